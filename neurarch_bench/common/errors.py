@@ -1,0 +1,17 @@
+"""The errors that bad input may raise. Anything else escaping is a bug."""
+
+
+class BenchError(Exception):
+    """Unusable input or wrong usage. The message names the cause and the place."""
+
+
+class GraphError(BenchError):
+    """A value does not have the form of a graph, so no verdict can be given."""
+
+
+class ReplyError(BenchError):
+    """No plan can be read from a reply."""
+
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(f"{reason}: {detail}" if detail else reason)
+        self.reason = reason

@@ -1,0 +1,114 @@
+"""The one reader of users' files, and the one writer."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .errors import BenchError
+from .text import printable
+from .values import MAX_DEPTH, too_deep
+
+MAX_FILE_BYTES = 1 << 30
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it begins with
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def label(path: str) -> str:
+    return "standard input" if path == "-" else printable(path)
+
+
+def read_text(path: str) -> str:
+    """A file's text with plain newlines, whichever way it was saved. `-` is standard input."""
+    try:
+        if path == "-":
+            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        elif os.path.getsize(path) > MAX_FILE_BYTES:
+            data = None
+        else:
+            with open(path, "rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise BenchError(f"cannot read {label(path)}: {error.strerror}") from None
+    if data is None or len(data) > MAX_FILE_BYTES:
+        raise BenchError(f"{label(path)} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return _decode(data, label(path)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(data: bytes, place: str) -> str:
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BenchError(f"{place}, line {line}: not UTF-8 or UTF-16 text; save as UTF-8") from None
+
+
+def parse_json(text: str, place: str, first_line: int = 1) -> Any:
+    if not text.strip():
+        raise BenchError(f"{place} is empty")
+    deep = BenchError(f"{place}: nested more than {MAX_DEPTH} levels deep")
+    try:
+        value = json.loads(text.lstrip("\ufeff"))
+    except json.JSONDecodeError as error:
+        where = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise BenchError(f"{place}, {where}: not valid JSON ({_cause(error)})") from None
+    except RecursionError:
+        raise deep from None
+    except ValueError:
+        raise BenchError(f"{place}: holds a number with thousands of digits") from None
+    if too_deep(value):
+        raise deep
+    return value
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip()
+    if not rest:
+        return "it ends early"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if (rest[0] in "]}" and before.endswith(",")) or "trailing comma" in error.msg:
+        return "remove the trailing comma"
+    if rest[0] in "'\u201c\u201d\u2018\u2019":
+        return "strings need straight double quotes"
+    if error.msg == "Extra data":
+        return "more follows the first value"
+    return error.msg.removesuffix(" at").removesuffix(" starting").lower()
+
+
+def read_json(path: str) -> Any:
+    return parse_json(read_text(path), label(path))
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that hold something. Not `splitlines`, which also splits inside JSON strings."""
+    return ((n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip())
+
+
+def write_atomically(path: str, chunks: Iterable[str]) -> None:
+    """Replace `path` whole or not at all. A device or a pipe is written in place."""
+    in_place = os.path.exists(path) and not os.path.isfile(path)
+    target = path if in_place else os.path.realpath(path)
+    draft = target if in_place else f"{target}.{os.getpid()}.tmp"
+    try:
+        with open(draft, "w", encoding="utf-8", newline="\n") as file:
+            file.writelines(chunks)
+        if not in_place:
+            os.replace(draft, target)
+    except OSError as error:
+        raise BenchError(f"cannot write {label(path)}: {error.strerror}") from None
+    finally:
+        if not in_place and os.path.exists(draft):
+            os.remove(draft)

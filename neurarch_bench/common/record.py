@@ -1,0 +1,180 @@
+"""Classes whose attributes are declared once, and read from JSON by that declaration.
+
+Layers, actions and requirements are all records, so they share one tolerance for spelling and one
+wording of mistakes. They are not dataclasses because a hundred of those would double start-up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+from .errors import BenchError
+from .text import fold, join, nearest, quote, suggest
+from .values import Invalid, Reader
+
+R = TypeVar("R", bound="Record")
+REQUIRED: Any = object()
+
+
+class Derived(NamedTuple):
+    """A default that follows from other fields, and how to describe it."""
+
+    wording: str
+    compute: Callable[[Any], Any]
+
+    def __get__(self, record: Record | None, owner: type) -> Any:
+        return self if record is None else self.compute(record)
+
+
+class Field:
+    attribute: str
+
+    def __init__(
+        self, read: Reader[Any], default: Any, key: str = "", aliases: tuple[str, ...] = ()
+    ) -> None:
+        self.read, self.default, self.key, self.aliases = read, default, key, aliases
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        first, *rest = attribute.split("_")
+        self.attribute = attribute
+        self.key = self.key or first + "".join("KV" if w == "kv" else w.title() for w in rest)
+
+    def bind(self, owner: Any) -> tuple[Reader[Any], Any]:
+        """The reader and the default for one class."""
+        return self.read, self.default
+
+    def signature(self) -> str:
+        if self.default is REQUIRED:
+            return self.key
+        if self.default is None:
+            return f"{self.key}?"
+        shown = self.default.wording if isinstance(self.default, Derived) else self.default
+        return f"{self.key}={str(shown).lower() if isinstance(shown, bool) else shown}"
+
+
+def field(
+    read: Reader[Any], default: Any = REQUIRED, *, key: str = "", aliases: tuple[str, ...] = ()
+) -> Any:
+    """Declare an attribute. Its JSON key is its name in camel case, unless `key` is given."""
+    return Field(read, default, key, aliases)
+
+
+class Problem(NamedTuple):
+    kind: str  # "missing" and "invalid" leave the record unbuilt; "ignored" does not
+    message: str
+
+
+class Record:
+    fields: ClassVar[dict[str, Field]] = {}
+    _by_spelling: ClassVar[dict[str, tuple[Field, Reader[Any]]]]
+    _required: ClassVar[frozenset[str]]
+
+    def __init_subclass__(cls) -> None:
+        declared = {f.key: f for f in vars(cls).values() if isinstance(f, Field)}
+        cls.fields = {**cls.fields, **declared}
+        cls._by_spelling = {}
+        for item in cls.fields.values():
+            read, default = item.bind(cls)
+            for spelling in (item.key, *item.aliases):
+                cls._by_spelling[spelling] = cls._by_spelling[fold(spelling)] = (item, read)
+            if default is not REQUIRED:
+                setattr(cls, item.attribute, default)
+        cls._required = frozenset(f.attribute for f in cls.fields.values() if f.default is REQUIRED)
+
+    def __init__(self, **values: Any) -> None:
+        """Build from trusted values that are already in normal form."""
+        self.__dict__.update(values)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self.to_json() == other.to_json()
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.to_json()})"
+
+    @classmethod
+    def field_named(cls, spelling: str) -> Field | None:
+        entry = cls._by_spelling.get(spelling) or cls._by_spelling.get(fold(str(spelling)))
+        return entry[0] if entry else None
+
+    @classmethod
+    def signature(cls) -> str:
+        ordered = sorted(cls.fields.values(), key=lambda f: f.default is not REQUIRED)
+        return ", ".join(item.signature() for item in ordered)
+
+    @classmethod
+    def read(cls: type[R], raw: Mapping[str, Any], problems: list[Problem]) -> R | None:
+        """Build from untrusted JSON, adding all that is wrong with it to `problems`."""
+        record = cls.__new__(cls)
+        values = record.__dict__
+        by_spelling = cls._by_spelling
+        strays: list[str] = []
+        usable = True
+        for spelling, value in raw.items():
+            entry = by_spelling.get(spelling) or by_spelling.get(fold(str(spelling)))
+            if entry is None:
+                strays.append(str(spelling))
+                continue
+            item, read = entry
+            if value is None:
+                continue
+            try:
+                value = read(value)
+            except Invalid as wanted:
+                message = f"{item.key} is {quote(value)} but must be {wanted}"
+                problems.append(Problem("invalid", message))
+                usable = False
+            if item.attribute in values and values[item.attribute] != value:
+                message = f"{item.key} is given twice, with different values; keep one spelling"
+                problems.append(Problem("ignored", message))
+                if spelling != item.key:
+                    continue
+            values[item.attribute] = value
+        if not values.keys() >= cls._required:
+            problems.append(cls._missing(values, strays))
+            usable = False
+        if strays:
+            problems.append(cls._strays(strays))
+        return record if usable else None
+
+    @classmethod
+    def parse(cls: type[R], raw: Mapping[str, Any], place: str) -> R:
+        """Build from a file that the user wrote, where even a stray key is an error."""
+        problems: list[Problem] = []
+        record = cls.read(raw, problems)
+        if record is None or problems:
+            raise BenchError(f"{place}: {problems[0].message}")
+        return record
+
+    @classmethod
+    def _missing(cls, values: dict[str, Any], strays: list[str]) -> Problem:
+        absent = cls._required - values.keys()
+        keys = [item.key for item in cls.fields.values() if item.attribute in absent]
+        message = f"{join(keys)} {'is' if len(keys) == 1 else 'are'} required but missing"
+        for key in keys:
+            if (typo := nearest(key, strays)) is not None:
+                strays.remove(typo)
+                message += f"; {quote(typo)} may be a misspelling of {key}"
+        return Problem("missing", message)
+
+    @classmethod
+    def _strays(cls, strays: list[str]) -> Problem:
+        hint = suggest(strays[0], cls.fields, f"it takes {join(cls.fields) or 'none'}")
+        noun = "parameter" if len(strays) == 1 else "parameters"
+        return Problem("ignored", f"unknown {noun} {join(map(quote, strays), limit=4)}{hint}")
+
+    def given(self, item: Field) -> bool:
+        return item.attribute in self.__dict__
+
+    def to_json(self) -> dict[str, Any]:
+        values = ((f.key, self.__dict__.get(f.attribute)) for f in self.fields.values())
+        return {key: _plain(value) for key, value in values if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Record):
+        return value.to_json()
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value

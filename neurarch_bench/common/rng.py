@@ -1,0 +1,33 @@
+"""Random draws that are the same on every Python version."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from random import Random
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Rng:
+    """Built on `Random.random` alone, the one method whose stream Python promises to keep.
+
+    A string seed is hashed, so nearby seeds share nothing.
+    """
+
+    def __init__(self, seed: str) -> None:
+        self._unit = Random(seed).random
+
+    def between(self, low: int, high: int, step: int = 1) -> int:
+        """One of low, low + step, ... up to and including high."""
+        return low + step * int(self._unit() * ((high - low) // step + 1))
+
+    def pick(self, *choices: T) -> T:
+        return choices[int(self._unit() * len(choices))]
+
+    def chance(self, probability: float = 0.5) -> bool:
+        return self._unit() < probability
+
+    def sample(self, choices: Sequence[T], count: int) -> list[T]:
+        left = list(choices)
+        return [left.pop(int(self._unit() * len(left))) for _ in range(count)]

@@ -1,0 +1,81 @@
+"""Wording for messages: safe quoting of untrusted text, lists, and spelling suggestions."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+_MOST_CANDIDATES = 500
+
+
+def fold(name: str) -> str:
+    """The form in which `Conv2d`, `in_features` and `inFeatures` are compared."""
+    return name.strip().replace("_", "").lower()
+
+
+def printable(text: str) -> str:
+    """Text on one line, with control characters escaped so that it cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def clip(text: str, limit: int = 80) -> str:
+    return printable(text if len(text) <= limit else text[: limit - 3] + "...")
+
+
+def quote(value: object, depth: int = 2) -> str:
+    """A short JSON-like picture of any value, however large or deep."""
+    if isinstance(value, str):
+        return f'"{clip(value)}"'
+    if isinstance(value, dict):
+        return "an object"
+    if isinstance(value, (list, tuple)):
+        shown = [quote(item, depth - 1) for item in value[:8]] if depth else []
+        return "[" + ", ".join(shown + ["..."] * (len(value) > len(shown))) + "]"
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "a huge number"
+    if value is None or isinstance(value, (int, float)):
+        return json.dumps(value)
+    return f"a {type(value).__name__}"
+
+
+def join(words: Iterable[str], conjunction: str = "and", limit: int | None = None) -> str:
+    items = list(words)
+    if limit is not None and len(items) > limit:
+        items = [*items[:limit], f"{len(items) - limit:,} more"]
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} {conjunction} {items[-1]}"
+
+
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def dims(shape: Sequence[int]) -> str:
+    return str(list(shape))
+
+
+def nearest(word: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that `word` most likely misspells."""
+    import difflib
+
+    by_fold = {fold(c[:64]): c for c in islice(candidates, _MOST_CANDIDATES)}
+    close = difflib.get_close_matches(fold(word[:64]), by_fold, n=1, cutoff=0.66)
+    return by_fold[close[0]] if close else None
+
+
+def suggest(word: str, candidates: Iterable[str], otherwise: str = "") -> str:
+    """A clause to end a message with: the nearest name, else `otherwise`, else nothing."""
+    match = nearest(word, candidates)
+    if match is not None:
+        return f"; did you mean {clip(match)}?"
+    return f"; {otherwise}" if otherwise else ""
+
+
+def unknown(what: str, word: str, choices: Iterable[str]) -> str:
+    names = list(choices)
+    hint = suggest(word, names, f"choose from {join(map(clip, names), 'or', limit=30)}")
+    return f"unknown {what} {quote(word)}{hint}"

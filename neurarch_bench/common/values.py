@@ -1,0 +1,136 @@
+"""Readers of single JSON values. Each returns the value in its one normal form, or raises."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from .text import fold, join
+
+T = TypeVar("T")
+Reader = Callable[[Any], T]
+
+MAX_WHOLE = 2**63 - 1  # PyTorch holds sizes in 64 bits
+MAX_NAME_LENGTH = 500
+MAX_DEPTH = 64
+
+
+class Invalid(ValueError):
+    """A value is not what was wanted. The message completes "it must be ..."."""
+
+
+def number(value: Any) -> int | float:
+    if isinstance(value, str) and len(value) <= 32 and value.isascii() and "_" not in value:
+        try:
+            value = int(value) if value.strip().lstrip("-").isdigit() else float(value)
+        except ValueError:
+            raise Invalid("a number") from None
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    if isinstance(value, int) and not isinstance(value, bool) and abs(value) <= MAX_WHOLE:
+        return value
+    raise Invalid("a number")
+
+
+def whole_from(low: int, wanted: str, high: int = MAX_WHOLE) -> Reader[int]:
+    def read(value: Any) -> int:
+        if type(value) is not int:
+            try:
+                value = number(value)
+            except Invalid:
+                raise Invalid(wanted) from None
+            if value != int(value):
+                raise Invalid(wanted)
+        if value > MAX_WHOLE:
+            raise Invalid(f"{wanted} below 2^63")
+        if not low <= value <= high:
+            raise Invalid(wanted)
+        return int(value)
+
+    return read
+
+
+whole = whole_from(-MAX_WHOLE, "a whole number")
+natural = whole_from(0, "a whole number, 0 or more")
+size = whole_from(1, "a positive whole number")
+
+
+def probability(value: Any) -> float:
+    if not 0 <= (value := number(value)) <= 1:
+        raise Invalid("a number from 0 to 1")
+    return float(value)
+
+
+def flag(value: Any) -> bool:
+    if isinstance(value, str):
+        value = {"true": True, "false": False}.get(fold(value))
+    if isinstance(value, int) and value in (0, 1):
+        return bool(value)
+    raise Invalid("true or false")
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise Invalid("a string")
+    return value
+
+
+def name(value: Any) -> str:
+    """A name. Whole numbers are taken too, since ids are often written so."""
+    if type(value) is int and abs(value) <= MAX_WHOLE:
+        return str(value)
+    if not isinstance(value, str) or not 0 < len(value) <= MAX_NAME_LENGTH:
+        raise Invalid(f"a name of 1 to {MAX_NAME_LENGTH} characters")
+    return value
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise Invalid("an object")
+    return value
+
+
+def array(value: Any) -> list[Any]:
+    if not isinstance(value, (list, tuple)):
+        raise Invalid("a list")
+    return list(value)
+
+
+def one_of(*choices: str, **synonyms: str) -> Reader[str]:
+    by_fold = {fold(choice): choice for choice in choices} | synonyms
+
+    def read(value: Any) -> str:
+        if not isinstance(value, str) or fold(value) not in by_fold:
+            raise Invalid(join(choices, "or"))
+        return by_fold[fold(value)]
+
+    return read
+
+
+def list_of(item: Reader[T], least: int = 1, most: int = 10_000) -> Reader[tuple[T, ...]]:
+    def read(value: Any) -> tuple[T, ...]:
+        if not isinstance(value, (list, tuple)) or not least <= len(value) <= most:
+            raise Invalid(f"a list of {least} to {most:,} entries")
+        try:
+            return tuple(map(item, value))
+        except Invalid as wanted:
+            raise Invalid(f"a list, each entry {wanted}") from None
+
+    return read
+
+
+def one_or_list_of(item: Reader[T], most: int = 10_000) -> Reader[tuple[T, ...]]:
+    several = list_of(item, most=most)
+    return lambda value: several(value) if isinstance(value, (list, tuple)) else (item(value),)
+
+
+def too_deep(value: object) -> bool:
+    """Whether containers nest past MAX_DEPTH, where recursive code would stop being safe."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [v for v in level if isinstance(v, (dict, list))]
+        if not containers:
+            return False
+        level = [item for v in containers for item in (v.values() if isinstance(v, dict) else v)]
+    return True

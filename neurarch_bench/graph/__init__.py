@@ -1,0 +1,5 @@
+"""A graph as plain data, and its JSON form. What a layer means is in `layers`."""
+
+from .model import MAX_COMPONENTS, MAX_CONNECTIONS, Component, Graph
+
+__all__ = ["MAX_COMPONENTS", "MAX_CONNECTIONS", "Component", "Graph"]

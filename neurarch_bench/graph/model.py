@@ -1,0 +1,131 @@
+"""The graph and its JSON form."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ..common import values
+from ..common.errors import GraphError
+from ..common.text import fold, quote, suggest
+
+MAX_COMPONENTS = 200_000
+MAX_CONNECTIONS = 1_000_000
+
+
+class Component(NamedTuple):
+    """One layer as it was written. Neither its type nor its parameters are checked yet."""
+
+    name: str
+    type: str
+    params: dict[str, Any]
+
+    def to_json(self) -> dict[str, Any]:
+        head = {"name": self.name, "type": self.type}
+        return {**head, "params": self.params} if self.params else head
+
+
+class Graph(NamedTuple):
+    """Components, and connections as (from, to) names in the order of each layer's inputs."""
+
+    components: tuple[Component, ...] = ()
+    connections: tuple[tuple[str, str], ...] = ()
+    name: str = ""
+
+    @classmethod
+    def from_json(cls, raw: object) -> Graph:
+        """Read a graph's JSON value. Raises GraphError where it does not have a graph's form."""
+        if not isinstance(raw, dict):
+            raise GraphError(f"a graph is an object with components, not {quote(raw)}")
+        if _get(raw, "components") is None:
+            hint = suggest("components", map(str, raw)).replace("did you mean", "is it misspelt as")
+            raise GraphError(f'a graph needs a "components" list{hint}')
+        name_of_id: dict[str, str] = {}
+        components = tuple(
+            [
+                _component(entry, position, name_of_id)
+                for position, entry in enumerate(_entries(raw, "components", MAX_COMPONENTS))
+            ]
+        )
+        connections = [
+            _connection(entry, position)
+            for position, entry in enumerate(_entries(raw, "connections", MAX_CONNECTIONS))
+        ]
+        if name_of_id:
+            connections = [(name_of_id.get(a, a), name_of_id.get(b, b)) for a, b in connections]
+        name = _get(raw, "name")
+        return cls(components, tuple(connections), name if isinstance(name, str) else "")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **({"name": self.name} if self.name else {}),
+            "components": [component.to_json() for component in self.components],
+            "connections": [{"from": source, "to": target} for source, target in self.connections],
+        }
+
+
+def _get(raw: dict[Any, Any], key: str, *other_spellings: str) -> Any:
+    if key in raw:
+        return raw[key]
+    wanted = (key, *other_spellings)
+    return next((value for k, value in raw.items() if fold(str(k)) in wanted), None)
+
+
+def _entries(raw: dict[Any, Any], key: str, limit: int) -> list[Any] | tuple[Any, ...]:
+    entries = _get(raw, key)
+    if entries is None:
+        return ()
+    if not isinstance(entries, (list, tuple)):
+        raise GraphError(f"{key} must be a list, not {quote(entries)}")
+    if len(entries) > limit:
+        raise GraphError(f"the graph has {len(entries):,} {key}; the limit is {limit:,}")
+    return entries
+
+
+def _name(value: object, place: str) -> str:
+    try:
+        return values.name(value)
+    except values.Invalid as wanted:
+        found = "missing" if value is None else quote(value)
+        raise GraphError(f"{place} is {found} but must be {wanted}") from None
+
+
+def _component(raw: object, position: int, name_of_id: dict[str, str]) -> Component:
+    if not isinstance(raw, dict):
+        raise GraphError(f"components[{position}] must be an object, not {quote(raw)}")
+    name, kind, params = raw.get("name"), raw.get("type"), raw.get("params")
+    if (
+        type(name) is str
+        and type(kind) is str
+        and 0 < len(name) <= values.MAX_NAME_LENGTH
+        and len(raw) == (3 if type(params) is dict else 2)
+    ):
+        return Component(name, kind, params or {})  # the usual spelling, and nothing else
+
+    place = f"components[{position}]"
+    name, identifier = _get(raw, "name"), _get(raw, "id")
+    name = _name(identifier if name in (None, "") else name, f"{place}.name")
+    if identifier is not None:
+        identifier = _name(identifier, f"{place}.id")
+        if name_of_id.setdefault(identifier, name) != name:
+            raise GraphError(f"{place}.id {quote(identifier)} is also another component's id")
+    kind = _get(raw, "componenttype") or _get(raw, "type") or ""
+    if not isinstance(kind, str):
+        raise GraphError(f"{place}.type must be a string, not {quote(kind)}")
+    params = _get(raw, "params")
+    if params is not None and not isinstance(params, dict):
+        raise GraphError(f"{place}.params must be an object, not {quote(params)}")
+    return Component(name, kind, params or {})
+
+
+def _connection(raw: object, position: int) -> tuple[str, str]:
+    if not isinstance(raw, dict):
+        raise GraphError(
+            f'connections[{position}] must be an object with "from" and "to", not {quote(raw)}'
+        )
+    source, target = raw.get("from"), raw.get("to")
+    if type(source) is str and type(target) is str:
+        return source, target
+    return (
+        _name(_get(raw, "from", "fromname"), f"connections[{position}].from"),
+        _name(_get(raw, "to", "toname"), f"connections[{position}].to"),
+    )

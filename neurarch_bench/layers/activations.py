@@ -1,0 +1,110 @@
+"""Activations, and other layers that keep or halve a shape."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from ..common import values
+from ..common.record import field
+from ..common.text import dims
+from . import roles, rules
+from .base import Fault, Layer, Shape, axis_of, construct, register, replaced, variant
+
+
+class Activation(Layer):
+    doc = "the activation"
+    function: ClassVar[str]
+    parts = (roles.NONLINEARITY,)
+    elementwise = True
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{self.function}({args[0]})"
+
+
+variant(Activation, "relu", function="F.relu", parts=(roles.RELU,))
+variant(Activation, "leakyRelu", function="F.leaky_relu")
+variant(Activation, "silu", function="F.silu", other_names=("swish",))
+for _name in ("relu6", "elu", "selu", "gelu", "mish", "softplus", "hardSwish", "hardSigmoid"):
+    variant(Activation, _name, function=f"F.{_name.lower()}")
+for _name in ("tanh", "sigmoid"):
+    variant(Activation, _name, function=f"torch.{_name}")
+
+
+@register
+class PRelu(Layer):
+    type_name = "prelu"
+    doc = "nn.PReLU; numParameters is 1 or the size of axis 1"
+    parts = (roles.NONLINEARITY,)
+    elementwise = True
+
+    num_parameters: int = field(values.size, 1)
+
+    def shape(self, x: Shape) -> Shape:
+        channels = x[1] if len(x) > 1 else 1
+        if self.num_parameters not in (1, channels):
+            raise Fault(
+                rules.WIDTH,
+                f"numParameters is {self.num_parameters} but its input is {dims(x)}; "
+                f"set it to 1, or to {channels} for one a channel",
+                [x, replaced(x, 1, self.num_parameters)],
+            )
+        return x
+
+    def params(self) -> int:
+        return self.num_parameters
+
+    def module(self, x: Shape) -> str:
+        return construct("nn.PReLU", self.num_parameters)
+
+
+class AlongAxis(Layer):
+    doc = "F.softmax, F.log_softmax, F.normalize"
+    function: ClassVar[str]
+    elementwise = True
+
+    dim: int = field(values.whole, -1)
+
+    def shape(self, x: Shape) -> Shape:
+        try:
+            axis_of("dim", self.dim, x)
+        except Fault as fault:
+            raise Fault(fault.rule, fault.message, [x]) from None
+        return x
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{self.function}({args[0]}, dim={self.dim})"
+
+
+variant(AlongAxis, "softmax", function="F.softmax")
+variant(AlongAxis, "logSoftmax", function="F.log_softmax")
+variant(AlongAxis, "l2Normalize", function="F.normalize", parts=(("l2Normalize",),))
+
+
+@register
+class Glu(AlongAxis):
+    type_name = "glu"
+    doc = "F.glu, which halves axis dim"
+    function = "F.glu"
+    parts = (roles.NONLINEARITY,)
+    elementwise = False
+
+    def shape(self, x: Shape) -> Shape:
+        axis = axis_of("dim", self.dim, x)
+        if x[axis] % 2:
+            message = f"it halves axis {axis} but its input is {dims(x)}; make that size even"
+            raise Fault(rules.INDIVISIBLE, message)
+        return replaced(x, axis, x[axis] // 2)
+
+
+@register
+class Dropout(Layer):
+    type_name = "dropout"
+    doc = "nn.Dropout"
+    parts = (("dropout",),)
+    elementwise = True
+
+    p: float = field(values.probability, 0.5)
+
+    def module(self, x: Shape) -> str:
+        return construct("nn.Dropout", self.p)

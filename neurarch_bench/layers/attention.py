@@ -1,0 +1,152 @@
+"""Attention as nn.MultiheadAttention does it, and what all attention layers share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from ..common import values
+from ..common.record import Derived, field
+from ..common.text import dims
+from . import roles, rules
+from .base import (
+    SEQUENCE,
+    Attention,
+    Fault,
+    Layer,
+    Shape,
+    Takes,
+    construct,
+    must_divide,
+    register,
+)
+
+EMBED_DIM_SPELLINGS = ("hiddenDim", "dModel")
+
+VISIBLE = '''
+def visible(length, causal, window, device):
+    """Which keys each query may attend to; None for all of them."""
+    if not causal and window is None:
+        return None
+    position = torch.arange(length, device=device)
+    behind = position[:, None] - position
+    near = behind.abs() < (window or length)
+    return near & (behind >= 0) if causal else near
+'''
+
+_SELF_ATTENTION = '''
+class SelfAttention(nn.Module):
+    def __init__(self, dim, heads, bias=True, causal=False, window=None):
+        super().__init__()
+        self.attention = nn.MultiheadAttention(dim, heads, bias=bias, batch_first=True)
+        self.causal, self.window = causal, window
+
+    def forward(self, x):
+        mask = visible(x.shape[1], self.causal, self.window, x.device)
+        hidden = None if mask is None else ~mask
+        return self.attention(x, x, x, attn_mask=hidden, need_weights=False)[0]
+'''
+
+
+class HeadedLayer(Layer):
+    """A layer that splits a sequence's width among heads."""
+
+    takes = SEQUENCE
+    parts: ClassVar[tuple[roles.Part, ...]] = (roles.ATTENTION,)
+    width_key = "embedDim"
+
+    embed_dim: int = field(values.size, aliases=EMBED_DIM_SPELLINGS)
+    num_heads: int = field(values.size)
+
+    def faults(self) -> Iterable[Fault]:
+        return must_divide("numHeads", self.num_heads, "embedDim", self.embed_dim)
+
+    def attention(self) -> Attention:
+        width, heads = self.embed_dim, self.num_heads
+        head_dim = width // heads
+        return Attention(width, heads, heads, head_dim, head_dim, 2 * width, 4 * width)
+
+    def matmul_params(self) -> int:
+        return 4 * self.embed_dim**2
+
+    def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
+        # Every pair of tokens counts, masked or not, as in torch.utils.flop_counter.
+        facts, pairs = self.attention(), output[1] * inputs[-1][1] * self.repeats()
+        per_pair = 2 * facts.heads * (facts.head_dim + (facts.rope_dim or 0) + facts.v_head_dim)
+        return super().flops(inputs, output) + per_pair * pairs
+
+    def widths(self) -> tuple[int, ...]:
+        facts = self.attention()
+        inner = facts.heads * min(facts.head_dim, facts.v_head_dim)
+        return self.embed_dim, inner, self.embed_dim
+
+
+@register
+class MultiHeadAttention(HeadedLayer):
+    type_name = "multiHeadAttention"
+    other_names = ("attention", "selfAttention")
+    doc = "nn.MultiheadAttention on itself"
+    helpers = (VISIBLE, _SELF_ATTENTION)
+
+    bias: bool = field(values.flag, True)
+    causal: bool = field(values.flag, False)
+    window_size: int | None = field(values.size, None)
+
+    def attention(self) -> Attention:
+        return super().attention()._replace(causal=self.causal, window=self.window_size)
+
+    def params(self) -> int:
+        return self.matmul_params() + 4 * self.embed_dim * self.bias
+
+    def module(self, x: Shape) -> str:
+        return construct(
+            "SelfAttention",
+            self.embed_dim,
+            self.num_heads,
+            bias=(self.bias, True),
+            causal=(self.causal, False),
+            window=(self.window_size, None),
+        )
+
+
+@register
+class CrossAttention(HeadedLayer):
+    type_name = "crossAttention"
+    doc = "nn.MultiheadAttention with kdim = vdim = kvDim; gives the query's shape"
+    takes = Takes("2: query [B,L,D], then context [B,S,kvDim]", 3, 3, 2, 2)
+
+    kv_dim: int = field(values.size, Derived("embedDim", lambda layer: layer.embed_dim))
+
+    def infer(self, inputs: Sequence[Shape]) -> Shape:
+        output, context = super().infer(inputs), inputs[1]
+        if context[-1] != self.kv_dim:
+            message = f"kvDim is {self.kv_dim} but its second input is {dims(context)}"
+            raise Fault(rules.WIDTH, f"{message}; set kvDim to {context[-1]}", [output])
+        return output
+
+    def attention(self) -> Attention:
+        return super().attention()._replace(kv_values=0, decode_flops=0)
+
+    def params(self) -> int:
+        return self.embed_dim * (2 * self.embed_dim + 2 * self.kv_dim + 4)
+
+    def matmul_params(self) -> int:
+        return 2 * self.embed_dim**2  # keys and values are projected per context token
+
+    def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
+        return super().flops(inputs, output) + 4 * self.embed_dim * self.kv_dim * inputs[1][1]
+
+    def module(self, x: Shape) -> str:
+        kv_dim = (self.kv_dim, self.embed_dim)
+        return construct(
+            "nn.MultiheadAttention",
+            self.embed_dim,
+            self.num_heads,
+            kdim=kv_dim,
+            vdim=kv_dim,
+            batch_first=(True, False),
+        )
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        query, context = args
+        return f"{module}({query}, {context}, {context}, need_weights=False)[0]"

@@ -1,0 +1,277 @@
+"""What every layer kind declares, and the registry of kinds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from math import prod
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+from ..common.record import REQUIRED, Derived, Field, Record
+from ..common.text import dims, fold
+from ..common.values import Invalid, Reader
+from . import rules
+from .roles import Part
+
+Shape = tuple[int, ...]
+L = TypeVar("L", bound="type[Layer]")
+
+MAX_RANK = 16
+MANY = 1_000_000
+
+
+class Fault(Exception):
+    """Why a layer cannot run.
+
+    `guesses` are the shapes it would give under each likely mend, and `wanted` the input it would
+    take. With them the verifier goes on to later faults without reporting echoes of this one.
+    """
+
+    def __init__(
+        self, rule: str, message: str, guesses: Iterable[Shape] = (), wanted: Shape | None = None
+    ) -> None:
+        super().__init__(message)
+        self.rule, self.message, self.guesses, self.wanted = rule, message, list(guesses), wanted
+
+
+class Takes(NamedTuple):
+    """The inputs that a layer accepts."""
+
+    wording: str
+    min_rank: int = 1
+    max_rank: int = MAX_RANK
+    min_count: int = 1
+    max_count: int = 1
+
+
+ANY = Takes("any")
+FEATURES = Takes("[B,...,D]", 2)
+SEQUENCE = Takes("[B,L,D]", 3, 3)
+CHANNELS = {
+    1: Takes("[B,C,L]", 3, 3),
+    2: Takes("[B,C,H,W]", 4, 4),
+    3: Takes("[B,C,T,H,W]", 5, 5),
+}
+
+
+class Attention(NamedTuple):
+    """One attention layer, in terms that do not depend on its spelling."""
+
+    width: int
+    heads: int
+    kv_heads: int
+    head_dim: int
+    v_head_dim: int
+    kv_values: int  # cached per token
+    decode_flops: int  # per cached token that one new token attends to
+    causal: bool = False
+    window: int | None = None
+    latent: int | None = None
+    rope_dim: int | None = None
+    q_latent: int | None = None
+
+
+class Experts(NamedTuple):
+    total: int
+    top_k: int
+    shared: int
+    params_each: int
+
+
+class Layer(Record):
+    """One layer kind: its parameters, shape rule, counts and PyTorch source."""
+
+    type_name: ClassVar[str]
+    other_names: ClassVar[tuple[str, ...]] = ()
+    doc: ClassVar[str]
+    takes: ClassVar[Takes] = ANY
+    dtype: ClassVar[str | None] = "float"  # None passes either through
+    parts: ClassVar[tuple[Part, ...]] = ()
+    # The parameter that must equal the input's size along `width_axis`.
+    width_key: ClassVar[str | None] = None
+    width_axis: ClassVar[int] = -1
+    elementwise: ClassVar[bool] = False  # keeps the shape, whatever its parameters
+    commutative: ClassVar[bool] = False
+    helpers: ClassVar[tuple[str, ...]] = ()
+
+    def faults(self) -> Iterable[Fault]:
+        """What is wrong with the parameters, whatever the input."""
+        return ()
+
+    def infer(self, inputs: Sequence[Shape]) -> Shape:
+        """The output shape for inputs of an accepted number and rank. Raises Fault."""
+        x = inputs[0]
+        if self.width_key is not None and x[self.width_axis] != self.declared_width():
+            raise self._width_fault(x)
+        return self.shape(x)
+
+    def shape(self, x: Shape) -> Shape:
+        return x
+
+    def params(self) -> int:
+        return 0
+
+    def matmul_params(self) -> int:
+        """The weights that one position is multiplied by."""
+        return 0
+
+    def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
+        """Of matmuls and convolutions, per sample, at 2 a multiply-add."""
+        return 2 * self.matmul_params() * prod(output[:-1])
+
+    def table_params(self) -> int:
+        """The weights that are looked up by row instead of being read whole."""
+        return 0
+
+    def unreachable_params(self, x: Shape) -> int:
+        """The weights that no input of this shape can touch."""
+        return 0
+
+    def widths(self) -> tuple[int, ...]:
+        """Features taken, held inside and given. Only what requirements call weighted has any."""
+        return ()
+
+    def repeats(self) -> int:
+        """How many times `parts`, `attention` and `experts` occur, one after another."""
+        return 1
+
+    def attention(self) -> Attention | None:
+        return None
+
+    def experts(self) -> Experts | None:
+        return None
+
+    def gives_axis(self) -> int:
+        """The axis of the output that holds the last of `widths`."""
+        return self.width_axis
+
+    def sources(self) -> tuple[str, ...]:
+        """The definitions that `module` and `call` refer to."""
+        return self.helpers
+
+    def module(self, x: Shape) -> str | None:
+        """Source that builds the nn.Module, or None where `call` is a plain expression."""
+        return None
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        """Source of the forward expression. Here and above, `x` is the first input's shape."""
+        return f"{module}({', '.join(args)})"
+
+    def declared_width(self) -> int:
+        width: int = getattr(self, self.fields[self.width_key or ""].attribute)
+        return width
+
+    def _width_fault(self, x: Shape) -> Fault:
+        declared, axis = self.declared_width(), self.width_axis % len(x)
+        wanted = replaced(x, axis, declared)
+        mended = [x, wanted]
+        mends = [f"set {self.width_key} to {x[axis]}"]
+        if self.width_axis == -1 and len(x) > 2 and self.takes.min_rank <= 2:
+            mended.append((1, declared))
+            if len(x) == 4:
+                mends = [f"flatten gives {prod(x)}, globalAvgPool2d gives {x[1]}"]
+            elif declared == prod(x):
+                mends.append(f"flatten gives {declared}")
+        if len(x) == 3 and x[3 - axis] == declared:
+            mended.append((1, x[2], x[1]))
+            mends.append(f"transposing axes 1 and 2 gives {dims(mended[-1])}")
+        message = f"{self.width_key} is {declared} but its input is {dims(x)}; {', or '.join(mends)}"
+        guesses = []
+        for shape in mended:
+            try:
+                guesses.append(self.shape(shape))
+            except Fault:
+                continue
+        return Fault(rules.WIDTH, message, guesses, wanted)
+
+
+KINDS: dict[str, type[Layer]] = {}
+_BY_SPELLING: dict[str, type[Layer]] = {}
+
+
+def register(kind: L) -> L:
+    KINDS[kind.type_name] = kind
+    for spelling in (kind.type_name, *kind.other_names):
+        _BY_SPELLING[spelling] = _BY_SPELLING[fold(spelling)] = kind
+    return kind
+
+
+def variant(base: type[Layer], type_name: str, **attributes: Any) -> None:
+    """Register a kind that differs from `base` only in class attributes."""
+    namespace = {"type_name": type_name, "__module__": base.__module__, **attributes}
+    register(type(type_name, (base,), namespace))
+
+
+def kind_named(spelling: str) -> type[Layer] | None:
+    return _BY_SPELLING.get(spelling) or _BY_SPELLING.get(fold(spelling))
+
+
+def type_spellings() -> list[str]:
+    return [name for kind in KINDS.values() for name in (kind.type_name, *kind.other_names)]
+
+
+class _PerAxis(Field):
+    """One number or one per spatial axis, read as one per axis of the class's `axes`."""
+
+    words: tuple[str, ...] = ()
+
+    def bind(self, owner: Any) -> tuple[Reader[Any], Any]:
+        axes, item, words = owner.axes, self.read, self.words
+
+        def read(value: Any) -> Shape | str:
+            if isinstance(value, (list, tuple)):
+                if len(value) != axes:
+                    raise Invalid(f"one number, or a list of {axes}")
+                return tuple(map(item, value))
+            if words and isinstance(value, str) and fold(value) in words:
+                return fold(value)
+            return (item(value),) * axes
+
+        return read, (self.default,) * axes if isinstance(self.default, int) else self.default
+
+
+def per_axis(
+    item: Reader[int], default: int | Derived = REQUIRED, words: tuple[str, ...] = ()
+) -> Any:
+    declared = _PerAxis(item, default)
+    declared.words = words
+    return declared
+
+
+def axis_of(key: str, dim: int, x: Shape, extra: int = 0) -> int:
+    """`dim` counted from the front, among the axes of `x` and `extra` new ones."""
+    rank = len(x) + extra
+    choices = f"use 1 to {rank - 1}" if rank > 1 else "only the batch axis is left"
+    if not -rank <= dim < rank:
+        raise Fault(rules.AXIS, f"{key} is {dim} but its input is {dims(x)}; {choices}")
+    if dim % rank == 0:
+        raise Fault(rules.BATCH_AXIS, f"{key} {dim} is the batch axis of {dims(x)}; {choices}")
+    return dim % rank
+
+
+def replaced(x: Shape, axis: int, *sizes: int) -> Shape:
+    return (*x[:axis], *sizes, *x[axis + 1 :])
+
+
+def must_divide(key: str, divisor: int, whole_key: str, whole: int) -> list[Fault]:
+    if whole % divisor == 0:
+        return []
+    window = range(max(1, divisor - 256), min(whole, divisor + 256) + 1)
+    near = sorted((n for n in window if whole % n == 0), key=lambda n: abs(n - divisor))[:3]
+    mend = f"; nearby values that do: {', '.join(map(str, sorted(near)))}" if near else ""
+    message = f"{key} is {divisor} but must divide {whole_key} {whole}{mend}"
+    return [Fault(rules.INDIVISIBLE, message)]
+
+
+def construct(name: str, *args: object, **options: tuple[object, object]) -> str:
+    """Source of a call. An option is (value, default), and is left out where they are equal."""
+    shown = [_literal(arg) for arg in args]
+    for key, (value, default) in options.items():
+        if _literal(value) != _literal(default):
+            shown.append(f"{key}={_literal(value)}")
+    return f"{name}({', '.join(shown)})"
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, tuple) and len(set(value)) == 1:
+        value = value[0]
+    return repr(value).replace("'", '"')

@@ -1,0 +1,157 @@
+"""Stacks of transformer layers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ..common import values
+from ..common.record import Derived, field
+from ..common.text import join
+from . import roles, rules
+from .attention import HeadedLayer
+from .base import Attention, Experts, Fault, Layer, Shape, construct, register
+from .compact_attention import HEAD_DIM, V_HEAD_DIM, GroupedQueryAttention, Mla
+from .feed_forward import MixtureOfExperts, SwiGlu
+
+P = TypeVar("P", bound=Layer)
+
+
+class _Stack(HeadedLayer):
+    ff_dim: int
+    num_layers: int = field(values.size, 1)
+
+    def repeats(self) -> int:
+        return self.num_layers
+
+    def _stacked(self, one: str) -> str:
+        if self.num_layers == 1:
+            return one
+        body = f"{one}\nfor _ in range({self.num_layers})".replace("\n", "\n    ")
+        return f"nn.Sequential(*[\n    {body}\n])"
+
+
+@register
+class TransformerBlock(_Stack):
+    type_name = "transformerBlock"
+    doc = (
+        "numLayers of nn.TransformerEncoderLayer: multiHeadAttention, add, layerNorm, linear, "
+        "ReLU, linear, add, layerNorm, all with biases"
+    )
+    parts = (
+        *(roles.ATTENTION, roles.RESIDUAL, roles.LAYER_NORM),
+        *(roles.LINEAR, roles.RELU, roles.LINEAR, roles.RESIDUAL, roles.LAYER_NORM),
+    )
+
+    ff_dim: int = field(values.size, Derived("4*embedDim", lambda block: 4 * block.embed_dim))
+
+    def params(self) -> int:
+        return self.matmul_params() + self.num_layers * (9 * self.embed_dim + self.ff_dim)
+
+    def matmul_params(self) -> int:
+        return self.num_layers * (super().matmul_params() + 2 * self.embed_dim * self.ff_dim)
+
+    def widths(self) -> tuple[int, ...]:
+        return self.embed_dim, self.ff_dim, self.embed_dim
+
+    def module(self, x: Shape) -> str:
+        sizes = self.embed_dim, self.num_heads, self.ff_dim
+        one = construct("nn.TransformerEncoderLayer", *sizes, batch_first=(True, False))
+        return self._stacked(one)
+
+
+_DECODER_LAYER = '''
+class DecoderLayer(nn.Module):
+    def __init__(self, dim, attention, feed_forward):
+        super().__init__()
+        self.attention_norm, self.attention = nn.RMSNorm(dim), attention
+        self.feed_forward_norm, self.feed_forward = nn.RMSNorm(dim), feed_forward
+
+    def forward(self, x):
+        x = x + self.attention(self.attention_norm(x))
+        return x + self.feed_forward(self.feed_forward_norm(x))
+'''
+
+
+@register
+class DecoderBlock(_Stack):
+    type_name = "decoderBlock"
+    doc = (
+        "numLayers of: rmsNorm, causal attention, add, rmsNorm, feed-forward, add. The attention "
+        "is mla if kvLatentDim is given, else groupedQueryAttention. The feed-forward is "
+        "mixtureOfExperts with experts ffDim wide if numExperts is given, else swiglu. Each part "
+        "takes the parameters that it has"
+    )
+    parts = (
+        *(roles.RMS_NORM, roles.ATTENTION, roles.RESIDUAL),
+        *(roles.RMS_NORM, *roles.FEED_FORWARD, roles.RESIDUAL),
+    )
+
+    ff_dim: int = field(values.size, aliases=("intermediateSize", "expertDim"))
+    num_kv_heads: int = field(values.size, Derived("numHeads", lambda block: block.num_heads))
+    head_dim: int = field(values.size, HEAD_DIM)
+    bias: bool = field(values.flag, False)
+    qkv_bias: bool = field(values.flag, False)
+    qk_norm: bool = field(values.flag, False)
+    window_size: int | None = field(values.size, None)
+    kv_latent_dim: int | None = field(values.size, None)
+    rope_head_dim: int | None = field(values.size, None)
+    q_latent_dim: int | None = field(values.size, None)
+    v_head_dim: int = field(values.size, V_HEAD_DIM)
+    num_experts: int | None = field(values.size, None)
+    top_k: int | None = field(values.size, None)
+    num_shared_experts: int = field(values.natural, 0)
+
+    def _part(self, kind: type[P], **fixed: Any) -> P:
+        given = (item.attribute for item in kind.fields.values() if self.given(item))
+        return kind(**{attribute: getattr(self, attribute) for attribute in given} | fixed)
+
+    @cached_property
+    def _attention(self) -> HeadedLayer:
+        if self.kv_latent_dim:
+            return self._part(Mla, causal=True)
+        kv_heads = self.num_kv_heads
+        return self._part(GroupedQueryAttention, num_kv_heads=kv_heads, causal=True, rotary=True)
+
+    @cached_property
+    def _feed_forward(self) -> Layer:
+        return self._part(MixtureOfExperts) if self.num_experts else self._part(SwiGlu)
+
+    def faults(self) -> Iterable[Fault]:
+        for part, switch, needed in (
+            (self._attention, "kvLatentDim", "ropeHeadDim"),
+            (self._feed_forward, "numExperts", "topK"),
+        ):
+            if self.given(self.fields[switch]) and not self.given(self.fields[needed]):
+                yield Fault(rules.MISSING_PARAMS, f"{needed} is required with {switch}")
+            else:
+                yield from part.faults()
+        used = {"ffDim", "numLayers", *self._attention.fields, *self._feed_forward.fields}
+        if idle := [k for k, item in self.fields.items() if k not in used and self.given(item)]:
+            parts = f"{self._attention.type_name} and {self._feed_forward.type_name}"
+            yield Fault(rules.IGNORED_PARAM, f"its parts, {parts}, do not use {join(idle)}")
+
+    def attention(self) -> Attention:
+        return self._attention.attention()
+
+    def experts(self) -> Experts | None:
+        return self._feed_forward.experts()
+
+    def params(self) -> int:
+        one = 2 * self.embed_dim + self._attention.params() + self._feed_forward.params()
+        return self.num_layers * one
+
+    def matmul_params(self) -> int:
+        one = self._attention.matmul_params() + self._feed_forward.matmul_params()
+        return self.num_layers * one
+
+    def widths(self) -> tuple[int, ...]:
+        return self.embed_dim, self._attention.widths()[1], self.ff_dim, self.embed_dim
+
+    def sources(self) -> tuple[str, ...]:
+        return (*self._attention.sources(), *self._feed_forward.sources(), _DECODER_LAYER)
+
+    def module(self, x: Shape) -> str:
+        parts = (self.embed_dim, self._attention.module(x), self._feed_forward.module(x))
+        return self._stacked("DecoderLayer(\n" + "".join(f"    {p},\n" for p in parts) + ")")

@@ -1,0 +1,140 @@
+"""Feed-forward networks: plain, gated, and mixtures of experts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from ..common import values
+from ..common.record import field
+from . import roles, rules
+from .attention import EMBED_DIM_SPELLINGS
+from .base import FEATURES, Experts, Fault, Layer, Shape, construct, register, variant
+
+
+class _Widening(Layer):
+    takes = FEATURES
+    parts = roles.FEED_FORWARD
+    width_key = "embedDim"
+
+    embed_dim: int = field(values.size)
+    ff_dim: int
+
+    def widths(self) -> tuple[int, ...]:
+        return self.embed_dim, self.ff_dim, self.embed_dim
+
+
+@register
+class FeedForward(_Widening):
+    type_name = "feedForward"
+    doc = "linear, GELU, linear"
+
+    embed_dim: int = field(values.size, aliases=EMBED_DIM_SPELLINGS)
+    ff_dim: int = field(values.size)
+    bias: bool = field(values.flag, True)
+
+    def params(self) -> int:
+        return self.matmul_params() + self.bias * (self.ff_dim + self.embed_dim)
+
+    def matmul_params(self) -> int:
+        return 2 * self.embed_dim * self.ff_dim
+
+    def module(self, x: Shape) -> str:
+        up = construct("nn.Linear", self.embed_dim, self.ff_dim, bias=(self.bias, True))
+        down = construct("nn.Linear", self.ff_dim, self.embed_dim, bias=(self.bias, True))
+        return f"nn.Sequential({up}, nn.GELU(), {down})"
+
+
+_GATED = '''
+class GatedFeedForward(nn.Module):
+    def __init__(self, dim, hidden, activation=F.silu, bias=False):
+        super().__init__()
+        self.gate = nn.Linear(dim, hidden, bias=bias)
+        self.up = nn.Linear(dim, hidden, bias=bias)
+        self.down = nn.Linear(hidden, dim, bias=bias)
+        self.activation = activation
+
+    def forward(self, x):
+        return self.down(self.activation(self.gate(x)) * self.up(x))
+'''
+
+
+@register
+class SwiGlu(_Widening):
+    type_name = "swiglu"
+    doc = "gate, up and down linears"
+    activation: ClassVar[str] = "F.silu"
+    helpers = (_GATED,)
+
+    ff_dim: int = field(values.size, aliases=("intermediateSize",))
+    bias: bool = field(values.flag, False)
+
+    def params(self) -> int:
+        return self.matmul_params() + self.bias * (2 * self.ff_dim + self.embed_dim)
+
+    def matmul_params(self) -> int:
+        return 3 * self.embed_dim * self.ff_dim
+
+    def module(self, x: Shape) -> str:
+        bias = ", bias=True" if self.bias else ""
+        return f"GatedFeedForward({self.embed_dim}, {self.ff_dim}, {self.activation}{bias})"
+
+
+variant(SwiGlu, "geglu", activation="F.gelu")
+
+_MIXTURE = '''
+class MixtureOfExperts(nn.Module):
+    def __init__(self, dim, hidden, experts, top_k, shared=0):
+        super().__init__()
+        self.router = nn.Linear(dim, experts, bias=False)
+        self.experts = nn.ModuleList(GatedFeedForward(dim, hidden) for _ in range(experts))
+        self.shared = nn.ModuleList(GatedFeedForward(dim, hidden) for _ in range(shared))
+        self.top_k = top_k
+
+    def forward(self, x):
+        tokens = x.flatten(0, -2)
+        weight, choice = self.router(tokens).softmax(-1).topk(self.top_k)
+        mixed = sum((expert(tokens) for expert in self.shared), torch.zeros_like(tokens))
+        for number, expert in enumerate(self.experts):
+            rows, rank = (choice == number).nonzero(as_tuple=True)
+            mixed = mixed.index_add(0, rows, weight[rows, rank, None] * expert(tokens[rows]))
+        return mixed.reshape(x.shape)
+'''
+
+
+@register
+class MixtureOfExperts(_Widening):
+    type_name = "mixtureOfExperts"
+    doc = (
+        "an unbiased router over numExperts swiglu experts of width hiddenDim; each token uses "
+        "topK of them and every shared expert"
+    )
+    helpers = (_GATED, _MIXTURE)
+
+    ff_dim: int = field(values.size, key="hiddenDim", aliases=("expertDim",))
+    num_experts: int = field(values.size)
+    top_k: int = field(values.size)
+    num_shared_experts: int = field(values.natural, 0)
+
+    def faults(self) -> Iterable[Fault]:
+        if self.top_k > self.num_experts:
+            message = f"topK is {self.top_k} but may be at most numExperts {self.num_experts}"
+            yield Fault(rules.INVALID_PARAM, message)
+
+    def experts(self) -> Experts:
+        each = 3 * self.embed_dim * self.ff_dim
+        return Experts(self.num_experts, self.top_k, self.num_shared_experts, each)
+
+    def _with_routed(self, routed: int) -> int:
+        router = self.embed_dim * self.num_experts
+        return router + (routed + self.num_shared_experts) * self.experts().params_each
+
+    def params(self) -> int:
+        return self._with_routed(self.num_experts)
+
+    def matmul_params(self) -> int:
+        return self._with_routed(self.top_k)
+
+    def module(self, x: Shape) -> str:
+        sizes = self.embed_dim, self.ff_dim, self.num_experts, self.top_k
+        return construct("MixtureOfExperts", *sizes, shared=(self.num_shared_experts, 0))

@@ -1,0 +1,170 @@
+"""Layers that combine tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import ClassVar
+
+from ..common import values
+from ..common.record import field
+from ..common.text import dims, join
+from . import roles, rules
+from .base import MANY, Fault, Layer, Shape, Takes, axis_of, register, replaced, variant
+
+_SEVERAL = Takes("2 or more of one rank", min_count=2, max_count=MANY)
+_INTERACTION = (("interaction",),)
+
+
+def _mismatch(inputs: Sequence[Shape], need: str, guesses: Sequence[Shape] = ()) -> Fault:
+    shown = join(map(dims, inputs), limit=6)
+    return Fault(rules.MERGE, f"its inputs are {shown}; {need}", guesses[:4])
+
+
+def _broadcast(shapes: Sequence[Shape]) -> Shape | None:
+    output = tuple(map(max, zip(*shapes)))
+    fits = all(
+        len(shape) == len(shapes[0]) and all(n in (1, m) for n, m in zip(shape, output))
+        for shape in shapes
+    )
+    return output if fits else None
+
+
+class Elementwise(Layer):
+    doc = "elementwise; axes of size 1 broadcast"
+    operator: ClassVar[str]
+    function: ClassVar[str]
+    takes = _SEVERAL
+    commutative = True
+
+    def infer(self, inputs: Sequence[Shape]) -> Shape:
+        if inputs.count(inputs[0]) == len(inputs):
+            return inputs[0]
+        if (output := _broadcast(inputs)) is None:
+            need = "they need one rank and equal sizes (1 broadcasts); project or resize one"
+            raise _mismatch(inputs, need, inputs)
+        return output
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        if len(args) > 16:  # a long chain of operators overflows Python's compiler
+            return f"torch.stack(torch.broadcast_tensors({', '.join(args)})).{self.function}(0)"
+        return f" {self.operator} ".join(args)
+
+
+variant(Elementwise, "add", operator="+", function="sum", parts=(roles.RESIDUAL,))
+variant(Elementwise, "multiply", operator="*", function="prod")
+
+
+@register
+class Concatenate(Layer):
+    type_name = "concatenate"
+    doc = "torch.cat"
+    takes = _SEVERAL
+    parts = (("concatenation",),)
+
+    dim: int = field(values.whole, 1)
+
+    def infer(self, inputs: Sequence[Shape]) -> Shape:
+        if len(set(map(len, inputs))) > 1:
+            raise _mismatch(inputs, "they need one rank; flatten, pool or unsqueeze one")
+        axis = axis_of("dim", self.dim, inputs[0])
+        total = sum(shape[axis] for shape in inputs)
+        outputs = list(dict.fromkeys(replaced(shape, axis, total) for shape in inputs))
+        if len(outputs) > 1:
+            need = f"they may differ only on axis {axis}; resize one, or change dim"
+            raise _mismatch(inputs, need, outputs)
+        return outputs[0]
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"torch.cat([{', '.join(args)}], dim={self.dim})"
+
+
+@register
+class Stack(Layer):
+    type_name = "stack"
+    doc = "torch.stack"
+    takes = _SEVERAL._replace(wording="2 or more of one shape")
+
+    dim: int = field(values.whole, 1)
+
+    def infer(self, inputs: Sequence[Shape]) -> Shape:
+        x = inputs[0]
+        if len(set(inputs)) > 1:
+            raise _mismatch(inputs, "they need one shape; project or resize one")
+        axis = axis_of("dim", self.dim, x, extra=1)
+        return (*x[:axis], len(inputs), *x[axis:])
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"torch.stack([{', '.join(args)}], dim={self.dim})"
+
+
+@register
+class Matmul(Layer):
+    type_name = "matmul"
+    doc = "torch.matmul"
+    takes = Takes("2 of one rank, 3 or more", 3, min_count=2, max_count=2)
+    parts = _INTERACTION
+
+    def infer(self, inputs: Sequence[Shape]) -> Shape:
+        a, b = inputs
+        if (leading := _broadcast([a[:-2], b[:-2]])) is None:
+            raise _mismatch(inputs, "they need one rank and equal leading sizes (1 broadcasts)")
+        if a[-1] != b[-2]:
+            need = f"the first's last size {a[-1]} must equal the second's next to last {b[-2]}"
+            raise _mismatch(inputs, f"{need}; transpose or project one")
+        return (*leading, a[-2], b[-1])
+
+    def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
+        return 2 * prod(output) * inputs[0][-1]
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return " @ ".join(args)
+
+
+@register
+class DotProduct(Layer):
+    type_name = "dotProduct"
+    doc = "gives [B,...,1]"
+    takes = Takes("2 of one shape [B,...,D]", 2, min_count=2, max_count=2)
+    parts = _INTERACTION
+    commutative = True
+
+    def infer(self, inputs: Sequence[Shape]) -> Shape:
+        outputs = [(*shape[:-1], 1) for shape in inputs]
+        if inputs[0] != inputs[1]:
+            raise _mismatch(inputs, "they need one shape; project or pool one", outputs)
+        return outputs[0]
+
+    def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
+        return 2 * prod(inputs[0])
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f'torch.einsum("...d,...d->...", {args[0]}, {args[1]}).unsqueeze(-1)'
+
+
+_PAIRWISE_DOTS = '''
+def pairwise_dots(x):
+    rows, columns = torch.triu_indices(x.shape[1], x.shape[1], offset=1, device=x.device)
+    return torch.bmm(x, x.transpose(1, 2))[:, rows, columns]
+'''
+
+
+@register
+class FeatureInteraction(Layer):
+    type_name = "featureInteraction"
+    doc = "all pairwise dot products, giving [B,F(F-1)/2]"
+    takes = Takes("[B,F,D]", 3, 3)
+    parts = _INTERACTION
+    helpers = (_PAIRWISE_DOTS,)
+
+    def shape(self, x: Shape) -> Shape:
+        if x[1] < 2:
+            message = f"its input {dims(x)} has one field, so no pairs; stack two or more on axis 1"
+            raise Fault(rules.OUTPUT_SHAPE, message)
+        return (1, x[1] * (x[1] - 1) // 2)
+
+    def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
+        return 2 * prod(inputs[0]) * inputs[0][1]
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"pairwise_dots({args[0]})"

@@ -1,0 +1,213 @@
+"""Layers that change resolution without weights: pools, reductions and upsampling."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from ..common import values
+from ..common.record import Derived, field
+from ..common.text import dims
+from . import roles, rules
+from .base import (
+    CHANNELS,
+    Fault,
+    Layer,
+    Shape,
+    Takes,
+    axis_of,
+    construct,
+    per_axis,
+    register,
+    replaced,
+    variant,
+)
+from .convolution import slide
+
+
+class _WindowPool(Layer):
+    axes: ClassVar[int] = 2
+    parts = (roles.POOLING,)
+
+    kernel_size: Shape = per_axis(values.size)
+    stride: Shape = per_axis(values.size, Derived("kernelSize", lambda pool: pool.kernel_size))
+    padding: Shape = per_axis(values.natural, 0)
+    ceil_mode: bool = field(values.flag, False)
+
+    def faults(self) -> Iterable[Fault]:
+        if any(2 * p > k for p, k in zip(self.padding, self.kernel_size)):
+            yield Fault(
+                rules.INVALID_PARAM,
+                f"padding is {dims(self.padding)} but may be at most half of kernelSize "
+                f"{dims(self.kernel_size)}",
+            )
+
+    def _slide(self, x: Shape, dilation: Shape) -> Shape:
+        sizes = []
+        for n, k, s, p, d in zip(x[2:], self.kernel_size, self.stride, self.padding, dilation):
+            size = (n + 2 * p - d * (k - 1) - 1 + (s - 1) * self.ceil_mode) // s + 1
+            # PyTorch drops a last window that would start in the padding.
+            sizes.append(size - (self.ceil_mode and (size - 1) * s >= n + p))
+        return slide(x, x[1], sizes, self.kernel_size)
+
+    def _construct(self, name: str, **more: tuple[object, object]) -> str:
+        return construct(
+            f"nn.{name}{self.axes}d",
+            self.kernel_size,
+            stride=(self.stride, self.kernel_size),
+            padding=(self.padding, 0),
+            **more,
+            ceil_mode=(self.ceil_mode, False),
+        )
+
+
+class MaxPool(_WindowPool):
+    doc = "nn.MaxPoolNd"
+
+    dilation: Shape = per_axis(values.size, 1)
+
+    def shape(self, x: Shape) -> Shape:
+        return self._slide(x, self.dilation)
+
+    def module(self, x: Shape) -> str:
+        return self._construct("MaxPool", dilation=(self.dilation, 1))
+
+
+class AvgPool(_WindowPool):
+    doc = "nn.AvgPoolNd"
+
+    def shape(self, x: Shape) -> Shape:
+        if self.axes == 3:  # alone among the pools, it wants the window to fit before padding
+            slide(x, x[1], [n - k + 1 for n, k in zip(x[2:], self.kernel_size)], self.kernel_size)
+        return self._slide(x, (1,) * self.axes)
+
+    def module(self, x: Shape) -> str:
+        return self._construct("AvgPool")
+
+
+for _base, _stem in ((MaxPool, "maxpool"), (AvgPool, "avgpool")):
+    for _axes in (1, 2, 3):
+        variant(_base, f"{_stem}{_axes}d", axes=_axes, takes=CHANNELS[_axes])
+
+
+class AdaptivePool(Layer):
+    doc = "nn.Adaptive...PoolNd"
+    axes: ClassVar[int] = 2
+    parts = (roles.POOLING,)
+
+    output_size: Shape = per_axis(values.size)
+
+    def shape(self, x: Shape) -> Shape:
+        return (*x[:2], *self.output_size)
+
+    def module(self, x: Shape) -> str:
+        return construct(f"nn.A{self.type_name[1:]}", self.output_size)
+
+
+for _stem in ("adaptiveAvgPool", "adaptiveMaxPool"):
+    for _axes in (1, 2):
+        variant(AdaptivePool, f"{_stem}{_axes}d", axes=_axes, takes=CHANNELS[_axes])
+
+
+class GlobalPool2d(Layer):
+    doc = "gives [B,C]"
+    method: ClassVar[str]
+    takes = CHANNELS[2]
+    parts = (roles.POOLING,)
+
+    def shape(self, x: Shape) -> Shape:
+        return x[:2]
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{args[0]}.{self.method}((2, 3))"
+
+
+class GlobalPool1d(Layer):
+    doc = "drops axis dim: [B,L,D] gives [B,D]; after conv1d use dim=2"
+    method: ClassVar[str]
+    takes = Takes("rank 3", 3, 3)
+    parts = (roles.POOLING,)
+
+    dim: int = field(values.whole, 1)
+
+    def shape(self, x: Shape) -> Shape:
+        return replaced(x, axis_of("dim", self.dim, x))
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{args[0]}.{self.method}({self.dim})"
+
+
+class Reduction(Layer):
+    doc = "the reduction over one axis"
+    method: ClassVar[str]
+    parts = (roles.POOLING,)
+
+    dim: int = field(values.whole)
+    keep_dim: bool = field(values.flag, False)
+
+    def shape(self, x: Shape) -> Shape:
+        return replaced(x, axis_of("dim", self.dim, x), *[1] * self.keep_dim)
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return construct(f"{args[0]}.{self.method}", self.dim, keepdim=(self.keep_dim, False))
+
+
+variant(GlobalPool2d, "globalAvgPool2d", method="mean")
+variant(GlobalPool2d, "globalMaxPool2d", method="amax")
+variant(GlobalPool1d, "globalAvgPool1d", method="mean")
+variant(GlobalPool1d, "globalMaxPool1d", method="amax")
+variant(Reduction, "mean", method="mean")
+variant(Reduction, "sum", method="sum")
+variant(Reduction, "max", method="amax")
+
+_RANK_OF_MODE = {"linear": 3, "bilinear": 4, "bicubic": 4, "trilinear": 5}
+
+
+@register
+class Upsample(Layer):
+    type_name = "upsample"
+    doc = "nn.Upsample by a whole factor"
+    takes = Takes("[B,C,...] of rank 3 to 5", 3, 5)
+    parts = (("upsampling",),)
+
+    scale_factor: Shape = field(values.one_or_list_of(values.size, most=3))
+    mode: str = field(values.one_of("nearest", "nearest-exact", "area", *_RANK_OF_MODE), "nearest")
+
+    def shape(self, x: Shape) -> Shape:
+        axes = len(x) - 2
+        factors = self.scale_factor * axes if len(self.scale_factor) == 1 else self.scale_factor
+        if len(factors) != axes:
+            message = f"scaleFactor is {dims(factors)} but its input is {dims(x)}; give one number"
+            raise Fault(rules.RANK, message)
+        output = (*x[:2], *(n * factor for n, factor in zip(x[2:], factors)))
+        if (rank := _RANK_OF_MODE.get(self.mode, len(x))) != len(x):
+            message = f"mode {self.mode} takes rank {rank} but its input is {dims(x)}; use nearest"
+            raise Fault(rules.RANK, message, [output])
+        return output
+
+    def module(self, x: Shape) -> str:
+        factor, mode = (self.scale_factor, None), (self.mode, "nearest")
+        return construct("nn.Upsample", scale_factor=factor, mode=mode)
+
+
+@register
+class PixelShuffle(Layer):
+    type_name = "pixelShuffle"
+    doc = "nn.PixelShuffle"
+    takes = CHANNELS[2]
+    parts = (("upsampling",),)
+
+    upscale_factor: int = field(values.size)
+
+    def shape(self, x: Shape) -> Shape:
+        factor = self.upscale_factor
+        if x[1] % factor**2:
+            raise Fault(
+                rules.INDIVISIBLE,
+                f"upscaleFactor {factor} needs channels in multiples of {factor**2} but its input "
+                f"is {dims(x)}",
+            )
+        return (1, x[1] // factor**2, x[2] * factor, x[3] * factor)
+
+    def module(self, x: Shape) -> str:
+        return construct("nn.PixelShuffle", self.upscale_factor)

@@ -1,0 +1,65 @@
+"""Recurrent layers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from ..common import values
+from ..common.record import field
+from .base import SEQUENCE, Layer, Shape, construct, variant
+
+
+class Recurrent(Layer):
+    doc = "batch_first; without returnSequences it gives the last step, [B,D]"
+    gates: ClassVar[int]
+    takes = SEQUENCE
+    parts = (("recurrent",),)
+    width_key = "inputSize"
+
+    input_size: int = field(values.size)
+    hidden_size: int = field(values.size)
+    num_layers: int = field(values.size, 1)
+    bidirectional: bool = field(values.flag, False)
+    return_sequences: bool = field(values.flag, True)
+
+    def _output_width(self) -> int:
+        return self.hidden_size * (1 + self.bidirectional)
+
+    def shape(self, x: Shape) -> Shape:
+        return (*x[: 1 + self.return_sequences], self._output_width())
+
+    def params(self) -> int:
+        return self.matmul_params() + 2 * self.gates * self._output_width() * self.num_layers
+
+    def matmul_params(self) -> int:
+        width = self._output_width()
+        fan_in = self.input_size + (self.num_layers - 1) * width
+        return self.gates * width * (fan_in + self.num_layers * self.hidden_size)
+
+    def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
+        return 2 * self.matmul_params() * inputs[0][1]
+
+    def widths(self) -> tuple[int, ...]:
+        return self.input_size, self._output_width()
+
+    def repeats(self) -> int:
+        return self.num_layers
+
+    def module(self, x: Shape) -> str:
+        return construct(
+            f"nn.{self.type_name.upper()}",
+            self.input_size,
+            self.hidden_size,
+            num_layers=(self.num_layers, 1),
+            batch_first=(True, False),
+            bidirectional=(self.bidirectional, False),
+        )
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{module}({args[0]})[0]" + ("" if self.return_sequences else "[:, -1]")
+
+
+variant(Recurrent, "lstm", gates=4)
+variant(Recurrent, "gru", gates=3)
+variant(Recurrent, "rnn", gates=1)

@@ -1,0 +1,172 @@
+"""Layers that rearrange or cut a tensor. They pass ids and floats alike."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from ..common import values
+from ..common.record import field
+from ..common.text import dims
+from . import roles, rules
+from .base import MAX_RANK, Fault, Layer, Shape, Takes, axis_of, register, replaced
+
+_wholes = values.list_of(values.whole, most=MAX_RANK)
+
+
+class Reshaping(Layer):
+    takes = Takes("any, int too")
+    dtype = None
+
+
+@register
+class Flatten(Reshaping):
+    type_name = "flatten"
+    doc = "torch.flatten"
+
+    start_dim: int = field(values.whole, 1)
+    end_dim: int = field(values.whole, -1)
+
+    def shape(self, x: Shape) -> Shape:
+        start, end = axis_of("startDim", self.start_dim, x), axis_of("endDim", self.end_dim, x)
+        if start > end:
+            message = f"startDim {self.start_dim} comes after endDim {self.end_dim} in {dims(x)}"
+            raise Fault(rules.AXIS, f"{message}; swap them")
+        return (*x[:start], prod(x[start : end + 1]), *x[end + 1 :])
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        end = "" if self.end_dim == -1 else f", {self.end_dim}"
+        return f"{args[0]}.flatten({self.start_dim}{end})"
+
+
+@register
+class Reshape(Reshaping):
+    type_name = "reshape"
+    doc = "shape[0] stands for the batch and is 1 or -1; one other entry may be -1"
+
+    sizes: Shape = field(_wholes, key="shape")
+
+    def shape(self, x: Shape) -> Shape:
+        rest, have = self.sizes[1:], prod(x)
+        if self.sizes[0] not in (1, -1):
+            message = f"shape is {dims(self.sizes)} but its first entry stands for the batch"
+            raise Fault(rules.BATCH_AXIS, f"{message}; start it with 1")
+        if rest.count(-1) > 1 or any(n < 1 and n != -1 for n in rest):
+            message = f"shape is {dims(self.sizes)} but after the batch it takes positive sizes"
+            raise Fault(rules.INVALID_PARAM, f"{message} and at most one -1")
+        fixed = abs(prod(rest))
+        if have == fixed or (-1 in rest and have % fixed == 0):
+            return (1, *(have // fixed if n == -1 else n for n in rest))
+        raise Fault(
+            rules.OUTPUT_SHAPE,
+            f"shape {dims(self.sizes)} holds {'multiples of ' * (-1 in rest)}{fixed} values per "
+            f"sample but its input {dims(x)} has {have}; make them agree",
+            [] if -1 in rest else [(1, *rest)],
+        )
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        sizes = "".join(f", {n}" for n in self.sizes[1:])
+        return f"{args[0]}.reshape({args[0]}.shape[0]{sizes})"
+
+
+@register
+class Permute(Reshaping):
+    type_name = "permute"
+    doc = "torch.permute; dims starts with 0"
+
+    order: Shape = field(_wholes, key="dims")
+
+    def shape(self, x: Shape) -> Shape:
+        rank, shown = len(x), f"dims is {dims(self.order)}"
+        order = [axis + rank if axis < 0 else axis for axis in self.order]
+        if sorted(order) != list(range(rank)):
+            message = f"{shown} but its input is {dims(x)}; name each of 0 to {rank - 1} once"
+            raise Fault(rules.AXIS, message)
+        if order[0] != 0:
+            raise Fault(rules.BATCH_AXIS, f"{shown}, which moves the batch axis; start it with 0")
+        return tuple(x[axis] for axis in order)
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{args[0]}.permute({', '.join(map(str, self.order))})"
+
+
+@register
+class Transpose(Reshaping):
+    type_name = "transpose"
+    doc = "torch.transpose"
+
+    dim0: int = field(values.whole)
+    dim1: int = field(values.whole)
+
+    def shape(self, x: Shape) -> Shape:
+        a, b = axis_of("dim0", self.dim0, x), axis_of("dim1", self.dim1, x)
+        return replaced(replaced(x, a, x[b]), b, x[a])
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{args[0]}.transpose({self.dim0}, {self.dim1})"
+
+
+@register
+class Squeeze(Reshaping):
+    type_name = "squeeze"
+    doc = "drops axis dim if its size is 1"
+
+    dim: int = field(values.whole)
+
+    def shape(self, x: Shape) -> Shape:
+        axis = axis_of("dim", self.dim, x)
+        return replaced(x, axis) if x[axis] == 1 else x
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{args[0]}.{self.type_name}({self.dim})"
+
+
+@register
+class Unsqueeze(Squeeze):
+    type_name = "unsqueeze"
+    doc = "inserts an axis of size 1"
+
+    def shape(self, x: Shape) -> Shape:
+        axis = axis_of("dim", self.dim, x, extra=1)
+        return (*x[:axis], 1, *x[axis:])
+
+
+@register
+class Select(Reshaping):
+    type_name = "select"
+    doc = "takes one index and drops the axis"
+    parts = (roles.POOLING,)  # taking the first or last token
+
+    dim: int = field(values.whole)
+    index: int = field(values.whole)
+
+    def shape(self, x: Shape) -> Shape:
+        axis = axis_of("dim", self.dim, x)
+        if not -x[axis] <= self.index < x[axis]:
+            message = f"index is {self.index} but axis {axis} of {dims(x)} has {x[axis]} entries"
+            raise Fault(rules.AXIS, f"{message}; use 0 to {x[axis] - 1}", [replaced(x, axis)])
+        return replaced(x, axis)
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{args[0]}.select({self.dim}, {self.index})"
+
+
+@register
+class Slice(Reshaping):
+    type_name = "slice"
+    doc = "start:end on one axis, by Python's rules"
+
+    dim: int = field(values.whole)
+    start: int = field(values.whole, 0)
+    end: int = field(values.whole)
+
+    def shape(self, x: Shape) -> Shape:
+        axis = axis_of("dim", self.dim, x)
+        kept = len(range(x[axis])[self.start : self.end])
+        if not kept:
+            message = f"{self.start}:{self.end} keeps nothing of axis {axis} of {dims(x)}"
+            raise Fault(rules.OUTPUT_SHAPE, f"{message}; widen it")
+        return replaced(x, axis, kept)
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        return f"{args[0]}[{':, ' * (self.dim % len(x))}{self.start}:{self.end}]"

@@ -1,0 +1,55 @@
+"""What a layer does, apart from how it is spelled. Requirements speak only of roles.
+
+A part is a tuple of the roles that one step plays, general first. A block lists several parts.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+Part = tuple[str, ...]
+
+
+class Role(NamedTuple):
+    one: str
+    many: str
+    caveat: str = ""
+
+
+ROLES = {
+    "linear": Role("a linear layer", "linear layers"),
+    "convolution": Role("a convolution", "convolutions"),
+    "embedding": Role("an embedding", "embeddings"),
+    "position": Role("a position encoding", "position encodings"),
+    "attention": Role("an attention layer", "attention layers"),
+    "recurrent": Role("a recurrent layer", "recurrent layers"),
+    "nonlinearity": Role("a nonlinearity", "nonlinearities"),
+    "relu": Role("a ReLU", "ReLUs"),
+    "norm": Role("a norm", "norms"),
+    "batchNorm": Role("a batch norm", "batch norms"),
+    "layerNorm": Role("a layer norm", "layer norms"),
+    "rmsNorm": Role("an RMS norm", "RMS norms"),
+    "groupNorm": Role("a group norm", "group norms"),
+    "pooling": Role("a pooling layer", "pooling layers", "over positions, not over features"),
+    "upsampling": Role("an upsampling layer", "upsampling layers"),
+    "residual": Role(
+        "a residual add",
+        "residual adds",
+        "where one input has passed through fewer weighted layers than another",
+    ),
+    "concatenation": Role("a concatenation", "concatenations"),
+    "interaction": Role("a dot-product interaction", "dot-product interactions"),
+    "l2Normalize": Role("an L2 normalisation", "L2 normalisations"),
+    "dropout": Role("a dropout", "dropouts"),
+}
+
+LINEAR: Part = ("linear",)
+CONVOLUTION: Part = ("convolution",)
+ATTENTION: Part = ("attention",)
+NONLINEARITY: Part = ("nonlinearity",)
+RELU: Part = ("nonlinearity", "relu")
+POOLING: Part = ("pooling",)
+RESIDUAL: Part = ("residual",)
+LAYER_NORM: Part = ("norm", "layerNorm")
+RMS_NORM: Part = ("norm", "rmsNorm")
+FEED_FORWARD = (LINEAR, NONLINEARITY, LINEAR)

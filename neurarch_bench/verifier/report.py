@@ -1,0 +1,106 @@
+"""What the verifier says of a graph."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ..common.text import clip
+from ..layers import Layer, Shape, rules
+from ..layers.terminals import Input, Output
+
+KV_BYTES_PER_VALUE = 2
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: str  # "blocker" or "warning"
+    component: str | None
+    message: str
+
+
+def finding(rule: str, component: str | None, message: str) -> Finding:
+    severity = "warning" if rule == rules.IGNORED_PARAM else "blocker"
+    named = message if component is None else f"{clip(component)}: {message}"
+    return Finding(rule, severity, component, named)
+
+
+class Node:
+    """A component in its place in the graph.
+
+    `layer` is set once its parameters are read and `shape` once it is known for certain, so in a
+    report without blockers every node has both.
+    """
+
+    __slots__ = ("consumers", "dtype", "inputs", "kind", "layer", "name", "shape", "type")
+
+    layer: Layer
+
+    def __init__(self, name: str, type_name: str, kind: type[Layer] | None) -> None:
+        self.name, self.type, self.kind = name, type_name, kind
+        self.inputs: list[Node] = []
+        self.consumers: list[Node] = []
+        self.shape: Shape = ()
+        self.dtype: str | None = None
+
+    @property
+    def built(self) -> bool:
+        return hasattr(self, "layer")
+
+    def flops(self) -> int:
+        return self.layer.flops([source.shape for source in self.inputs], self.shape)
+
+
+class Report:
+    """A verdict. The counts are exact, and None where the graph is blocked."""
+
+    def __init__(
+        self, declared: list[Node], nodes: list[Node], findings: list[Finding], complete: bool
+    ) -> None:
+        self.findings = findings
+        self.blockers = [item for item in findings if item.severity == "blocker"]
+        self.ok = not self.blockers
+        self.params = sum([node.layer.params() for node in nodes]) if self.ok else None
+        self.nodes = nodes  # each after all that feed it
+        self.complete = complete  # no fault can be hiding behind another
+        self._declared = declared
+
+    @property
+    def input_nodes(self) -> list[Node]:
+        return [node for node in self._declared if node.kind is Input]
+
+    @property
+    def output_nodes(self) -> list[Node]:
+        return [node for node in self._declared if node.kind is Output]
+
+    @property
+    def outputs(self) -> dict[str, list[int]]:
+        """Each output's shape, with the batch as 1."""
+        return {node.name: list(node.shape) for node in self.output_nodes if node.shape}
+
+    @property
+    def kv_bytes_per_token(self) -> int | None:
+        if not self.ok:
+            return None
+        return KV_BYTES_PER_VALUE * sum(
+            facts.kv_values * node.layer.repeats()
+            for node in self.nodes
+            if (facts := node.layer.attention())
+        )
+
+    @property
+    def flops(self) -> int | None:
+        """Of the matmuls and convolutions in one sample's forward pass."""
+        return sum(node.flops() for node in self.nodes) if self.ok else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "params": self.params,
+            "kvBytesPerToken": self.kv_bytes_per_token,
+            "flops": self.flops,
+            "outputs": self.outputs,
+            "findings": [item._asdict() for item in self.findings],
+        }
+
+    def __repr__(self) -> str:
+        return f"Report(ok={self.ok}, params={self.params}, findings={self.findings})"

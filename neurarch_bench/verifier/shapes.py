@@ -1,0 +1,138 @@
+"""Shapes and dtypes, carried through the graph in order.
+
+Past a fault a shape is no longer certain. The pass then carries the few shapes that the likely
+mends would give, and blames a later layer only if it fails on all of them. Where there is no
+guess, it still compares the width that one layer declares with what the next one expects.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice, product
+from math import prod
+
+from ..common.text import clip, dims
+from ..common.values import MAX_WHOLE
+from ..layers import Fault, Layer, Shape, rules
+from ..layers.base import MAX_RANK
+from ..layers.terminals import Input
+from .report import Finding, Node, finding
+
+_MOST_GUESSES = 6
+_MOST_COMBINATIONS = 64
+
+
+class ShapePass:
+    def __init__(self, findings: list[Finding]) -> None:
+        self.findings = findings
+        self.complete = True
+        self._guesses: dict[Node, list[Shape]] = {}
+        self._widths: dict[Node, tuple[int, int]] = {}  # (axis, size), where there is no guess
+        # What a consumer wanted of a node. The node may be the one at fault, so a merge that
+        # wants the same of it is not a second fault.
+        self._wanted: dict[Node, Shape] = {}
+
+    def run(self, order: list[Node], unsure: set[Node]) -> None:
+        for node in order:
+            if not node.built or node in unsure:
+                self._carry_width(node, None)
+                continue
+            self._check_dtype(node)
+            shapes = [source.shape for source in node.inputs]
+            if all(shapes):
+                try:
+                    node.shape = _infer(node.layer, shapes)
+                    continue
+                except Fault:
+                    pass
+            self._guess(node)
+
+    def _report(self, node: Node, rule: str, message: str) -> None:
+        self.findings.append(finding(rule, node.name, message))
+
+    def _check_dtype(self, node: Node) -> None:
+        layer = node.layer
+        if isinstance(layer, Input):
+            kinds = [consumer.kind for consumer in node.consumers]
+            if layer.declared_dtype or None in kinds:
+                node.dtype = layer.declared_dtype
+            else:
+                ids = bool(kinds) and all(kind and kind.dtype == "int" for kind in kinds)
+                node.dtype = "int" if ids else "float"
+        elif layer.dtype is None:
+            node.dtype = node.inputs[0].dtype
+        else:
+            node.dtype = "float"
+            for source in node.inputs:
+                if source.dtype and source.dtype != layer.dtype:
+                    self._report(node, rules.DTYPE, _dtype_message(source))
+                    break
+
+    def _guess(self, node: Node) -> None:
+        options = [[s.shape] if s.shape else self._guesses.get(s, []) for s in node.inputs]
+        if not all(options):
+            self._carry_width(node, self._widths.get(node.inputs[0]))
+            return
+        if len(options) > 1:
+            options = [
+                [*shapes, self._wanted[source]] if source in self._wanted else shapes
+                for source, shapes in zip(node.inputs, options)
+            ]
+        outputs: list[Shape] = []
+        faults: list[Fault] = []
+        for shapes in islice(product(*options), _MOST_COMBINATIONS):
+            try:
+                outputs.append(_infer(node.layer, shapes))
+            except Fault as fault:
+                faults.append(fault)
+        if not outputs:
+            self._report(node, faults[0].rule, faults[0].message)
+            outputs = [guess for fault in faults for guess in fault.guesses if _fits(guess)]
+            if faults[0].wanted:
+                self._wanted[node.inputs[0]] = faults[0].wanted
+        if outputs:
+            self._guesses[node] = list(dict.fromkeys(outputs))[:_MOST_GUESSES]
+        else:
+            self._carry_width(node, None)
+
+    def _carry_width(self, node: Node, arriving: tuple[int, int] | None) -> None:
+        self.complete = False
+        if not node.built:
+            return
+        layer = node.layer
+        if arriving and layer.width_key and arriving[0] == layer.width_axis:
+            declared, width = layer.declared_width(), arriving[1]
+            if declared != width:
+                key = layer.width_key
+                message = f"{key} is {declared} but its input is {width} wide; set {key} to {width}"
+                self._report(node, rules.WIDTH, message)
+                return
+        if widths := layer.widths():
+            self._widths[node] = (layer.gives_axis(), widths[-1])
+        elif arriving and (layer.elementwise or layer.width_key):
+            self._widths[node] = arriving
+
+
+def _fits(shape: Shape) -> bool:
+    return len(shape) <= MAX_RANK and prod(shape) <= MAX_WHOLE
+
+
+def _infer(layer: Layer, inputs: Sequence[Shape]) -> Shape:
+    takes = layer.takes
+    for x in inputs:
+        if not takes.min_rank <= len(x) <= takes.max_rank:
+            mend = "unsqueeze or reshape" if len(x) < takes.min_rank else "pool, flatten or reshape"
+            message = f"{layer.type_name} takes {takes.wording} but its input is {dims(x)}"
+            raise Fault(rules.RANK, f"{message}; {mend} it first, or use a layer for that rank")
+    output = layer.infer(inputs)
+    if not _fits(output):
+        message = f"its output would have over {MAX_RANK} axes or 2^63 values; make it smaller"
+        raise Fault(rules.OUTPUT_SHAPE, message)
+    return output
+
+
+def _dtype_message(source: Node) -> str:
+    name = clip(source.name)
+    if source.dtype == "int":
+        return f"it takes floats but {name} gives int ids; put an embedding between them"
+    return f'it takes int ids but {name} gives floats; feed it from an input with dtype "int"'

@@ -1,0 +1,151 @@
+"""The wiring: names, connections, cycles, and paths from inputs to outputs."""
+
+from __future__ import annotations
+
+from ..common.text import clip, join, nearest, plural, quote
+from ..graph import Graph
+from ..layers import kind_named, rules
+from ..layers.base import MANY
+from ..layers.terminals import Input, Output
+from .report import Finding, Node, finding
+
+_MOST_SUGGESTIONS = 20  # each one searches the names, so many would not be linear
+
+
+class Wiring:
+    """A graph's nodes, linked and ordered.
+
+    A node in `unsure` has wiring that another finding already explains, so nothing more is said
+    of its inputs.
+    """
+
+    def __init__(self, graph: Graph, findings: list[Finding]) -> None:
+        self.findings = findings
+        self.unsure: set[Node] = set()
+        self._may_end: set[Node] = set()
+        self._namesakes: set[Node] = set()
+        self.declared = [Node(name, kind, kind_named(kind)) for name, kind, _ in graph.components]
+        self.by_name = {node.name: node for node in self.declared}
+        if len(self.by_name) < len(self.declared):
+            self._report_duplicates()
+        self._connect(graph.connections)
+        self.order = self._sort()
+        self._check_paths()
+
+    def _report(self, rule: str, component: str | None, message: str) -> None:
+        self.findings.append(finding(rule, component, message))
+
+    def _report_duplicates(self) -> None:
+        groups: dict[str, list[Node]] = {}
+        for node in self.declared:
+            groups.setdefault(node.name, []).append(node)
+        for name, nodes in groups.items():
+            if len(nodes) > 1:
+                message = f"{len(nodes)} components have this name; give each its own"
+                self._report(rules.DUPLICATE_NAME, name, message)
+                self.unsure.update(nodes)
+                self._may_end.update(nodes)
+                self._namesakes.update(nodes)
+
+    def _connect(self, connections: tuple[tuple[str, str], ...]) -> None:
+        by_name = self.by_name
+        meant: dict[str, Node | None] = {}
+        for source_name, target_name in connections:
+            source, target = by_name.get(source_name), by_name.get(target_name)
+            if source is not None and target is not None:
+                source.consumers.append(target)
+                target.inputs.append(source)
+                continue
+            for name in (source_name, target_name):
+                if name not in by_name and name not in meant:
+                    close = nearest(name, by_name) if len(meant) < _MOST_SUGGESTIONS else None
+                    meant[name] = by_name[close] if close else None
+                    mend = f"did you mean {clip(close)}?" if close else "add it, or remove this"
+                    self._report(
+                        rules.DANGLING,
+                        None,
+                        f"the connection from {quote(source_name)} to {quote(target_name)} names "
+                        f"{quote(name)}, which is no component; {mend}",
+                    )
+            if source := source or meant[source_name]:
+                self._may_end.add(source)
+            if target := target or meant[target_name]:
+                self.unsure.add(target)
+
+    def _sort(self) -> list[Node]:
+        """Each node after its inputs, keeping the written order where that already holds."""
+        done: dict[Node, None] = {}
+        for node in self.declared:
+            for source in node.inputs:
+                if source not in done:
+                    self._visit(node, done)
+                    break
+            else:
+                done[node] = None
+        return list(done)
+
+    def _visit(self, root: Node, done: dict[Node, None]) -> None:
+        stack = [(root, iter(root.inputs))]
+        depth_of = {root: 0}
+        loop_start: int | None = None  # from this depth on, the stack lies on a reported cycle
+        while stack:
+            node, sources = stack[-1]
+            source = next(sources, None)
+            if source is None:
+                stack.pop()
+                done[node] = None
+                if loop_start is not None:
+                    self.unsure.add(node)
+                    loop_start = None if len(stack) == loop_start else loop_start
+            elif source in done:
+                continue
+            elif source not in depth_of:
+                depth_of[source] = len(stack)
+                stack.append((source, iter(source.inputs)))
+            elif loop_start is None:
+                loop_start = depth_of[source]
+                self._report_cycle([source, *(n for n, _ in reversed(stack[loop_start + 1 :]))])
+            else:
+                loop_start = min(loop_start, depth_of[source])
+
+    def _report_cycle(self, loop: list[Node]) -> None:
+        if not self._namesakes.isdisjoint(loop):
+            return  # a repeated name makes a chain look like a loop
+        names = [clip(node.name) for node in loop[:6]] + ["..."] * (len(loop) > 6)
+        path = " -> ".join([*names, names[0]])
+        self._report(rules.CYCLE, loop[0].name, f"{path} is a cycle; remove one of its connections")
+
+    def _check_paths(self) -> None:
+        """In a graph without cycles, whatever is off every path leads to a loose end."""
+        kinds = {node.kind for node in self.declared}
+        # An unknown type may be the missing input or output, misspelt.
+        if Input not in kinds and not any(n.kind is None and not n.inputs for n in self.declared):
+            self._report(rules.NO_INPUT, None, "the graph has no input; add one, with its shape")
+        if Output not in kinds and not any(n.kind is None and not n.consumers for n in self.order):
+            self._report(rules.NO_OUTPUT, None, "the graph has no output; add one at the end")
+        for node in self.declared:
+            if node.kind is None:
+                continue
+            ends = not node.consumers and node.kind is not Output and node not in self._may_end
+            takes = node.kind.takes
+            if not takes.min_count <= len(node.inputs) <= takes.max_count and node not in self.unsure:
+                self.unsure.add(node)
+                if node.inputs:
+                    self._report_input_count(node, takes.min_count, takes.max_count)
+                elif Input in kinds:
+                    mend = "connect it on both sides, or delete it" if ends else "connect its input"
+                    self._report(rules.UNREACHABLE, node.name, f"nothing feeds it; {mend}")
+                    continue
+            if ends and Output in kinds:
+                message = "its result reaches no output; connect it onward, or delete it"
+                self._report(rules.DEAD_END, node.name, message)
+
+    def _report_input_count(self, node: Node, least: int, most: int) -> None:
+        wanted = f"{least} or more inputs" if most == MANY else plural(least, "input")
+        sources = join((clip(source.name) for source in node.inputs), limit=4)
+        if len(node.inputs) < least:
+            mend = "connect another"
+        else:
+            mend = "merge them first with add or concatenate" if most == 1 else "disconnect the rest"
+        message = f"it takes {wanted} but has {len(node.inputs)} ({sources}); {mend}"
+        self._report(rules.INPUT_COUNT, node.name, message)

@@ -1,0 +1,80 @@
+"""The verdict on a graph."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..common.record import Problem
+from ..common.text import clip, quote, suggest
+from ..graph import Graph
+from ..layers import rules, type_spellings
+from ..layers.dense import Embedding, Linear
+from .report import Finding, Node, Report, finding
+from .shapes import ShapePass
+from .structure import Wiring
+
+_RULE_OF_PROBLEM = {
+    "missing": rules.MISSING_PARAMS,
+    "invalid": rules.INVALID_PARAM,
+    "ignored": rules.IGNORED_PARAM,
+}
+_MOST_SUGGESTIONS = 50
+
+
+def verify(graph: Graph | dict[str, Any]) -> Report:
+    """Say whether the graph's PyTorch module would run, with its shapes and counts.
+
+    Takes a Graph or its JSON dict. Raises GraphError if the value is not a graph at all.
+    """
+    if not isinstance(graph, Graph):
+        graph = Graph.from_json(graph)
+    findings: list[Finding] = []
+    wiring = Wiring(graph, findings)
+    for node, component in zip(wiring.declared, graph.components):
+        _build(node, component.params, findings)
+    for node in wiring.declared:
+        if node.built and isinstance(node.layer, Linear) and node.layer.tied_to:
+            _check_tie(node, node.layer, wiring.by_name, findings)
+    shapes = ShapePass(findings)
+    shapes.run(wiring.order, wiring.unsure)
+    if len(findings) > 1:
+        position = {node.name: index for index, node in enumerate(wiring.order)}
+        findings.sort(key=lambda item: position.get(item.component or "", -1))
+    return Report(wiring.declared, wiring.order, findings, shapes.complete)
+
+
+def _build(node: Node, params: dict[str, Any], findings: list[Finding]) -> None:
+    if node.kind is None:
+        names = type_spellings() if len(findings) < _MOST_SUGGESTIONS else []
+        hint = suggest(node.type, names, "use one of the listed layer types")
+        message = f"unknown type {quote(node.type)}" if node.type else "it has no type"
+        findings.append(finding(rules.UNKNOWN_TYPE, node.name, message + hint))
+        return
+    problems: list[Problem] = []
+    layer = node.kind.read(params, problems)
+    for problem in problems:
+        findings.append(finding(_RULE_OF_PROBLEM[problem.kind], node.name, problem.message))
+    if layer is not None:
+        node.layer = layer
+        for fault in layer.faults():
+            findings.append(finding(fault.rule, node.name, fault.message))
+
+
+def _check_tie(
+    node: Node, linear: Linear, by_name: dict[str, Node], findings: list[Finding]
+) -> None:
+    name = linear.tied_to or ""
+    target = by_name.get(name)
+    if target is not None and not target.built:
+        return
+    if target is None or not isinstance(table := target.layer, Embedding):
+        message = f"tiedTo is {quote(name)}, which is no embedding; name one, or remove tiedTo"
+    elif (table.embedding_dim, table.num_embeddings) != linear.widths():
+        message = (
+            f"it is {linear.in_features} to {linear.out_features} but sharing the weight of "
+            f"{clip(name)} needs inFeatures {table.embedding_dim} and outFeatures "
+            f"{table.num_embeddings}"
+        )
+    else:
+        return
+    findings.append(finding(rules.TIED_WEIGHTS, node.name, message))
