@@ -1,0 +1,260 @@
+"""Each edit action: its fields, its line in the prompt, and its effect."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from ..common import values
+from ..common.errors import GraphError
+from ..common.record import Problem, Record, field
+from ..common.text import fold, quote, unknown
+from ..graph import Graph
+from ..layers import kind_named
+from ..layers.dense import Embedding
+from .canvas import Canvas, Item
+from .limits import MAX_ACTIONS, MAX_STEPS, ActionError, PlanTooCostly
+from .pattern import Pattern
+
+ACTIONS: dict[str, type[Action]] = {}
+_BY_FOLD: dict[str, type[Action]] = {}
+_STEPS_PER_PARAM = 4
+
+
+class Action(Record):
+    type_name: ClassVar[str]
+    doc: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        ACTIONS[cls.type_name] = _BY_FOLD[fold(cls.type_name)] = cls
+
+    def apply(self, canvas: Canvas) -> None:
+        raise NotImplementedError
+
+
+def action_named(spelling: object) -> type[Action] | None:
+    if not isinstance(spelling, str):
+        return None
+    return ACTIONS.get(spelling) or _BY_FOLD.get(fold(spelling))
+
+
+def _canonical(item: Item, spelling: str) -> str:
+    kind = kind_named(item.type)
+    declared = kind.field_named(spelling) if kind else None
+    return declared.key if declared else fold(str(spelling))
+
+
+def _keys_for(canvas: Canvas, item: Item, spelling: str) -> list[str]:
+    """The keys under which `item` holds a parameter."""
+    canvas.budget.spend(_STEPS_PER_PARAM * (1 + len(item.params)))
+    wanted = _canonical(item, spelling)
+    return [key for key in item.params if _canonical(item, key) == wanted]
+
+
+def _matching(canvas: Canvas, source: str | None) -> list[Item]:
+    if source is None:
+        return list(canvas.items)
+    pattern = Pattern(source, canvas.budget)
+    return [item for item in canvas.items if pattern.finds(item.name)]
+
+
+class AddComponent(Action):
+    type_name = "add_component"
+    doc = (
+        "with afterName, the new layer is fed by that layer and takes over all its outgoing "
+        "connections; without, it is added unconnected"
+    )
+
+    component_type: str = field(values.name)
+    name: str = field(values.name)
+    params: dict[str, Any] | None = field(values.mapping, None)
+    after_name: str | None = field(values.name, None)
+
+    def apply(self, canvas: Canvas) -> None:
+        after = None if self.after_name is None else canvas[self.after_name]
+        canvas.add(Item(self.name, self.component_type, self.params or {}), after)
+
+
+class DeleteComponent(Action):
+    type_name = "delete_component"
+    doc = "its inputs are joined to its consumers, in its place"
+
+    name: str = field(values.name)
+
+    def apply(self, canvas: Canvas) -> None:
+        canvas.delete(canvas[self.name])
+
+
+class DeleteComponentsMatching(Action):
+    type_name = "delete_components_matching"
+    doc = "delete_component for each name in which the regular expression finds a match"
+
+    name_pattern: str = field(values.text)
+
+    def apply(self, canvas: Canvas) -> None:
+        for item in _matching(canvas, self.name_pattern):
+            canvas.delete(item)
+
+
+class UpdateParams(Action):
+    type_name = "update_params"
+    doc = "merges params into the layer's own; null removes one"
+
+    name: str = field(values.name)
+    params: dict[str, Any] = field(values.mapping)
+
+    def apply(self, canvas: Canvas) -> None:
+        item = canvas[self.name]
+        canvas.budget.spend(_STEPS_PER_PARAM * len(item.params))
+        merged = {
+            _canonical(item, key): (key, value)
+            for params in (item.params, self.params)
+            for key, value in params.items()
+        }
+        item.params = {key: value for key, value in merged.values() if value is not None}
+
+
+class ScaleParams(Action):
+    type_name = "scale_params"
+    doc = (
+        "multiplies that parameter in every layer that gives it (and whose name matches), "
+        "rounding to a whole number, halves up"
+    )
+
+    param_key: str = field(values.name)
+    factor: float = field(values.number)
+    name_pattern: str | None = field(values.text, None)
+    min_value: int = field(values.whole, 1)
+
+    def apply(self, canvas: Canvas) -> None:
+        from fractions import Fraction
+
+        if self.factor <= 0:
+            raise ActionError(f"factor is {quote(self.factor)} but must be above 0")
+        # The factor as written: 0.35 x 10 is 3.5, which the nearest float falls short of.
+        factor = Fraction(str(self.factor))
+
+        def scaled(value: Any) -> Any:
+            canvas.budget.spend(32)
+            try:
+                exact = Fraction(str(values.number(value))) * factor
+            except values.Invalid:
+                return value
+            return max(self.min_value, (2 * exact + 1) // 2)
+
+        for item in _matching(canvas, self.name_pattern):
+            for key in _keys_for(canvas, item, self.param_key):
+                old = item.params[key]
+                new = [scaled(n) for n in old] if isinstance(old, list) else scaled(old)
+                item.params = {**item.params, key: new}
+
+
+class AddConnection(Action):
+    type_name = "add_connection"
+    doc = "becomes the last input of toName; changes nothing if it exists"
+
+    from_name: str = field(values.name, aliases=("from",))
+    to_name: str = field(values.name, aliases=("to",))
+
+    def apply(self, canvas: Canvas) -> None:
+        canvas.connect(canvas[self.from_name], canvas[self.to_name])
+
+
+class DeleteConnection(AddConnection):
+    type_name = "delete_connection"
+    doc = "changes nothing if the two are not connected"
+
+    def apply(self, canvas: Canvas) -> None:
+        canvas.disconnect(canvas[self.from_name], canvas[self.to_name])
+
+
+class RenameComponent(Action):
+    type_name = "rename_component"
+    doc = "connections and tiedTo follow the new name"
+
+    name: str = field(values.name)
+    new_name: str = field(values.name)
+
+    def apply(self, canvas: Canvas) -> None:
+        item = canvas[self.name]
+        canvas.rename(item, self.new_name)
+        if (kind := kind_named(item.type)) and issubclass(kind, Embedding):
+            for other in canvas.items:
+                for key in _keys_for(canvas, other, "tiedTo"):
+                    if other.params[key] == self.name:
+                        other.params = {**other.params, key: self.new_name}
+
+
+class ReplaceModel(Action):
+    type_name = "replace_model"
+    doc = "replaces the whole graph, inputs and outputs included; both lists as in a graph"
+
+    components: list[Any] = field(values.array)
+    connections: list[Any] = field(values.array)
+
+    def apply(self, canvas: Canvas) -> None:
+        try:
+            canvas.load(Graph.from_json(self.to_json()))
+        except GraphError as error:
+            raise ActionError(str(error)) from None
+
+
+class ClearCanvas(Action):
+    type_name = "clear_canvas"
+    doc = "removes every component, inputs and outputs included"
+
+    def apply(self, canvas: Canvas) -> None:
+        canvas.load(Graph())
+
+
+class Edited(NamedTuple):
+    graph: Graph
+    applied: int
+    errors: list[str]
+    forbidden: list[str]
+
+
+def apply_actions(graph: Graph, actions: Sequence[Any], forbid: Collection[str] = ()) -> Edited:
+    """Apply actions in order. One that fails, or is forbidden, is skipped and reported."""
+    if len(actions) > MAX_ACTIONS:
+        return Edited(graph, 0, [f"the plan has over {MAX_ACTIONS:,} actions; none was applied"], [])
+    try:
+        canvas = Canvas(graph)
+    except ActionError as error:
+        raise GraphError(f"the graph cannot be edited: {error}") from None
+    errors: list[str] = []
+    forbidden: list[str] = []
+    for position, raw in enumerate(actions, 1):
+        kind = None
+        try:
+            kind = _kind_of(raw)
+            if kind.type_name in forbid:
+                forbidden.append(f"action {position} ({kind.type_name}) is not allowed here")
+            else:
+                _read(kind, raw).apply(canvas)
+        except ActionError as error:
+            errors.append(f"action {position}{f' ({kind.type_name})' if kind else ''}: {error}")
+        except PlanTooCostly:
+            cause = f"the plan needs over {MAX_STEPS:,} steps, so none of it was applied"
+            return Edited(graph, 0, [f"action {position}: {cause}; simplify it"], [])
+    return Edited(canvas.graph(), len(actions) - len(errors) - len(forbidden), errors, forbidden)
+
+
+def _kind_of(raw: object) -> type[Action]:
+    if not isinstance(raw, dict):
+        raise ActionError(f"an action is an object, not {quote(raw)}")
+    spelling = raw.get("type")
+    if kind := action_named(spelling):
+        return kind
+    if isinstance(spelling, str):
+        raise ActionError(unknown("action type", spelling, ACTIONS))
+    raise ActionError('it needs a "type" that names the action')
+
+
+def _read(kind: type[Action], raw: dict[str, Any]) -> Action:
+    problems: list[Problem] = []
+    action = kind.read({key: value for key, value in raw.items() if key != "type"}, problems)
+    if action is None:
+        raise ActionError("; ".join(p.message for p in problems if p.kind != "ignored"))
+    return action

@@ -1,0 +1,103 @@
+"""A graph being edited. Each edit costs only what it touches."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..common.text import quote, suggest
+from ..graph import Component, Graph
+from .limits import ActionError, Budget
+
+_MOST_SUGGESTIONS = 20
+
+
+class Item:
+    __slots__ = ("consumers", "inputs", "name", "params", "type")
+
+    def __init__(self, name: str, type_name: str, params: dict[str, Any]) -> None:
+        self.name, self.type = name, type_name
+        self.params = params  # shared with the source graph, so replaced and never changed
+        self.inputs: list[Item] = []
+        self.consumers: dict[Item, None] = {}
+
+
+class Canvas:
+    def __init__(self, graph: Graph) -> None:
+        self.budget = Budget()
+        self._name = graph.name
+        self._misses = 0
+        self.load(graph)
+
+    def load(self, graph: Graph) -> None:
+        by_name: dict[str, Item] = {}
+        for name, type_name, params in graph.components:
+            if name in by_name:
+                raise ActionError(f"two components are named {quote(name)}; give each its own name")
+            by_name[name] = Item(name, type_name, params)
+        for source_name, target_name in graph.connections:
+            source, target = self._find(source_name, by_name), self._find(target_name, by_name)
+            target.inputs.append(source)
+            source.consumers[target] = None
+        self._by_name = by_name
+        self.items = dict.fromkeys(by_name.values())  # in order, which a rename must keep
+
+    def graph(self) -> Graph:
+        return Graph(
+            tuple([Component(item.name, item.type, item.params) for item in self.items]),
+            tuple([(source.name, item.name) for item in self.items for source in item.inputs]),
+            self._name,
+        )
+
+    def __getitem__(self, name: str) -> Item:
+        return self._find(name, self._by_name)
+
+    def _find(self, name: str, by_name: dict[str, Item]) -> Item:
+        if name in by_name:
+            return by_name[name]
+        self._misses += 1
+        hint = suggest(name, by_name) if self._misses <= _MOST_SUGGESTIONS else ""
+        raise ActionError(f"there is no component named {quote(name)}{hint}")
+
+    def _claim(self, name: str, item: Item) -> None:
+        if self._by_name.setdefault(name, item) is not item:
+            raise ActionError(f"the name {quote(name)} is taken; choose another")
+
+    def add(self, item: Item, after: Item | None) -> None:
+        self._claim(item.name, item)
+        self.items[item] = None
+        if after is not None:
+            self._redirect(after, [item])
+            self.connect(after, item)
+
+    def delete(self, item: Item) -> None:
+        self.disconnect(item, item)
+        self._redirect(item, item.inputs)
+        for source in item.inputs:
+            source.consumers.pop(item, None)
+        del self.items[item], self._by_name[item.name]
+
+    def rename(self, item: Item, name: str) -> None:
+        if name != item.name:
+            self._claim(name, item)
+            del self._by_name[item.name]
+            item.name = name
+
+    def connect(self, source: Item, target: Item) -> None:
+        if target not in source.consumers:
+            source.consumers[target] = None
+            target.inputs.append(source)
+
+    def disconnect(self, source: Item, target: Item) -> None:
+        if target in source.consumers:
+            self.budget.spend(len(target.inputs))
+            del source.consumers[target]
+            target.inputs = [other for other in target.inputs if other is not source]
+
+    def _redirect(self, old: Item, new: list[Item]) -> None:
+        """Feed the consumers of `old` from `new` instead, in the same place among their inputs."""
+        for consumer in old.consumers:
+            self.budget.spend(len(consumer.inputs) + 4 * len(new) * consumer.inputs.count(old))
+            consumer.inputs = [s for was in consumer.inputs for s in (new if was is old else [was])]
+            for source in new:
+                source.consumers[consumer] = None
+        old.consumers = {}
