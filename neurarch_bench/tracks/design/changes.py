@@ -1,0 +1,90 @@
+"""How much of a graph changed, whatever actions spelled the change."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ...verifier import Node
+
+Sources = list[frozenset[str]]
+
+
+class Changes(NamedTuple):
+    added: list[Node]
+    removed: list[str]  # these and the keys below are names in the starting graph
+    reset: dict[str, list[str]]  # the parameters that differ, or "type"
+    rewired: list[str]
+
+    def count(self) -> int:
+        return len(self.added) + len(self.removed) + len({*self.reset, *self.rewired})
+
+
+def compare(start: list[Node], final: list[Node]) -> Changes:
+    """Both lists have each node after its inputs."""
+    original_of = _match(start, final)
+    kept = {old: old for old in original_of.values()}
+    before, after = _sources(start, kept), _sources(final, original_of)
+    reset, rewired = {}, []
+    for new, old in original_of.items():
+        if (keys := _differences(old, new)) is not None:
+            reset[old.name] = keys
+        was, now = before[old], after[new]
+        if new.layer.commutative:
+            was, now = sorted(was, key=sorted), sorted(now, key=sorted)
+        if was != now:
+            rewired.append(old.name)
+    added = [node for node in final if node not in original_of]
+    return Changes(added, [old.name for old in start if old not in kept], reset, rewired)
+
+
+def _match(start: list[Node], final: list[Node]) -> dict[Node, Node]:
+    """Pair nodes by name; then a renamed one by its kind and what feeds it."""
+    by_name = {node.name: node for node in start}
+    original_of = {node: by_name.pop(node.name) for node in final if node.name in by_name}
+    if not by_name:
+        return original_of
+    by_place: dict[tuple[object, frozenset[str]], list[Node]] = {}
+    for old in by_name.values():
+        by_place.setdefault((old.kind, frozenset(s.name for s in old.inputs)), []).append(old)
+    nearest: dict[Node, frozenset[str]] = {}
+    for node in final:
+        feeders = frozenset[str]().union(*(nearest[source] for source in node.inputs))
+        if node not in original_of and (options := by_place.get((node.kind, feeders))):
+            same = (old for old in options if _differences(old, node) is None)
+            original_of[node] = next(same, options[0])
+            options.remove(original_of[node])
+        nearest[node] = frozenset([original_of[node].name]) if node in original_of else feeders
+    return original_of
+
+
+def _sources(nodes: list[Node], original_of: Mapping[Node, Node]) -> dict[Node, Sources]:
+    """For each input of each node, the nearest layers upstream that both graphs have."""
+    sources: dict[Node, Sources] = {}
+    nearest: dict[Node, frozenset[str]] = {}
+    for node in nodes:
+        sources[node] = [nearest.get(source, frozenset()) for source in node.inputs]
+        if node in original_of:
+            nearest[node] = frozenset([original_of[node].name])
+        else:
+            nearest[node] = frozenset[str]().union(*sources[node])
+    return sources
+
+
+def _differences(old: Node, new: Node) -> list[str] | None:
+    if not old.built:
+        return []  # it had to change, and there is nothing to compare with
+    if old.kind is not new.kind:
+        return ["type"]
+    a, b = old.layer, new.layer
+    if vars(a) == vars(b):
+        return None
+    if not old.inputs:  # an input's dtype may be written or inferred
+        return None if (old.shape, old.dtype) == (new.shape, new.dtype) else ["shape"]
+    keys = [
+        key
+        for key, item in a.fields.items()
+        if (a.given(item) or b.given(item))
+        and getattr(a, item.attribute) != getattr(b, item.attribute)
+    ]
+    return keys or None

@@ -1,0 +1,79 @@
+"""A plan's grade. It passes if every action applies, nothing blocks, and every requirement holds."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ...common.errors import ReplyError
+from ...edits import apply_actions
+from ...graph import Graph
+from ...verifier import Report, verify
+from .. import base
+from ..base import Failure, Grade
+from . import reply as replies
+from .design import Design
+from .requirements import ForbidActions, Inputs
+from .task import Task
+
+RUBRIC_VERSION = 1
+MAX_LISTED = 25  # failures of one category; a reply can cause any number
+
+_BLOCKED_FLOOR = 5
+_RUNS_FLOOR = 20
+
+
+class State(NamedTuple):
+    """Where a turn left the graph. No report means that no plan could be read."""
+
+    graph: Graph
+    report: Report | None
+
+
+def grade_reply(task: Task, reply: str, graph: Graph) -> Grade:
+    try:
+        plan = replies.read_plan(reply)
+    except ReplyError as error:
+        category = base.CUT_OFF if error.reason == replies.CUT_OFF else base.UNREADABLE
+        return Grade(0, (Failure(category, f"No plan was read: {error}."),), State(graph, None))
+    return grade_plan(task, plan, graph)
+
+
+def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
+    """Apply `plan` to `graph`. What changed is always measured from the task's own start."""
+    forbid = [a for r in task.requirements if isinstance(r, ForbidActions) for a in r.actions]
+    edited = apply_actions(graph, plan, forbid)
+    report = verify(edited.graph)
+    failures = _listed("forbidden-action", edited.forbidden) + _listed("action-error", edited.errors)
+    if report.ok:
+        failures += _unmet(task, Design(report, task.start, len(plan)))
+        score = _score(failures)
+    else:
+        # Fewer blockers earn more only if none can be hiding behind another.
+        count = len(report.blockers) + len(failures)
+        score = _BLOCKED_FLOOR + (_RUNS_FLOOR - _BLOCKED_FLOOR - 1) // count * report.complete
+        failures += _listed("does-not-run", [finding.message for finding in report.blockers])
+    return Grade(score, tuple(failures), State(edited.graph, report))
+
+
+def _unmet(task: Task, design: Design) -> list[Failure]:
+    for requirement in task.requirements:
+        if isinstance(requirement, Inputs):  # so that the others find a renamed input
+            design.input_named.update(requirement.pair(design) or {})
+    return [failure for requirement in task.requirements if (failure := requirement.check(design))]
+
+
+def _score(failures: list[Failure]) -> int:
+    """Each failure multiplies the credit by 0.4 to 0.9. What is merely met adds nothing."""
+    if not failures:
+        return 100
+    credit = 100.0 - _RUNS_FLOOR
+    for failure in failures:
+        credit *= 0.4 + 0.5 * failure.nearness
+    return _RUNS_FLOOR + int(credit)
+
+
+def _listed(category: str, messages: list[str]) -> list[Failure]:
+    shown = messages[:MAX_LISTED]
+    if len(messages) > MAX_LISTED:
+        shown.append(f"... and {len(messages) - MAX_LISTED:,} more like these")
+    return [Failure(category, message) for message in shown]

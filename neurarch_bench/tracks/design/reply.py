@@ -1,0 +1,120 @@
+"""Finding the plan in a model's reply, in one pass.
+
+Thinking is never the answer, the last plan counts, and a plan that is cut off or broken is never
+completed by guessing, nor replaced by an earlier draft.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...common.errors import ReplyError
+from ...common.loose_json import LooseReader, Unreadable, strict
+from ...common.text import quote
+from ...common.values import too_deep
+from ...edits import ACTIONS, action_named
+
+MAX_REPLY_CHARS = 4_000_000
+
+EMPTY = "empty reply"
+NO_ACTIONS = "no actions found"
+CUT_OFF = "cut off"
+NON_FINITE = "non-finite number"
+MALFORMED = "malformed plan"
+TOO_LONG = "reply too long"
+
+_TAG = r"(?:think|thinking|thought|reasoning)"
+_THINK_END = rf"</{_TAG}>|\[/THINK\]"
+_KEY_OR_COMMENT = r"""(?=\s+#|\s*(?:["']|/[/*]|\w{1,40}\s*:|\Z))"""
+_LANDMARK = re.compile(
+    rf"(?P<begin><{_TAG}>|\[THINK\])|(?P<end>{_THINK_END})"
+    rf"|\{{{_KEY_OR_COMMENT}|\[(?=\s+#|\s*(?:\{{|/[/*]))",
+    re.I,
+)
+_ACTIONS_KEY = r"""\bactions["']?\s*:"""
+_AN_ACTION = rf"""\btype["']?\s*:\s*["'](?:{"|".join(ACTIONS)})|{_ACTIONS_KEY}\s*\[\s*\{{\s*["'\w]"""
+_FIRST_WORDS = r"""\[?\s*\{\s*["']?(\w*)["']?\s*(?::\s*["']?\w*)?\Z"""
+
+
+def read_plan(reply: str) -> list[Any]:
+    """The list of actions that a reply gives. Raises ReplyError, whose `reason` is one above."""
+    if len(reply) > MAX_REPLY_CHARS:
+        raise ReplyError(TOO_LONG, f"the limit is {MAX_REPLY_CHARS:,} characters")
+    text = reply.lstrip("\ufeff").strip()
+    if not text:
+        raise ReplyError(EMPTY)
+    plan = _plain_plan(text) if text[0] == "{" else None
+    outcome = _last_plan(text) if plan is None else plan
+    if outcome is None:
+        raise ReplyError(NO_ACTIONS, 'the reply must hold {"actions": [...]}')
+    if isinstance(outcome, ReplyError):
+        raise outcome
+    return outcome
+
+
+def _plain_plan(text: str) -> list[Any] | None:
+    try:
+        value = strict(text)
+    except ValueError:
+        return None
+    return None if too_deep(value) else _plan_in(value)
+
+
+def _last_plan(text: str) -> list[Any] | ReplyError | None:
+    last: list[Any] | ReplyError | None = None
+    position = 0
+    while mark := _LANDMARK.search(text, position):
+        position = mark.end()
+        if mark["end"]:  # the chat template opened this thought, so all so far was thinking
+            last = None
+        elif mark["begin"]:
+            end = re.compile(_THINK_END, re.I).search(text, position)
+            if end is None:
+                return ReplyError(CUT_OFF, "it ends while thinking") if last is None else last
+            position = end.end()
+        else:
+            reader = LooseReader(text, mark.start())
+            try:
+                plan = _plan_in(reader.value())
+            except Unreadable as error:
+                last = _broken_plan(text, mark.start(), error, last)
+                if error.ended and not re.search(_THINK_END, text[error.resume :], re.I):
+                    break
+                position = max(position, error.resume)
+            else:
+                position = reader.position
+                if plan is not None:
+                    last = ReplyError(NON_FINITE, "use finite numbers") if reader.non_finite else plan
+    return last
+
+
+def _broken_plan(
+    text: str, start: int, error: Unreadable, last: list[Any] | ReplyError | None
+) -> list[Any] | ReplyError | None:
+    """The error if the unreadable text was meant as a plan; otherwise `last` stands."""
+    read = text[start : error.position]
+    if error.ended:
+        opening = re.match(_FIRST_WORDS, text[start:]) if len(text) - start < 80 else None
+        begun = opening is not None and any(key.startswith(opening[1]) for key in ("actions", "type"))
+        if last is None or begun or re.search(f"{_ACTIONS_KEY}|{_AN_ACTION}", read):
+            return ReplyError(CUT_OFF, "it ends in the middle of the plan")
+    elif re.search(_AN_ACTION, read):
+        near = quote(text[max(start, error.position - 30) : error.position + 20])
+        return ReplyError(MALFORMED, f"{error.cause} near {near}")
+    return last
+
+
+def _plan_in(value: Any) -> list[Any] | None:
+    if isinstance(value, list):
+        if any(isinstance(item, dict) and action_named(item.get("type")) for item in value):
+            return value
+        inner = value
+    elif isinstance(value, dict):
+        for key, actions in value.items():
+            if key.lower() == "actions" and isinstance(actions, list):
+                return actions
+        inner = list(value.values())
+    else:
+        return None
+    return next((plan for item in reversed(inner) if (plan := _plan_in(item)) is not None), None)

@@ -1,0 +1,83 @@
+"""A requirement words itself for the prompt and checks itself, so the two cannot drift."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, ClassVar, TypeVar
+
+from ....common import values
+from ....common.errors import BenchError
+from ....common.record import Record, field
+from ....common.text import clip, fold, join, quote, unknown
+from ....layers.roles import ROLES
+from ...base import Failure
+from ..design import Design
+
+R = TypeVar("R", bound=Record)
+
+REQUIREMENTS: dict[str, type[Requirement]] = {}
+read_role = values.one_of(*ROLES)
+
+
+class Requirement(Record):
+    type_name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "type_name" in vars(cls):
+            REQUIREMENTS[cls.type_name] = cls
+
+    def state(self) -> str:
+        raise NotImplementedError
+
+    def check(self, design: Design) -> Failure | None:
+        raise NotImplementedError
+
+    def fail(self, category: str, found: str, nearness: float = 0.0) -> Failure:
+        return Failure(category, f"{found} Required: {self.state()}", nearness)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"type": self.type_name, **super().to_json()}
+
+
+class Bounded(Requirement):
+    """A requirement on a count. Either end of the range may be open."""
+
+    low: int = field(values.natural, 0, key="min")
+    high: int | None = field(values.natural, None, key="max")
+
+    def range(self) -> str:
+        if self.high is None:
+            return f"at least {self.low:,}"
+        if self.low == self.high:
+            return f"exactly {self.low:,}"
+        return f"between {self.low:,} and {self.high:,}" if self.low else f"at most {self.high:,}"
+
+    def nearness(self, value: int) -> float | None:
+        """None inside the range; outside it, the ratio to the nearer end."""
+        if value < self.low:
+            return value / self.low
+        return self.high / value if self.high is not None and value > self.high else None
+
+
+def parse_requirement(raw: object, place: str) -> Requirement:
+    if not isinstance(raw, dict) or not isinstance(spelling := raw.get("type"), str):
+        raise BenchError(f'{place} must be an object with a "type", not {quote(raw)}')
+    for name, kind in REQUIREMENTS.items():
+        if fold(name) == fold(spelling):
+            return kind.parse({key: value for key, value in raw.items() if key != "type"}, place)
+    raise BenchError(f"{place}: {unknown('requirement', spelling, REQUIREMENTS)}")
+
+
+def records_of(kind: type[R]) -> values.Reader[tuple[R, ...]]:
+    def read(raw: Any) -> R:
+        try:
+            return kind.parse(values.mapping(raw), "an object like this")
+        except BenchError as error:
+            raise values.Invalid(f"valid ({error})") from None
+
+    return values.list_of(read)
+
+
+def named(names: Iterable[str], conjunction: str = "and", limit: int | None = None) -> str:
+    return join((f"`{clip(name)}`" for name in names), conjunction, limit)

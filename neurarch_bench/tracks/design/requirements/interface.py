@@ -1,0 +1,97 @@
+"""What a model takes and gives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ....common import values
+from ....common.record import Record, field
+from ....common.text import dims, join
+from ....layers import Shape
+from ....layers.dense import Embedding
+from ....layers.terminals import read_batched_shape
+from ....verifier import Node
+from ...base import Failure
+from ..design import Design
+from .base import Requirement, named, records_of
+
+
+class Port(Record):
+    """An input or an output. With a vocabulary, it holds int ids."""
+
+    name: str = field(values.name)
+    shape: Shape = field(read_batched_shape)
+    vocabulary: int | None = field(values.size, None)
+
+    def fits(self, node: Node) -> bool:
+        return node.shape == self.shape and node.dtype == ("int" if self.vocabulary else "float")
+
+
+def _pair(ports: Sequence[Port], nodes: list[Node]) -> dict[str, Node] | None:
+    """A node for each port: by name, else by shape in order. None unless all are paired."""
+    spare = {node.name: node for node in nodes}
+    paired = {port.name: spare.pop(port.name) for port in ports if port.name in spare}
+    for port in ports:
+        if port.name not in paired:
+            node = next((node for node in spare.values() if port.fits(node)), None)
+            if node is None:
+                return None
+            paired[port.name] = spare.pop(node.name)
+    return paired if not spare and all(port.fits(paired[port.name]) for port in ports) else None
+
+
+def _describe(nodes: list[Node]) -> str:
+    return join((f"{named([n.name])} ({n.dtype} {dims(n.shape)})" for n in nodes), limit=6)
+
+
+class Inputs(Requirement):
+    type_name = "inputs"
+
+    ports: tuple[Port, ...] = field(records_of(Port))
+
+    def state(self) -> str:
+        ports = join(
+            f"{named([port.name])} (int {dims(port.shape)}, ids from a vocabulary of "
+            f"{port.vocabulary:,})"
+            if port.vocabulary
+            else f"{named([port.name])} (float {dims(port.shape)})"
+            for port in self.ports
+        )
+        text = f"The only {'input is' if len(self.ports) == 1 else 'inputs are'} {ports}."
+        if any(port.vocabulary for port in self.ports):
+            text += " An embedding has exactly as many rows as the vocabulary that it reads."
+        return text
+
+    def pair(self, design: Design) -> dict[str, Node] | None:
+        return _pair(self.ports, design.report.input_nodes)
+
+    def check(self, design: Design) -> Failure | None:
+        if (paired := self.pair(design)) is None:
+            return self.fail("wrong-input", f"It takes {_describe(design.report.input_nodes)}.")
+        for port in self.ports:
+            holders = [paired[port.name]] if port.vocabulary else []
+            while holders:
+                node = holders.pop()
+                if not isinstance(node.layer, Embedding):
+                    holders += node.consumers
+                elif (rows := node.layer.num_embeddings) != port.vocabulary:
+                    return self.fail("wrong-input", f"{named([node.name])} has {rows:,} rows.")
+        return None
+
+
+class Outputs(Requirement):
+    type_name = "outputs"
+
+    ports: tuple[Port, ...] = field(records_of(Port))
+
+    def state(self) -> str:
+        if len(self.ports) == 1:
+            return f"There is one output, of shape {dims(self.ports[0].shape)}."
+        ports = join(f"{named([port.name])} {dims(port.shape)}" for port in self.ports)
+        return f"The only outputs are {ports}."
+
+    def check(self, design: Design) -> Failure | None:
+        nodes = design.report.output_nodes
+        if _pair(self.ports, nodes) is None:
+            return self.fail("wrong-output", f"It gives {_describe(nodes)}.")
+        return None

@@ -1,0 +1,132 @@
+"""Which kinds of layer a model has, how many, and in what order."""
+
+from __future__ import annotations
+
+from ....common import values
+from ....common.record import Record, field
+from ....common.text import plural
+from ....layers.roles import ROLES
+from ....verifier import Node
+from ...base import Failure
+from ..design import Design
+from .base import Bounded, Requirement, named, read_role, records_of
+
+
+class Stage(Record):
+    roles: tuple[str, ...] = field(values.list_of(read_role, most=32))
+    times: int = field(values.whole_from(1, "a whole number from 1 to 1000", 1000), 1)
+
+    def wording(self) -> str:
+        steps = ", ".join(ROLES[role].one for role in self.roles)
+        return steps if self.times == 1 else f"{self.times} times ({steps})"
+
+
+class Path(Requirement):
+    type_name = "path"
+
+    stages: tuple[Stage, ...] = field(records_of(Stage))
+    sources: tuple[str, ...] = field(values.one_or_list_of(values.name), (), key="from")
+
+    def state(self) -> str:
+        start = "each of " * (len(self.sources) > 1) + (named(self.sources) or "an input")
+        return (
+            f"From {start}, some path to an output passes these in order, other layers being "
+            f"allowed between them: {'; then '.join(stage.wording() for stage in self.stages)}."
+        )
+
+    def check(self, design: Design) -> Failure | None:
+        steps = [role for stage in self.stages for role in stage.roles * stage.times]
+        for source in self.sources or [None]:
+            if source is None:
+                starts = design.report.input_nodes
+            else:
+                starts = [design.input_named[source]] if source in design.input_named else []
+            if (reached := _furthest(design, starts, steps)) < len(steps):
+                found = (
+                    f"The best path{f' from {named([source])}' if source else ''} passes {reached} "
+                    f"of the {len(steps)} steps, then lacks {ROLES[steps[reached]].one}."
+                )
+                return self.fail("missing-layers", found, reached / len(steps))
+        return None
+
+
+def _furthest(design: Design, starts: list[Node], steps: list[str]) -> int:
+    """Taking each step at the first chance is never worse, so one number per node is enough."""
+    reached = dict.fromkeys(starts, 0)
+    for node, parts in design.parts.items():
+        arriving = [reached[source] for source in node.inputs if source in reached]
+        if not arriving:
+            continue
+        done = max(arriving)
+        for _ in range(node.layer.repeats()):
+            before = done
+            for part in parts:
+                done += done < len(steps) and steps[done] in part
+            if done == before:
+                break
+        reached[node] = done
+    return max(reached.values(), default=0)
+
+
+class Count(Bounded):
+    type_name = "count"
+
+    role: str = field(read_role)
+
+    def state(self) -> str:
+        role = ROLES[self.role]
+        noun = role.one.split(" ", 1)[1] if (self.high or self.low) == 1 else role.many
+        return f"The model has {'no' if self.high == 0 else self.range()} {noun} in all."
+
+    def check(self, design: Design) -> Failure | None:
+        count = design.count(self.role)
+        if (nearness := self.nearness(count)) is None:
+            return None
+        category = "missing-layers" if count < self.low else "extra-layers"
+        return self.fail(category, f"It has {count:,}.", nearness)
+
+
+class Followed(Requirement):
+    type_name = "followed"
+
+    role: str = field(read_role)
+    by: str = field(read_role)
+
+    def state(self) -> str:
+        return (
+            f"The result of every {ROLES[self.role].one.split(' ', 1)[1]} goes straight into "
+            f"{ROLES[self.by].one} and nowhere else, unless no weighted layer comes after it."
+        )
+
+    def check(self, design: Design) -> Failure | None:
+        parts = design.parts
+        subjects = [
+            node
+            for node in design.nodes
+            if design.height[node] and parts[node] and self.role in parts[node][-1]
+        ]
+        bare = [
+            node.name
+            for node in subjects
+            if not all(parts[c] and self.by in parts[c][0] for c in node.consumers)
+        ]
+        if not bare:
+            return None
+        found = f"This fails after {plural(len(bare), 'layer')}: {named(bare, limit=5)}."
+        return self.fail("missing-layers", found, 1 / (1 + len(bare)))
+
+
+class EndsWith(Requirement):
+    type_name = "endsWith"
+
+    role: str = field(read_role)
+
+    def state(self) -> str:
+        return f"Every output is fed directly by {ROLES[self.role].one}."
+
+    def check(self, design: Design) -> Failure | None:
+        for output in design.report.output_nodes:
+            last = output.inputs[0]
+            if not design.parts[last] or self.role not in design.parts[last][-1]:
+                return self.fail("missing-layers", f"The last layer is {named([last.name])}.")
+        return None

@@ -1,0 +1,142 @@
+"""Sizes that every layer of some role must have, read from what it is and not how it is spelled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ....common import values
+from ....common.record import field
+from ....layers import Attention, Experts
+from ....layers.convolution import Convolution, PatchEmbed
+from ....layers.dense import Embedding
+from ....verifier import Node
+from ...base import Failure
+from ..design import Design
+from .base import Bounded, Requirement, named
+
+Reading = Callable[[Node], Sequence[int]]
+
+
+class Measure(NamedTuple):
+    sentence: str  # with {} where the range goes
+    read: Reading  # empty for a layer that the sentence is not about
+
+
+def _of_attention(read: Callable[[Attention], Sequence[int]]) -> Reading:
+    return lambda node: read(facts) if (facts := node.layer.attention()) else ()
+
+
+def _of_experts(read: Callable[[Experts], int]) -> Reading:
+    return lambda node: [read(facts)] if (facts := node.layer.experts()) else ()
+
+
+def _model_width(node: Node) -> Sequence[int]:
+    if isinstance(node.layer, Embedding):
+        return [node.layer.embedding_dim]
+    return [facts.width] if (facts := node.layer.attention()) else ()
+
+
+def _span(node: Node) -> Sequence[int]:
+    if not (facts := node.layer.attention()):
+        return ()
+    tokens = node.inputs[-1].shape[1]
+    return [min(tokens, facts.window or tokens)]
+
+
+def _kernel(node: Node) -> Sequence[int]:
+    if isinstance(node.layer, PatchEmbed):
+        return node.layer.patch_size
+    return node.layer.kernel_size if isinstance(node.layer, Convolution) else ()
+
+
+def _channels(node: Node) -> Sequence[int]:
+    return node.layer.widths()[-1:] if isinstance(node.layer, (Convolution, PatchEmbed)) else ()
+
+
+MEASURES = {
+    "modelWidth": Measure("Every embedding and attention layer is {} wide", _model_width),
+    "heads": Measure("Every attention layer has {} query heads", _of_attention(lambda a: [a.heads])),
+    "kvHeads": Measure(
+        "Every attention layer has {} KV heads (multi-head and latent attention have one per "
+        "query head)",
+        _of_attention(lambda a: [a.kv_heads]),
+    ),
+    "headSize": Measure(
+        "In every attention layer the head size (headDim, and vHeadDim if any; by default "
+        "embedDim/numHeads) is {}",
+        _of_attention(lambda a: [a.head_dim, a.v_head_dim]),
+    ),
+    "span": Measure(
+        "Every attention layer attends over {} tokens (its keys' length, or its window if smaller)",
+        _span,
+    ),
+    "latent": Measure(
+        "In every layer with latent attention, kvLatentDim (and qLatentDim, if given) is {}",
+        _of_attention(lambda a: [size for size in (a.latent, a.q_latent) if size]),
+    ),
+    "ropeSize": Measure(
+        "In every layer with latent attention, ropeHeadDim is {}",
+        _of_attention(lambda a: [a.rope_dim] if a.rope_dim else []),
+    ),
+    "topK": Measure(
+        "Every mixture of experts routes a token to {} experts", _of_experts(lambda e: e.top_k)
+    ),
+    "experts": Measure(
+        "Every mixture of experts has {} routed experts", _of_experts(lambda e: e.total)
+    ),
+    "kernel": Measure("Every convolution's kernel is {} on each axis", _kernel),
+    "channels": Measure("Every convolution gives {} channels", _channels),
+}
+
+
+class Setting(Bounded):
+    type_name = "setting"
+
+    measure: str = field(values.one_of(*MEASURES))
+    multiple_of: int = field(values.size, 1)
+
+    def state(self) -> str:
+        multiple = f", in a multiple of {self.multiple_of}" if self.multiple_of > 1 else ""
+        return f"{MEASURES[self.measure].sentence.format(self.range())}{multiple}."
+
+    def check(self, design: Design) -> Failure | None:
+        read = MEASURES[self.measure].read
+        misses = [
+            (0.5 if nearness is None else nearness, node.name, value)
+            for node in design.nodes
+            for value in read(node)
+            if (nearness := self.nearness(value)) is not None or value % self.multiple_of
+        ]
+        if not misses:
+            return None
+        nearness, name, value = min(misses, key=lambda miss: miss[0])
+        others = len({miss[1] for miss in misses}) - 1
+        more = f", and {others} more layers miss too" if others else ""
+        return self.fail("wrong-setting", f"{named([name])} has {value:,}{more}.", nearness)
+
+
+class AttentionStyle(Requirement):
+    """Whether all attention is causal, or latent. A field left out is free."""
+
+    type_name = "attentionStyle"
+
+    causal: bool | None = field(values.flag, None)
+    latent: bool | None = field(values.flag, None)
+
+    def state(self) -> str:
+        traits = [
+            f"{'is' if wanted else 'is not'} {word}"
+            for word, wanted in (("causal", self.causal), ("latent (mla)", self.latent))
+            if wanted is not None
+        ]
+        return f"Every attention layer {' and '.join(traits) or 'is allowed'}."
+
+    def check(self, design: Design) -> Failure | None:
+        wrong = [
+            node.name
+            for node in design.nodes
+            if (facts := node.layer.attention())
+            and (self.causal == (not facts.causal) or self.latent == (facts.latent is None))
+        ]
+        return self.fail("wrong-setting", f"Not so in {named(wrong, limit=4)}.") if wrong else None

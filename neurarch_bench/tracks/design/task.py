@@ -1,0 +1,58 @@
+"""A design task, and its JSON form."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ...common import values
+from ...common.errors import BenchError, GraphError
+from ...common.record import Record, field
+from ...common.text import quote
+from ...edits import apply_actions
+from ...graph import Graph
+from .requirements import Requirement, parse_requirement
+
+
+class Task(NamedTuple):
+    id: str
+    family: str
+    spec: str
+    start: Graph
+    requirements: tuple[Requirement, ...]
+    reference: list[Any] | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "family": self.family,
+            "spec": self.spec,
+            "requirements": [requirement.to_json() for requirement in self.requirements],
+            "start": self.start.to_json(),
+            "reference": self.reference,
+        }
+
+
+class _TaskFields(Record):
+    id: str = field(values.name)
+    family: str | None = field(values.name, None)
+    spec: str = field(values.text)
+    requirements: list[Any] = field(values.array)
+    start: dict[str, Any] = field(values.mapping)
+    reference: list[Any] | None = field(values.array, None)
+
+
+def parse_task(raw: object, place: str) -> Task:
+    if not isinstance(raw, dict):
+        raise BenchError(f"{place} must be an object, not {quote(raw)}")
+    fields = _TaskFields.parse(raw, place)
+    try:
+        start = Graph.from_json(fields.start)
+        apply_actions(start, [])  # a start that cannot be edited would fail every contender
+    except GraphError as error:
+        raise BenchError(f"{place}, start: {error}") from None
+    requirements = tuple(
+        parse_requirement(entry, f"{place}, requirements[{index}]")
+        for index, entry in enumerate(fields.requirements)
+    )
+    family = fields.family or fields.id
+    return Task(fields.id, family, fields.spec, start, requirements, fields.reference)

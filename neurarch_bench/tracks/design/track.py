@@ -1,0 +1,78 @@
+"""The design track, as the runner sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ...common.chat import Message
+from ...common.errors import BenchError
+from ...common.text import unknown
+from ..base import Grade, Split
+from . import prompt
+from .grading import RUBRIC_VERSION, grade_reply
+from .policies import POLICIES
+from .task import Task, parse_task
+from .task_files import curated_tasks, read_tasks
+
+
+class DesignTrack:
+    name = "design"
+    rubric_version = RUBRIC_VERSION
+    generator_version = 1
+    tool = prompt.TOOL
+
+    def select(self, split: Split) -> Sequence[Task]:
+        tasks: Sequence[Task]
+        if split.generate is None:
+            tasks = read_tasks(split.tasks_file) if split.tasks_file else curated_tasks()
+            ids = [task.id for task in tasks]
+        else:
+            from .generator import Generated, choose_families
+
+            tasks = Generated(choose_families(split.tiers, split.families), split.seed, split.generate)
+            ids = tasks.ids() if split.only else []
+        if not split.only:
+            return tasks
+        position = {task_id: index for index, task_id in enumerate(ids)}
+        if split.generate is None and not split.tasks_file:
+            return [self.find(task_id) for task_id in dict.fromkeys(split.only)]
+        for task_id in split.only:
+            if task_id not in position:
+                raise BenchError(unknown("task id", task_id, ids))
+        return [tasks[position[task_id]] for task_id in dict.fromkeys(split.only)]
+
+    def find(self, task_id: str) -> Task:
+        if "/" in task_id:
+            from .generator import task_at
+
+            if task := task_at(task_id):
+                return task
+        by_id = {task.id: task for task in curated_tasks()}
+        if task_id not in by_id:
+            raise BenchError(unknown("task id", task_id, by_id))
+        return by_id[task_id]
+
+    def messages(self, task: Task) -> list[Message]:
+        return prompt.messages(task)
+
+    def grade(self, task: Task, reply: str, previous: Grade | None = None) -> Grade:
+        return grade_reply(task, reply, previous.state.graph if previous else task.start)
+
+    def feedback(self, task: Task, grade: Grade) -> str:
+        return prompt.feedback(grade)
+
+    def use_tool(self, task: Task, arguments: str, previous: Grade | None) -> str:
+        return prompt.tool_answer(self.grade(task, arguments, previous))
+
+    def policies(self) -> Mapping[str, Callable[[Task, int], str]]:
+        return POLICIES
+
+    def to_json(self, task: Task) -> dict[str, Any]:
+        return task.to_json()
+
+    def from_json(self, raw: Any, place: str) -> Task:
+        return parse_task(raw, place)
+
+
+TRACK = DesignTrack()
