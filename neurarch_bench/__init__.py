@@ -1,0 +1,33 @@
+"""Can a model design a neural network? A benchmark, a verifier and a reward."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .common.version import VERSION
+
+if TYPE_CHECKING:
+    from .common.errors import BenchError, GraphError
+    from .graph import Graph
+    from .verifier import Finding, Report, verify
+
+__version__ = VERSION
+__all__ = ["BenchError", "Finding", "Graph", "GraphError", "Report", "verify"]
+
+# Imported on first use, so that a command pays only for what it needs.
+_HOMES = {
+    "BenchError": "common.errors",
+    "GraphError": "common.errors",
+    "Graph": "graph",
+    "Finding": "verifier",
+    "Report": "verifier",
+    "verify": "verifier",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return value

@@ -6,7 +6,7 @@ import codecs
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from .errors import BenchError
@@ -92,9 +92,27 @@ def read_json(path: str) -> Any:
     return parse_json(read_text(path), label(path))
 
 
-def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that hold something. Not `splitlines`, which also splits inside JSON strings."""
-    return ((n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip())
+def read_records(path: str) -> list[tuple[str, Any]]:
+    """The place and value of each line of JSON Lines, or of each entry if it is one JSON list.
+
+    A line that cannot be read gives its BenchError as the value, so that the others are not lost.
+    """
+    text, name = read_text(path), label(path)
+    # Not splitlines, which also splits inside JSON strings.
+    lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    first = lines[0][1].strip() if lines else "{}"
+    if first == "{" or (first[0] == "[" and (len(lines) == 1 or not first.endswith("]"))):
+        whole = parse_json(text, name)
+        entries = whole if isinstance(whole, list) else [whole]
+        return [(f"{name}, entry {n}", entry) for n, entry in enumerate(entries, 1)]
+    records: list[tuple[str, Any]] = []
+    for number, line in lines:
+        try:
+            value = parse_json(line, name, number)
+        except BenchError as error:
+            value = error
+        records.append((f"{name}, line {number}", value))
+    return records
 
 
 def write_atomically(path: str, chunks: Iterable[str]) -> None:

@@ -218,7 +218,9 @@ class Edited(NamedTuple):
 def apply_actions(graph: Graph, actions: Sequence[Any], forbid: Collection[str] = ()) -> Edited:
     """Apply actions in order. One that fails, or is forbidden, is skipped and reported."""
     if len(actions) > MAX_ACTIONS:
-        return Edited(graph, 0, [f"the plan has over {MAX_ACTIONS:,} actions; none was applied"], [])
+        return Edited(
+            graph, 0, [f"the plan has over {MAX_ACTIONS:,} actions; none was applied"], []
+        )
     try:
         canvas = Canvas(graph)
     except ActionError as error:

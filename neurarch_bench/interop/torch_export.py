@@ -19,7 +19,7 @@ _RESERVED = """
     get_extra_state get_parameter get_submodule half ipu load_state_dict modules mtia parameters
     requires_grad set_extra_state set_submodule share_memory state_dict to to_empty train training
     type xpu zero_grad
-""".split()
+"""
 _RESERVED_PREFIXES = ("named_", "register_")
 
 
@@ -43,7 +43,9 @@ def export_source(report: Report) -> str:
         forward.append(f"{name} = {call}  # {_picture(node)}")
     for node in report.nodes:
         if isinstance(node.layer, Linear) and node.layer.tied_to:
-            build.append(f"self.{names[node.name]}.weight = self.{names[node.layer.tied_to]}.weight")
+            build.append(
+                f"self.{names[node.name]}.weight = self.{names[node.layer.tied_to]}.weight"
+            )
     inputs = [names[node.name] for node in report.input_nodes]
     notes = [f"# {names[node.name]}: {node.dtype} {_picture(node)}" for node in report.input_nodes]
     forward = [*notes, *forward, "return " + ", ".join(names[n.name] for n in report.output_nodes)]
@@ -64,7 +66,7 @@ def _picture(node: Node) -> str:
 
 
 def _identifiers(nodes: list[Node]) -> dict[str, str]:
-    taken = {*_RESERVED, *keyword.kwlist}
+    taken = {*_RESERVED.split(), *keyword.kwlist}
     last_suffix: dict[str, int] = {}
     names = {}
     for node in nodes:

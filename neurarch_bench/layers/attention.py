@@ -34,7 +34,7 @@ def visible(length, causal, window, device):
     return near & (behind >= 0) if causal else near
 '''
 
-_SELF_ATTENTION = '''
+_SELF_ATTENTION = """
 class SelfAttention(nn.Module):
     def __init__(self, dim, heads, bias=True, causal=False, window=None):
         super().__init__()
@@ -45,7 +45,7 @@ class SelfAttention(nn.Module):
         mask = visible(x.shape[1], self.causal, self.window, x.device)
         hidden = None if mask is None else ~mask
         return self.attention(x, x, x, attn_mask=hidden, need_weights=False)[0]
-'''
+"""
 
 
 class HeadedLayer(Layer):
@@ -71,9 +71,8 @@ class HeadedLayer(Layer):
 
     def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
         # Every pair of tokens counts, masked or not, as in torch.utils.flop_counter.
-        facts, pairs = self.attention(), output[1] * inputs[-1][1] * self.repeats()
-        per_pair = 2 * facts.heads * (facts.head_dim + (facts.rope_dim or 0) + facts.v_head_dim)
-        return super().flops(inputs, output) + per_pair * pairs
+        pairs = output[1] * inputs[-1][1] * self.repeats()
+        return super().flops(inputs, output) + self.attention().pair_flops() * pairs
 
     def widths(self) -> tuple[int, ...]:
         facts = self.attention()

@@ -69,6 +69,14 @@ class Attention(NamedTuple):
     rope_dim: int | None = None
     q_latent: int | None = None
 
+    def pair_flops(self) -> int:
+        """Of one query with one key, in a pass over a whole sequence."""
+        return 2 * self.heads * (self.head_dim + (self.rope_dim or 0) + self.v_head_dim)
+
+    def held(self, context: int) -> int:
+        """How many of `context` tokens one query sees."""
+        return min(context, self.window or context)
+
 
 class Experts(NamedTuple):
     total: int
@@ -174,7 +182,9 @@ class Layer(Record):
         if len(x) == 3 and x[3 - axis] == declared:
             mended.append((1, x[2], x[1]))
             mends.append(f"transposing axes 1 and 2 gives {dims(mended[-1])}")
-        message = f"{self.width_key} is {declared} but its input is {dims(x)}; {', or '.join(mends)}"
+        message = (
+            f"{self.width_key} is {declared} but its input is {dims(x)}; {', or '.join(mends)}"
+        )
         guesses = []
         for shape in mended:
             try:
@@ -224,7 +234,8 @@ class _PerAxis(Field):
                 return tuple(map(item, value))
             if words and isinstance(value, str) and fold(value) in words:
                 return fold(value)
-            return (item(value),) * axes
+            sizes: Shape = (item(value),) * axes
+            return sizes
 
         return read, (self.default,) * axes if isinstance(self.default, int) else self.default
 

@@ -61,7 +61,7 @@ class TransformerBlock(_Stack):
         return self._stacked(one)
 
 
-_DECODER_LAYER = '''
+_DECODER_LAYER = """
 class DecoderLayer(nn.Module):
     def __init__(self, dim, attention, feed_forward):
         super().__init__()
@@ -71,7 +71,7 @@ class DecoderLayer(nn.Module):
     def forward(self, x):
         x = x + self.attention(self.attention_norm(x))
         return x + self.feed_forward(self.feed_forward_norm(x))
-'''
+"""
 
 
 @register

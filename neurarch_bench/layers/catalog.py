@@ -26,7 +26,9 @@ def entries() -> list[Entry]:
     groups: dict[tuple[str, str], list[type[Layer]]] = {}
     for kind in ordered_kinds():
         groups.setdefault((kind.signature(), kind.doc), []).append(kind)
-    return [Entry(kinds, parameters, _takes(kinds), doc) for (parameters, doc), kinds in groups.items()]
+    return [
+        Entry(kinds, parameters, _takes(kinds), doc) for (parameters, doc), kinds in groups.items()
+    ]
 
 
 def _takes(kinds: list[type[Layer]]) -> str:

@@ -23,7 +23,7 @@ def rotate(x):
     return torch.cat([a * cos - b * sin, a * sin + b * cos, rest], dim=-1)
 '''
 
-_GROUPED = '''
+_GROUPED = """
 class GroupedQueryAttention(nn.Module):
     def __init__(
         self, dim, heads, kv_heads, head_dim, bias=False, qkv_bias=False, qk_norm=False,
@@ -50,14 +50,15 @@ class GroupedQueryAttention(nn.Module):
         k, v = k.repeat_interleave(self.group, 1), v.repeat_interleave(self.group, 1)
         mask = visible(x.shape[1], self.causal, self.window, x.device)
         return self.o(F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2))
-'''
+"""
 
 _LATENT = '''
 class LatentAttention(nn.Module):
     """Multi-head latent attention, as in DeepSeek-V2."""
 
     def __init__(
-        self, dim, heads, kv_latent, rope_dim, head_dim, v_head_dim, q_latent=None, causal=False
+        self, dim, heads, kv_latent, rope_dim, head_dim, v_head_dim, q_latent=None, causal=False,
+        window=None,
     ):
         super().__init__()
         q_width = heads * (head_dim + rope_dim)
@@ -73,7 +74,8 @@ class LatentAttention(nn.Module):
         self.kv_norm = nn.RMSNorm(kv_latent)
         self.kv_up = nn.Linear(kv_latent, heads * (head_dim + v_head_dim), bias=False)
         self.o = nn.Linear(heads * v_head_dim, dim, bias=False)
-        self.heads, self.head_dim, self.kv_latent, self.causal = heads, head_dim, kv_latent, causal
+        self.heads, self.head_dim, self.kv_latent = heads, head_dim, kv_latent
+        self.causal, self.window = causal, window
 
     def forward(self, x):
         q = self.q(x).unflatten(-1, (self.heads, -1)).transpose(1, 2)
@@ -83,14 +85,15 @@ class LatentAttention(nn.Module):
         k, v = kv.tensor_split([self.head_dim], dim=-1)
         q = torch.cat([q, rotate(q_rope)], dim=-1)
         k = torch.cat([k, rotate(k_rope[:, None]).expand(-1, self.heads, -1, -1)], dim=-1)
-        mixed = F.scaled_dot_product_attention(q, k, v, is_causal=self.causal)
-        return self.o(mixed.transpose(1, 2).flatten(2))
+        mask = visible(x.shape[1], self.causal, self.window, x.device)
+        return self.o(F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2))
 '''
 
 
 class _FreeHeadDim(HeadedLayer):
     head_dim: int = field(values.size, HEAD_DIM)
     causal: bool = field(values.flag, False)
+    window_size: int | None = field(values.size, None)
 
     def faults(self) -> Iterable[Fault]:
         return () if self.given(self.fields["headDim"]) else super().faults()
@@ -110,7 +113,6 @@ class GroupedQueryAttention(_FreeHeadDim):
     qkv_bias: bool = field(values.flag, False)
     qk_norm: bool = field(values.flag, False)
     rotary: bool = field(values.flag, False)
-    window_size: int | None = field(values.size, None)
 
     def faults(self) -> Iterable[Fault]:
         yield from super().faults()
@@ -163,7 +165,7 @@ class Mla(_FreeHeadDim):
         "ropeHeadDim, then kvLatentDim to numHeads x (headDim + vHeadDim). Output: numHeads x "
         "vHeadDim to embedDim. One RMSNorm on each latent"
     )
-    helpers = (_ROTATE, _LATENT)
+    helpers = (VISIBLE, _ROTATE, _LATENT)
 
     kv_latent_dim: int = field(values.size)
     rope_head_dim: int = field(values.size)
@@ -182,6 +184,7 @@ class Mla(_FreeHeadDim):
             # Decoding folds the up-projections into q and o, and attends over the latent itself.
             decode_flops=2 * self.num_heads * (2 * latent + rope),
             causal=self.causal,
+            window=self.window_size,
             latent=latent,
             rope_dim=rope,
             q_latent=self.q_latent_dim,
@@ -213,4 +216,5 @@ class Mla(_FreeHeadDim):
             self.v_head_dim,
             q_latent=(self.q_latent_dim, None),
             causal=(self.causal, False),
+            window=(self.window_size, None),
         )

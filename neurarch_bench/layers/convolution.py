@@ -194,7 +194,7 @@ class PatchEmbed(Layer):
         return f"{module}({args[0]}).flatten(2).transpose(1, 2)"
 
 
-_SQUEEZE_EXCITE = '''
+_SQUEEZE_EXCITE = """
 class SqueezeExcite(nn.Module):
     def __init__(self, channels, hidden):
         super().__init__()
@@ -204,7 +204,7 @@ class SqueezeExcite(nn.Module):
     def forward(self, x):
         gate = self.excite(F.relu(self.squeeze(x.mean((2, 3))))).sigmoid()
         return x * gate[:, :, None, None]
-'''
+"""
 
 
 @register

@@ -84,7 +84,7 @@ class EmbeddingBag(Embedding):
         return construct("nn.EmbeddingBag", *sizes, mode=(self.mode, "mean"))
 
 
-_SINUSOIDS = '''
+_SINUSOIDS = """
 class SinusoidalPositions(nn.Module):
     def __init__(self, dim, max_len):
         super().__init__()
@@ -98,9 +98,9 @@ class SinusoidalPositions(nn.Module):
         rate = 10000.0 ** (-(feature - feature % 2) / self.dim)
         angle = torch.arange(length, device=x.device)[:, None] * rate
         return x + torch.where(feature % 2 == 0, angle.sin(), angle.cos()).to(x.dtype)
-'''
+"""
 
-_LEARNED_POSITIONS = '''
+_LEARNED_POSITIONS = """
 class LearnedPositions(nn.Module):
     def __init__(self, dim, max_len):
         super().__init__()
@@ -108,7 +108,7 @@ class LearnedPositions(nn.Module):
 
     def forward(self, x):
         return x + self.table(torch.arange(x.shape[1], device=x.device)).view(x.shape[1:])
-'''
+"""
 
 
 @register

@@ -45,7 +45,7 @@ class FeedForward(_Widening):
         return f"nn.Sequential({up}, nn.GELU(), {down})"
 
 
-_GATED = '''
+_GATED = """
 class GatedFeedForward(nn.Module):
     def __init__(self, dim, hidden, activation=F.silu, bias=False):
         super().__init__()
@@ -56,7 +56,7 @@ class GatedFeedForward(nn.Module):
 
     def forward(self, x):
         return self.down(self.activation(self.gate(x)) * self.up(x))
-'''
+"""
 
 
 @register
@@ -82,7 +82,7 @@ class SwiGlu(_Widening):
 
 variant(SwiGlu, "geglu", activation="F.gelu")
 
-_MIXTURE = '''
+_MIXTURE = """
 class MixtureOfExperts(nn.Module):
     def __init__(self, dim, hidden, experts, top_k, shared=0):
         super().__init__()
@@ -99,7 +99,7 @@ class MixtureOfExperts(nn.Module):
             rows, rank = (choice == number).nonzero(as_tuple=True)
             mixed = mixed.index_add(0, rows, weight[rows, rank, None] * expert(tokens[rows]))
         return mixed.reshape(x.shape)
-'''
+"""
 
 
 @register

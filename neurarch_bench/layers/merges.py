@@ -142,11 +142,11 @@ class DotProduct(Layer):
         return f'torch.einsum("...d,...d->...", {args[0]}, {args[1]}).unsqueeze(-1)'
 
 
-_PAIRWISE_DOTS = '''
+_PAIRWISE_DOTS = """
 def pairwise_dots(x):
     rows, columns = torch.triu_indices(x.shape[1], x.shape[1], offset=1, device=x.device)
     return torch.bmm(x, x.transpose(1, 2))[:, rows, columns]
-'''
+"""
 
 
 @register

@@ -30,7 +30,9 @@ ROLES = {
     "layerNorm": Role("a layer norm", "layer norms"),
     "rmsNorm": Role("an RMS norm", "RMS norms"),
     "groupNorm": Role("a group norm", "group norms"),
-    "pooling": Role("a pooling layer", "pooling layers", "over positions, not over features"),
+    "pooling": Role(
+        "a pooling layer", "pooling layers", "where it shrinks positions, not features"
+    ),
     "upsampling": Role("an upsampling layer", "upsampling layers"),
     "residual": Role(
         "a residual add",

@@ -61,6 +61,9 @@ class Track(Protocol[T]):
     def select(self, split: Split) -> Sequence[T]:
         """The split's tasks. Generated ones are made on access, so any count is cheap."""
 
+    def families(self, split: Split) -> list[str]:
+        """The names of the families that the split would generate from."""
+
     def find(self, task_id: str) -> T:
         """The curated or generated task with this id."""
 

@@ -128,7 +128,10 @@ class Wiring:
                 continue
             ends = not node.consumers and node.kind is not Output and node not in self._may_end
             takes = node.kind.takes
-            if not takes.min_count <= len(node.inputs) <= takes.max_count and node not in self.unsure:
+            if (
+                not takes.min_count <= len(node.inputs) <= takes.max_count
+                and node not in self.unsure
+            ):
                 self.unsure.add(node)
                 if node.inputs:
                     self._report_input_count(node, takes.min_count, takes.max_count)
@@ -146,6 +149,8 @@ class Wiring:
         if len(node.inputs) < least:
             mend = "connect another"
         else:
-            mend = "merge them first with add or concatenate" if most == 1 else "disconnect the rest"
+            mend = (
+                "merge them first with add or concatenate" if most == 1 else "disconnect the rest"
+            )
         message = f"it takes {wanted} but has {len(node.inputs)} ({sources}); {mend}"
         self._report(rules.INPUT_COUNT, node.name, message)

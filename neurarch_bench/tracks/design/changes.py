@@ -16,7 +16,7 @@ class Changes(NamedTuple):
     reset: dict[str, list[str]]  # the parameters that differ, or "type"
     rewired: list[str]
 
-    def count(self) -> int:
+    def total(self) -> int:
         return len(self.added) + len(self.removed) + len({*self.reset, *self.rewired})
 
 

@@ -32,7 +32,9 @@ class Design:
         """The most weighted layers on a path from an input, the node itself included."""
         depth: dict[Node, int] = {}
         for node in self.nodes:
-            depth[node] = max(map(depth.__getitem__, node.inputs), default=0) + (node in self.widths)
+            depth[node] = max(map(depth.__getitem__, node.inputs), default=0) + (
+                node in self.widths
+            )
         return depth
 
     @cached_property

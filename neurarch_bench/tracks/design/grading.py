@@ -1,4 +1,4 @@
-"""A plan's grade. It passes if every action applies, nothing blocks, and every requirement holds."""
+"""A plan's grade. To pass, every action applies, nothing blocks, and every requirement holds."""
 
 from __future__ import annotations
 
@@ -43,7 +43,9 @@ def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
     forbid = [a for r in task.requirements if isinstance(r, ForbidActions) for a in r.actions]
     edited = apply_actions(graph, plan, forbid)
     report = verify(edited.graph)
-    failures = _listed("forbidden-action", edited.forbidden) + _listed("action-error", edited.errors)
+    failures = _listed("forbidden-action", edited.forbidden) + _listed(
+        "action-error", edited.errors
+    )
     if report.ok:
         failures += _unmet(task, Design(report, task.start, len(plan)))
         score = _score(failures)

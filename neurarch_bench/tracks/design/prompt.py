@@ -118,11 +118,13 @@ def feedback(grade: Grade) -> str:
     if state.report is None:
         effect = "Your reply changed nothing."
     else:
-        effect = "Your actions have been applied, apart from any reported above. Do not repeat them."
+        effect = (
+            "Your actions have been applied, apart from any reported above. Do not repeat them."
+        )
     return (
-        f"That did not pass.\n{_failures(grade)}\n\n{effect} Your next actions apply to the current "
-        "graph, shown below. The requirements still hold, and changes are still counted from the "
-        f'starting graph. Reply with {{"actions": [...]}}.\n\n'
+        f"That did not pass.\n{_failures(grade)}\n\n{effect} Your next actions apply to the "
+        "current graph, shown below. The requirements still hold, and changes are still counted "
+        'from the starting graph. Reply with {"actions": [...]}.\n\n'
         f"# Current graph\n{show_graph(state.graph)}"
     )
 

@@ -33,7 +33,9 @@ _LANDMARK = re.compile(
     re.I,
 )
 _ACTIONS_KEY = r"""\bactions["']?\s*:"""
-_AN_ACTION = rf"""\btype["']?\s*:\s*["'](?:{"|".join(ACTIONS)})|{_ACTIONS_KEY}\s*\[\s*\{{\s*["'\w]"""
+_AN_ACTION = (
+    rf"""\btype["']?\s*:\s*["'](?:{"|".join(ACTIONS)})|{_ACTIONS_KEY}\s*\[\s*\{{\s*["'\w]"""
+)
 _FIRST_WORDS = r"""\[?\s*\{\s*["']?(\w*)["']?\s*(?::\s*["']?\w*)?\Z"""
 
 
@@ -85,7 +87,9 @@ def _last_plan(text: str) -> list[Any] | ReplyError | None:
             else:
                 position = reader.position
                 if plan is not None:
-                    last = ReplyError(NON_FINITE, "use finite numbers") if reader.non_finite else plan
+                    last = (
+                        ReplyError(NON_FINITE, "use finite numbers") if reader.non_finite else plan
+                    )
     return last
 
 
@@ -96,7 +100,9 @@ def _broken_plan(
     read = text[start : error.position]
     if error.ended:
         opening = re.match(_FIRST_WORDS, text[start:]) if len(text) - start < 80 else None
-        begun = opening is not None and any(key.startswith(opening[1]) for key in ("actions", "type"))
+        begun = opening is not None and any(
+            key.startswith(opening[1]) for key in ("actions", "type")
+        )
         if last is None or begun or re.search(f"{_ACTIONS_KEY}|{_AN_ACTION}", read):
             return ReplyError(CUT_OFF, "it ends in the middle of the plan")
     elif re.search(_AN_ACTION, read):

@@ -30,7 +30,9 @@ class DesignTrack:
         else:
             from .generator import Generated, choose_families
 
-            tasks = Generated(choose_families(split.tiers, split.families), split.seed, split.generate)
+            tasks = Generated(
+                choose_families(split.tiers, split.families), split.seed, split.generate
+            )
             ids = tasks.ids() if split.only else []
         if not split.only:
             return tasks
@@ -41,6 +43,11 @@ class DesignTrack:
             if task_id not in position:
                 raise BenchError(unknown("task id", task_id, ids))
         return [tasks[position[task_id]] for task_id in dict.fromkeys(split.only)]
+
+    def families(self, split: Split) -> list[str]:
+        from .generator import choose_families
+
+        return [family.name for family in choose_families(split.tiers, split.families)]
 
     def find(self, task_id: str) -> Task:
         if "/" in task_id:

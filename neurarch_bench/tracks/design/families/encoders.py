@@ -76,7 +76,7 @@ class Encoder(NamedTuple):
         ]
 
 
-def add_block(net: Net, prefix: str, width: int, ff_dim: int, kind: str, **heads: Any) -> None:
+def add_block(net: Net, prefix: str, width: int, ff_dim: int, kind: str, **heads: Any) -> str:
     """A pre-norm transformer layer, in parts."""
     stream = net.last
     net.add(f"{prefix}norm1", "layerNorm", normalizedShape=width)
@@ -84,7 +84,7 @@ def add_block(net: Net, prefix: str, width: int, ff_dim: int, kind: str, **heads
     stream = net.add(f"{prefix}add1", "add", stream, net.last)
     net.add(f"{prefix}norm2", "layerNorm", normalizedShape=width)
     net.add(f"{prefix}ffn", "feedForward", embedDim=width, ffDim=ff_dim)
-    net.add(f"{prefix}add2", "add", stream, net.last)
+    return net.add(f"{prefix}add2", "add", stream, net.last)
 
 
 @family("transformer-encoder", "core")
@@ -92,7 +92,9 @@ def transformer_encoder(rng: Rng) -> Problem:
     e = Encoder.draw(rng, rng.pick(2, 3, 4, 6, 8))._replace(layers=rng.between(2, 8))
     sizes = {"embedDim": e.width, "numHeads": e.heads, "ffDim": e.ff_dim, "numLayers": e.layers}
     net = e.build(lambda net: net.add("blocks", "transformerBlock", **sizes))
-    spec = f"{rng.pick('Design', 'Build')} a {e.layers}-layer transformer encoder that {e.job(rng)}."
+    spec = (
+        f"{rng.pick('Design', 'Build')} a {e.layers}-layer transformer encoder that {e.job(rng)}."
+    )
     return from_scratch(spec, net, [*e.requirements(rng, net), setting("headSize", e.head_dim)])
 
 

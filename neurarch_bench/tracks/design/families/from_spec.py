@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 from ....common.rng import Rng
 from ..requirements import Bottleneck, MinWidth, Requirement, Setting, Towers
 from .kit import ACTIVATIONS, Net, count, from_scratch, param_band, path, stage
@@ -35,7 +37,9 @@ def mlp(rng: Rng) -> Problem:
     net.output(targets)
 
     hidden = ["linear", *([norm] if norm else []), role, *["dropout"] * dropout]
-    aim = rng.pick(f"one of {targets} classes", f"{targets} numbers") if targets > 1 else "one score"
+    aim = (
+        rng.pick(f"one of {targets} classes", f"{targets} numbers") if targets > 1 else "one score"
+    )
     spec = (
         f"{rng.pick(*_VERBS)} a multilayer perceptron with {len(widths)} hidden layers that maps "
         f"the {features} features of a {rng.pick(*_RECORDS)} to {aim}."
@@ -63,7 +67,7 @@ def autoencoder(rng: Rng) -> Problem:
     net.input("sample", *sizes)
     if len(sizes) > 1:
         net.add("flat", "flatten")
-    for i, (taken, given) in enumerate(zip(widths, widths[1:])):
+    for i, (taken, given) in enumerate(itertools.pairwise(widths)):
         name = f"enc{i + 1}" if i < depth else f"dec{i - depth + 1}"
         net.linear(name, taken, given)
         if i % depth != depth - 1:
@@ -129,7 +133,9 @@ def cnn(rng: Rng) -> Problem:
 
 @family("two-tower", "core")
 def two_tower(rng: Rng) -> Problem:
-    names = rng.pick(("user", "item"), ("query", "document"), ("rider", "driver"), ("job", "seeker"))
+    names = rng.pick(
+        ("user", "item"), ("query", "document"), ("rider", "driver"), ("job", "seeker")
+    )
     size, cosine, activation = rng.between(16, 128, 8), rng.chance(), rng.pick(*ACTIVATIONS)
 
     net = Net()
@@ -153,14 +159,18 @@ def two_tower(rng: Rng) -> Problem:
             taken = width
         net.linear(f"{name}_vector", taken, size)
         ends.append(net.add(f"{name}_unit", "l2Normalize") if cosine else net.last)
-        stages = [stage("linear", "nonlinearity", times=depth), stage("linear", *["l2Normalize"] * cosine)]
+        stages = [
+            stage("linear", "nonlinearity", times=depth),
+            stage("linear", *["l2Normalize"] * cosine),
+        ]
         paths.append(path(*[stage("embedding")] * ids, *stages, sources=[name]))
     net.add("score", "dotProduct", *ends)
     net.output(1)
 
     spec = (
-        f"{rng.pick(*_VERBS)} a two-tower retrieval model that scores how well a {names[0]} matches "
-        f"each {names[1]}, by the {'cosine' if cosine else 'dot product'} of two {size}-value vectors."
+        f"{rng.pick(*_VERBS)} a two-tower retrieval model that scores each {names[0]} against "
+        f"each {names[1]}, by the {'cosine' if cosine else 'dot product'} of two vectors of "
+        f"{size} values."
     )
     requirements = [
         Towers(inputs=names, size=size),

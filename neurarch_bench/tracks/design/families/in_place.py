@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -43,7 +44,9 @@ def repair_attention(rng: Rng) -> Problem:
     prefixes = [f"{stem}{first + i}{dot}" for i in range(e.layers)]
     kind = "groupedQueryAttention" if grouped else "multiHeadAttention"
     heads = {"numHeads": e.heads} | ({"numKVHeads": kv_heads} if grouped else {})
-    net = e.build(lambda net: [add_block(net, p, e.width, e.ff_dim, kind, **heads) for p in prefixes])
+    net = e.build(
+        lambda net: [add_block(net, p, e.width, e.ff_dim, kind, **heads) for p in prefixes]
+    )
 
     faults: dict[str, dict[str, Any]] = {}
     for prefix in rng.sample(prefixes, rng.between(1, min(3, e.layers))):
@@ -88,7 +91,9 @@ class _Chain(NamedTuple):
             convolutional,
             (rng.pick(1, 3), side, side) if convolutional else (rng.between(20, 600),),
             rng.between(2, 80),
-            rng.pick("conv", "c", "features") if convolutional else rng.pick("fc", "dense", "hidden"),
+            rng.pick("conv", "c", "features")
+            if convolutional
+            else rng.pick("fc", "dense", "hidden"),
             rng.pick(*ACTIVATIONS),
             [rng.between(32, 160 if convolutional else 512, 8) for _ in range(depth)],
         )
@@ -155,9 +160,13 @@ def grow_into_band(rng: Rng) -> Problem:
     # New layers widen and narrow again, so that the old ones still fit.
     extra = rng.between(2, 4)
     width = chain.widths[at := rng.between(0, len(chain.widths) - 1)]
-    widths = [width, *(max(chain.widths) * rng.between(4, 8) // 16 * 8 for _ in range(extra - 1)), width]
+    widths = [
+        width,
+        *(max(chain.widths) * rng.between(4, 8) // 16 * 8 for _ in range(extra - 1)),
+        width,
+    ]
     reference, after, params = [], f"act{at + 1}", start.params()
-    for i, (taken, given) in enumerate(zip(widths, widths[1:]), 1):
+    for i, (taken, given) in enumerate(itertools.pairwise(widths), 1):
         if chain.convolutional:
             sizes = {"inChannels": taken, "outChannels": given, "kernelSize": 3, "padding": 1}
         else:

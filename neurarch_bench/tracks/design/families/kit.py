@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ....common.errors import GraphError
 from ....common.rng import Rng
-from ....graph import Component, Graph
-from ....verifier import verify
+from ....graph import Builder, Graph
+from ....verifier import Report, verify
 from ..requirements import (
     Count,
     Inputs,
@@ -24,34 +25,26 @@ from .registry import Problem
 ACTIVATIONS = ("relu", "gelu", "silu", "leakyRelu")
 
 
-class Net:
-    """A graph under construction. A layer is fed by the one before it unless told otherwise."""
+class Net(Builder):
+    """A solution under construction, which remembers what its inputs and outputs must be."""
 
     def __init__(self) -> None:
-        self.components: list[Component] = []
-        self.connections: list[tuple[str, str]] = []
+        super().__init__()
         self.inputs: list[Port] = []
         self.outputs: list[Port] = []
 
-    @property
-    def last(self) -> str:
-        return self.components[-1].name
-
     def input(self, name: str, *sizes: int, vocabulary: int | None = None) -> str:
         self.inputs.append(Port(name=name, shape=(1, *sizes), vocabulary=vocabulary))
-        dtype = {"dtype": "int"} if vocabulary else {}
-        self.components.append(Component(name, "input", {"shape": [1, *sizes], **dtype}))
-        return name
-
-    def add(self, name: str, type_name: str, *sources: str, **params: Any) -> str:
-        self.connections += [(source, name) for source in sources or [self.last]]
-        self.components.append(Component(name, type_name, params))
-        return name
+        return self.source(
+            name, "input", shape=[1, *sizes], **({"dtype": "int"} if vocabulary else {})
+        )
 
     def linear(self, name: str, taken: int, given: int, *source: str) -> str:
         return self.add(name, "linear", *source, inFeatures=taken, outFeatures=given)
 
-    def conv(self, name: str, taken: int, given: int, kernel: int, *source: str, **more: Any) -> str:
+    def conv(
+        self, name: str, taken: int, given: int, kernel: int, *source: str, **more: Any
+    ) -> str:
         """A 2-d convolution, padded to keep the size unless told otherwise."""
         params = {"inChannels": taken, "outChannels": given, "kernelSize": kernel}
         padding = {"padding": kernel // 2} if kernel > 1 else {}
@@ -62,14 +55,14 @@ class Net:
         self.outputs.append(Port(name=name, shape=(1, *sizes)))
         self.add(name, "output", source or self.last)
 
-    def graph(self) -> Graph:
-        return Graph(tuple(self.components), tuple(self.connections))
+    def report(self) -> Report:
+        report = verify(self.graph())
+        if not report.ok:
+            raise GraphError(f"the solution does not run: {report.blockers[0].message}")
+        return report
 
     def params(self) -> int:
-        report = verify(self.graph())
-        if report.params is None:
-            raise AssertionError(f"a solution does not run: {report.blockers}")
-        return report.params
+        return self.report().params or 0
 
     def interface(self) -> list[Requirement]:
         return [Inputs(ports=tuple(self.inputs)), Outputs(ports=tuple(self.outputs))]

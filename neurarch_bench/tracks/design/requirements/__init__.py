@@ -2,27 +2,32 @@
 
 from .base import REQUIREMENTS, Requirement, parse_requirement
 from .edits import ForbidActions, Keep, MaxChanges, OnlyAdd
-from .interface import Inputs, Outputs, Port
+from .interface import Inputs, Outputs, Port, ShapeAt
 from .layout import Count, EndsWith, Followed, Path, Stage
 from .literal import ContainsTypes, MaxActions, MinComponents
-from .settings import AttentionStyle, Setting
+from .serving import ActiveParams, DecodeFloor, Memory
+from .settings import AttentionStyle, GlobalAttention, Setting
 from .size import KvBytes, MinWidth, Params
 from .topology import Bottleneck, Towers
 
 __all__ = [
     "REQUIREMENTS",
+    "ActiveParams",
     "AttentionStyle",
     "Bottleneck",
     "ContainsTypes",
     "Count",
+    "DecodeFloor",
     "EndsWith",
     "Followed",
     "ForbidActions",
+    "GlobalAttention",
     "Inputs",
     "Keep",
     "KvBytes",
     "MaxActions",
     "MaxChanges",
+    "Memory",
     "MinComponents",
     "MinWidth",
     "OnlyAdd",
@@ -32,6 +37,7 @@ __all__ = [
     "Port",
     "Requirement",
     "Setting",
+    "ShapeAt",
     "Stage",
     "Towers",
     "parse_requirement",

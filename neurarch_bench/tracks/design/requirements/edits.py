@@ -74,12 +74,14 @@ class MaxChanges(Requirement):
 
     def check(self, design: Design) -> Failure | None:
         changes = design.changes
-        if (count := changes.count()) <= self.limit:
+        if (count := changes.total()) <= self.limit:
             return None
         names = dict.fromkeys(
             [*(n.name for n in changes.added), *changes.removed, *changes.reset, *changes.rewired]
         )
-        return self.fail(_CHANGED, f"{count:,} differ: {named(names, limit=12)}.", self.limit / count)
+        return self.fail(
+            _CHANGED, f"{count:,} differ: {named(names, limit=12)}.", self.limit / count
+        )
 
 
 class ForbidActions(Requirement):

@@ -95,3 +95,26 @@ class Outputs(Requirement):
         if _pair(self.ports, nodes) is None:
             return self.fail("wrong-output", f"It gives {_describe(nodes)}.")
         return None
+
+
+class ShapeAt(Requirement):
+    type_name = "shapeAt"
+
+    points: tuple[Port, ...] = field(records_of(Port))
+
+    def state(self) -> str:
+        shapes = join(f"{named([point.name])} {dims(point.shape)}" for point in self.points)
+        return f"Components with these names give these shapes: {shapes}."
+
+    def check(self, design: Design) -> Failure | None:
+        shape_of = {node.name: node.shape for node in design.nodes}
+        wrong = [
+            f"{named([point.name])} " + (f"gives {dims(shape)}" if shape else "is missing")
+            for point in self.points
+            if (shape := shape_of.get(point.name)) != point.shape
+        ]
+        if not wrong:
+            return None
+        return self.fail(
+            "wrong-shape", f"{join(wrong, limit=6)}.", 1 - len(wrong) / len(self.points)
+        )

@@ -10,6 +10,7 @@ from ....common.record import field
 from ....layers import Attention, Experts
 from ....layers.convolution import Convolution, PatchEmbed
 from ....layers.dense import Embedding
+from ....layers.roles import LINEAR
 from ....verifier import Node
 from ...base import Failure
 from ..design import Design
@@ -38,10 +39,11 @@ def _model_width(node: Node) -> Sequence[int]:
 
 
 def _span(node: Node) -> Sequence[int]:
-    if not (facts := node.layer.attention()):
-        return ()
-    tokens = node.inputs[-1].shape[1]
-    return [min(tokens, facts.window or tokens)]
+    return [facts.held(node.inputs[-1].shape[1])] if (facts := node.layer.attention()) else ()
+
+
+def _hidden_width(node: Node) -> Sequence[int]:
+    return node.layer.widths()[-2:-1] if node.layer.parts.count(LINEAR) == 2 else ()
 
 
 def _kernel(node: Node) -> Sequence[int]:
@@ -56,7 +58,9 @@ def _channels(node: Node) -> Sequence[int]:
 
 MEASURES = {
     "modelWidth": Measure("Every embedding and attention layer is {} wide", _model_width),
-    "heads": Measure("Every attention layer has {} query heads", _of_attention(lambda a: [a.heads])),
+    "heads": Measure(
+        "Every attention layer has {} query heads", _of_attention(lambda a: [a.heads])
+    ),
     "kvHeads": Measure(
         "Every attention layer has {} KV heads (multi-head and latent attention have one per "
         "query head)",
@@ -66,6 +70,14 @@ MEASURES = {
         "In every attention layer the head size (headDim, and vHeadDim if any; by default "
         "embedDim/numHeads) is {}",
         _of_attention(lambda a: [a.head_dim, a.v_head_dim]),
+    ),
+    "queryWidth": Measure(
+        "In every attention layer, the number of query heads times the head size is {}",
+        _of_attention(lambda a: [a.heads * min(a.head_dim, a.v_head_dim)]),
+    ),
+    "ffWidth": Measure(
+        "In every feed-forward or block, the hidden width (ffDim, or that of one expert) is {}",
+        _hidden_width,
     ),
     "span": Measure(
         "Every attention layer attends over {} tokens (its keys' length, or its window if smaller)",
@@ -114,6 +126,19 @@ class Setting(Bounded):
         others = len({miss[1] for miss in misses}) - 1
         more = f", and {others} more layers miss too" if others else ""
         return self.fail("wrong-setting", f"{named([name])} has {value:,}{more}.", nearness)
+
+
+class GlobalAttention(Bounded):
+    type_name = "globalAttention"
+
+    def state(self) -> str:
+        return f"The number of attention layers that see the whole input is {self.range()}."
+
+    def check(self, design: Design) -> Failure | None:
+        tokens = max(node.shape[1] for node in design.report.input_nodes)
+        count = sum(n.layer.repeats() for n in design.nodes if any(s >= tokens for s in _span(n)))
+        nearness = self.nearness(count)
+        return None if nearness is None else self.fail("wrong-setting", f"It is {count}.", nearness)
 
 
 class AttentionStyle(Requirement):

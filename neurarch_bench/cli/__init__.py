@@ -1,0 +1,60 @@
+"""Arguments and printing. Each command is a module, imported only when it is run."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..common.version import VERSION
+from ..common.errors import BenchError
+from ..common.text import printable, unknown
+from .parser import INTERRUPTED, UNUSABLE, Parser
+
+COMMANDS = {
+    "run": "grade contenders on a split (the default command)",
+    "amplify": "run with feedback turns, and print what the feedback added",
+    "tasks": "print a split's prompts",
+    "grade": "grade replies that were obtained elsewhere",
+    "check": "say whether a model runs, with its shapes and counts",
+    "export": "print a graph as PyTorch source",
+    "merge": "join the shards of a run into one result file",
+    "reproduce": "re-grade result files from their stored replies",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a name may not fit the locale's encoding
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return status
+    except BenchError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return UNUSABLE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as head, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _dispatch(words: list[str]) -> int:
+    named = bool(words) and not words[0].startswith("-")
+    name = words.pop(0) if named else "run"
+    if name not in COMMANDS:
+        raise BenchError(unknown("command", name, COMMANDS))
+    command = import_module(f"{__name__}.{name}")
+    if named:
+        parser = Parser(f"neurarch-bench {name}", COMMANDS[name])
+    else:
+        listing = "\n".join(f"  {command:<12} {job}" for command, job in COMMANDS.items())
+        parser = Parser("neurarch-bench", f"commands, each with its own --help:\n{listing}")
+        parser.add_argument("--version", action="version", version=f"neurarch-bench {VERSION}")
+    command.configure(parser)
+    status: int = command.execute(parser.parse(words))
+    return status

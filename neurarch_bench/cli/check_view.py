@@ -1,0 +1,109 @@
+"""The answer of `check`, for people."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..common.table import Cell, render
+from ..common.text import clip, dims, plural, printable
+from ..economics.roofline import TERM_NAMES
+
+_MOST_LAYERS = 120
+
+
+def one_line(place: str, answer: dict[str, Any]) -> str:
+    if answer["ok"] is None:
+        return f"no verdict  {answer['error']}"
+    if answer["ok"]:
+        return f"runs        {place}: {plural(answer['params'], 'parameter')}"
+    first = next(f["message"] for f in answer["findings"] if f["severity"] == "blocker")
+    return f"blocked     {place}: {first}"
+
+
+def describe(answer: dict[str, Any]) -> str:
+    findings = [f"{f['severity']} [{f['rule']}] {f['message']}" for f in answer["findings"]]
+    remarks = "\n".join(map(printable, [*findings, *(f"note: {n}" for n in answer["notes"])]))
+    if answer["ok"]:
+        verdict = "OK: this graph runs."
+    else:
+        blockers = sum(finding["severity"] == "blocker" for finding in answer["findings"])
+        verdict = f"BLOCKED: {plural(blockers, 'fault')}."
+    totals = _pairs(_totals(answer)) if answer["ok"] else ""
+    serving = _serving(answer["serving"]) if "serving" in answer else ""
+    return "\n\n".join(filter(None, [_layers(answer), totals, serving, remarks, verdict]))
+
+
+def _layers(answer: dict[str, Any]) -> str:
+    faulty = {f["component"] for f in answer["findings"] if f["severity"] == "blocker"}
+    rows: list[list[Cell]] = [
+        [
+            clip(layer["name"], 48),
+            clip(layer["type"], 32),
+            dims(layer["shape"]) if layer["shape"] else "?",
+            layer["params"],
+            "<- fault" * (layer["name"] in faulty),
+        ]
+        for layer in answer["layers"]
+    ]
+    if answer["ok"] and len(rows) > _MOST_LAYERS:
+        rows[20:-10] = [[f"... {len(rows) - 30:,} more (see --json)", "", "", "", ""]]
+    return render(["layer", "type", "output", "parameters", ""], rows, "text")
+
+
+def _totals(answer: dict[str, Any]) -> list[tuple[str, str]]:
+    active = answer["activeParams"]
+    sparse = f" ({active:,} active per token)" if active != answer["params"] else ""
+    lines = [
+        ("parameters", f"{answer['params']:,}{sparse}"),
+        ("forward pass", f"{_scaled(answer['flops'], 'FLOP')} per sample"),
+    ]
+    if answer["kvBytesPerToken"]:
+        lines.append(("KV cache", f"{answer['kvBytesPerToken']:,} bytes per token at 16 bits"))
+    return lines
+
+
+def _serving(s: dict[str, Any]) -> str:
+    terms = ", ".join(f"{name} {_time(ms)}" for name, ms in s["decodeTermsMs"].items())
+    room = (
+        f"the largest batch that fits one is {s['maxBatch']:,}"
+        if s["maxBatch"]
+        else "no batch fits one"
+    )
+    fit = "fits on one GPU" if s["fits"] else f"needs {s['gpusNeeded']:,} GPUs or more"
+    per_request = f"{_scaled(s['kvBytesPerRequest'], 'B')} per request"
+    per_token = f"{s['kvBytesPerToken']:,} bytes per token"
+    lines = [
+        ("weights", f"{_scaled(s['weightBytes'], 'B')} in {s['weightPrecision']}"),
+        (
+            "KV cache",
+            f"{per_request} in {s['kvPrecision']} ({per_token})",
+        ),
+        ("memory", f"{_scaled(s['memoryBytes'], 'B')}: {fit}; {room}"),
+        (
+            "decode floor",
+            f"{_time(s['decodeFloorMs'])} a step, bound by {TERM_NAMES[s['bound']]} ({terms})",
+        ),
+        ("throughput", f"at most {s['tokensPerSecond']:,.0f} tokens a second"),
+        ("prefill floor", f"{_time(s['prefillFloorMs'])} for the batch"),
+        ("cost", f"at least ${s['dollarsPerMillionTokens']:,.3f} per million output tokens"),
+    ]
+    caveat = "Times are floors, not forecasts: real engines are slower."
+    if not s["fits"]:
+        caveat += " They suppose one GPU with enough memory."
+    title = f"Serving on one {s['gpu']}, batch {s['batch']:,}, context {s['context']:,}"
+    return f"{title}\n{_pairs(lines)}\n{caveat}"
+
+
+def _pairs(lines: list[tuple[str, str]]) -> str:
+    return "\n".join(f"{name:<15}{value}" for name, value in lines)
+
+
+def _time(ms: float) -> str:
+    return f"{ms / 1000:,.2f} s" if ms >= 1000 else f"{ms:.2f} ms" if ms >= 0.1 else f"{ms:.2g} ms"
+
+
+def _scaled(amount: int, unit: str) -> str:
+    power = min(5, (len(str(amount)) - 1) // 3)
+    return (
+        f"{amount / 1000**power:,.2f} {'kMGTP'[power - 1]}{unit}" if power else f"{amount} {unit}"
+    )

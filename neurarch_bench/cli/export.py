@@ -1,0 +1,25 @@
+"""`export`: a graph as PyTorch source."""
+
+from __future__ import annotations
+
+from ..common.files import label, read_json
+from ..interop.models import model_file, read_model
+from ..interop.torch_export import export_source
+from ..verifier import verify
+from .parser import DONE, NEGATIVE, Args, Parser, note
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a graph or a Hugging Face config.json")
+
+
+def execute(args: Args) -> int:
+    path = model_file(args.file)
+    report = verify(read_model(read_json(path), label(path)).graph)
+    for finding in report.findings:
+        note(f"{finding.severity} [{finding.rule}] {finding.message}")
+    if not report.ok:
+        note("Nothing is exported, since this graph would not run.")
+        return NEGATIVE
+    print(export_source(report), end="")
+    return DONE

@@ -1,0 +1,26 @@
+"""`merge`: the shards of a run as one result."""
+
+from __future__ import annotations
+
+from ..results.document import read_result
+from ..results.shards import merge_shards
+from ..runner.episode import Mode
+from . import views
+from .output import add_output_flags, check_writable, deliver
+from .parser import DONE, INCOMPLETE, Args, Parser
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="one result file for each shard")
+    add_output_flags(parser)
+
+
+def execute(args: Args) -> int:
+    if args.out:
+        check_writable(args.out, args.overwrite)
+    result = merge_shards({path: read_result(path) for path in args.files})
+    mode = Mode.from_json(result["mode"])
+    deliver(
+        args, args.out, lambda: result, lambda style: views.board_view(result["rows"], mode, style)
+    )
+    return INCOMPLETE if any(entry["errors"] for entry in result["board"]) else DONE

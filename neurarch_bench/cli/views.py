@@ -1,0 +1,147 @@
+"""A run's rows as tables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..common.table import Cell, render
+from ..common.text import clip, plural
+from ..results.board import grouped, make_board, scored
+from ..results.lift import Gap, measure_lift
+from ..runner.episode import Mode, Row
+
+_MOST_TASK_LINES = 30
+_CUT_OFF_SHARE_WORTH_A_WARNING = 0.05
+
+
+def percent(rate: float | None) -> str | None:
+    return None if rate is None else f"{100 * rate:.1f}%"
+
+
+def percent_range(interval: Sequence[float] | None) -> str | None:
+    return None if interval is None else f"{100 * interval[0]:.1f} to {100 * interval[1]:.1f}%"
+
+
+def points(gap: Gap) -> str:
+    low, high = gap.interval
+    return f"{100 * gap.value:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f})"
+
+
+def totals_table(
+    names: Sequence[str], entries: Sequence[tuple[Sequence[Cell], dict[str, Any]]], style: str
+) -> str:
+    """Contenders' totals, each after its own cells under `names`."""
+    ks = list(dict.fromkeys(k for _, e in entries for k in e.get("passAtK", {}) if k != "1"))
+    if style == "csv":
+        keys = ("passed", "total", "errors", "passRate", "avgScore", "tokensPerSolve")
+        header = [*names, *keys, "intervalLow", "intervalHigh", *(f"passAt{k}" for k in ks)]
+        lines = [
+            [
+                *cells,
+                *map(e.get, keys),
+                *(e["interval"] or (None, None)),
+                *map(e.get("passAtK", {}).get, ks),
+            ]
+            for cells, e in entries
+        ]
+        return render(header, lines, style)
+    errors = any(entry["errors"] for _, entry in entries)
+    header = [*names, "passed", *["errors"] * errors, "pass rate", "95% interval"]
+    header += [*(f"pass@{k}" for k in ks), "score", "tokens/solve", "most common failures"]
+    lines = [
+        [
+            *cells,
+            f"{e['passed']}/{e['total']}",
+            *[e["errors"]] * errors,
+            percent(e["passRate"]),
+            percent_range(e["interval"]),
+            *(percent(e.get("passAtK", {}).get(k)) for k in ks),
+            e["avgScore"],
+            e["tokensPerSolve"],
+            ", ".join(f"{name} {n}" for name, n in list(e["failureCategories"].items())[:3])
+            or None,
+        ]
+        for cells, e in entries
+    ]
+    return render(header, lines, style)
+
+
+def board_view(rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
+    board = make_board(rows)
+    totals = totals_table(["provider"], [([clip(e["provider"], 60)], e) for e in board], style)
+    if style == "csv":
+        return [totals]
+    if len(rows) <= _MOST_TASK_LINES:
+        return [_task_table(rows, len(board) > 1, style), totals]
+    lines = [
+        [
+            family,
+            *(
+                "{passed}/{total}".format(**f) if (f := e["families"].get(family)) else None
+                for e in board
+            ),
+        ]
+        for family in grouped(rows, "family")
+    ]
+    return [render(["family", *(clip(e["provider"], 30) for e in board)], lines, style), totals]
+
+
+def _task_table(rows: Sequence[Row], several: bool, style: str) -> str:
+    def first_failure(row: Row) -> str:
+        message = row.get("error") or "".join(row["failures"][:1])
+        return clip(message.partition(" Required: ")[0], 110)
+
+    lines: list[list[Cell]] = [
+        [
+            *[clip(r["provider"], 30)] * several,
+            r["taskId"],
+            r["status"],
+            r["score"],
+            first_failure(r),
+        ]
+        for r in rows
+    ]
+    header = [*["provider"] * several, "task", "status", "score", "first failure"]
+    if not any(line[-1] for line in lines):
+        return render(header[:-1], [line[:-1] for line in lines], style)
+    return render(header, lines, style)
+
+
+def lift_view(rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
+    header = ["provider", "family", "tasks", *(f"turn {n + 1}" for n in range(mode.turns))]
+    header += [f"{mode.turns} fresh tries"] * mode.control
+    lines: list[list[Cell]] = []
+    summaries = []
+    for provider, own in grouped(rows, "provider").items():
+        name = clip(provider, 40)
+        for family, group in [*grouped(own, "family").items(), ("all", own)]:
+            if (lift := measure_lift(group, mode)) is not None:
+                rates = [*lift.by_turn, *(lift.control_by_try or [])[-1:]]
+                lines.append([name, family, lift.tasks, *map(percent, rates)])
+        if lift is not None:
+            facts: list[list[Cell]] = [[f"turn {mode.turns} over turn 1", points(lift.lift)]]
+            if lift.over_control:
+                facts.append([f"over {mode.turns} fresh tries", points(lift.over_control)])
+            facts.append(["revisions that lowered the score", f"{lift.worse} of {lift.revisions}"])
+            summaries.append(render([name, "lift"], facts, style))
+    table = render(header, lines, style)
+    return [table] if style == "csv" else [table, *summaries, board_view(rows, mode, style)[-1]]
+
+
+def warnings(rows: Sequence[Row]) -> list[str]:
+    lines = []
+    for provider, own in grouped(rows, "provider").items():
+        turns = [turn for row in scored(own) for turn in row["turns"]]
+        cut = sum(turn["stop"] == "cut-off" for turn in turns)
+        if cut > _CUT_OFF_SHARE_WORTH_A_WARNING * len(turns):
+            lines.append(
+                f"warning: {provider}: {cut} of {len(turns)} replies were cut off at the token "
+                "limit, which may be too low; raise --max-tokens"
+            )
+        if errors := [row["error"] for row in own if row["status"] == "ERROR"]:
+            count = plural(len(errors), "row")
+            lines.append(
+                f"warning: {provider}: {count} not scored, the first because of: {errors[0]}"
+            )
+    return lines

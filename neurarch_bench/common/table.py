@@ -1,0 +1,46 @@
+"""Tables for a terminal, for Markdown and for a spreadsheet. A cell stays text in each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from .text import printable
+
+Cell = str | int | float | None
+_NUMERIC = re.compile(r"[-+]?[\d,.]+%?|\d+/\d+|-")
+
+
+def _show(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return printable(cell)
+    return "-" if cell is None else f"{cell:,}"
+
+
+def render(header: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "text") -> str:
+    if style == "csv":
+        return "\n".join(",".join(map(_csv_cell, row)) for row in (header, *rows))
+    cells = [[_show(cell) for cell in row] for row in (header, *rows)]
+    columns = range(len(header))
+    numeric = [all(_NUMERIC.fullmatch(row[i] or "-") for row in cells[1:]) for i in columns]
+    if style == "md":
+        lines = [[re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", cell) for cell in row] for row in cells]
+        lines.insert(1, ["--:" if right else "---" for right in numeric])
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    widths = [max(len(row[i]) for row in cells) for i in columns]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(row, widths, numeric)
+        ).rstrip()
+        for row in cells
+    )
+
+
+def _csv_cell(cell: Cell) -> str:
+    if not isinstance(cell, str):
+        return "" if cell is None else str(cell)
+    text = printable(cell)
+    if text.lstrip().startswith(("=", "+", "-", "@")):  # a spreadsheet would run it as a formula
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;]', text) else text

@@ -1,0 +1,1 @@
+"""What a model costs to serve: memory, the roofline, and dollars."""

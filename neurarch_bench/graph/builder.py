@@ -1,0 +1,31 @@
+"""Writing a graph in code."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .model import Component, Graph
+
+
+class Builder:
+    """A layer is fed by the one added before it, unless its sources are named."""
+
+    def __init__(self) -> None:
+        self.components: list[Component] = []
+        self.connections: list[tuple[str, str]] = []
+
+    @property
+    def last(self) -> str:
+        return self.components[-1].name
+
+    def source(self, name: str, type_name: str, **params: Any) -> str:
+        """Add a component that nothing feeds."""
+        self.components.append(Component(name, type_name, params))
+        return name
+
+    def add(self, name: str, type_name: str, *sources: str, **params: Any) -> str:
+        self.connections += [(source, name) for source in sources or [self.last]]
+        return self.source(name, type_name, **params)
+
+    def graph(self) -> Graph:
+        return Graph(tuple(self.components), tuple(self.connections))

@@ -1,0 +1,1 @@
+"""Messages in, a reply out. Nothing here knows what a task is."""

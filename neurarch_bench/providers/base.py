@@ -1,0 +1,101 @@
+"""What every provider takes and gives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ..common.chat import Message, Tool
+
+DONE, CUT_OFF, REFUSAL = "done", "cut-off", "refusal"
+MAX_RESPONSE_BYTES = 16 << 20
+
+
+class Settings(NamedTuple):
+    """What is asked of a model, beyond the messages. None leaves it to the provider."""
+
+    max_tokens: int | None = None
+    temperature: float | None = None
+    reasoning_effort: str | None = None
+    extra: dict[str, Any] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        keys = ("maxTokens", "temperature", "reasoningEffort", "extra")
+        return {key: value for key, value in zip(keys, self) if value is not None}
+
+
+class Usage(NamedTuple):
+    """`input` includes `cached` and `output` includes `reasoning`, whatever the vendor does."""
+
+    input: int = 0
+    output: int = 0
+    reasoning: int = 0
+    cached: int = 0
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: str  # JSON text as the model wrote it, so perhaps invalid
+
+
+class Reply(NamedTuple):
+    text: str
+    stop: str = DONE
+    usage: Usage | None = None
+    model: str | None = None  # as the server names it, since aliases move
+    calls: tuple[ToolCall, ...] = ()
+    raw: Any = None  # the turn in the vendor's form, to be echoed unchanged
+    ms: int = 0
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict()
+
+    @classmethod
+    def from_json(cls, raw: dict[str, Any]) -> Reply:
+        usage = raw["usage"] and Usage(*raw["usage"])
+        calls = tuple(ToolCall(*call) for call in raw["calls"])
+        return cls(**raw)._replace(usage=usage, calls=calls)
+
+
+class ToolResults(NamedTuple):
+    answers: tuple[tuple[ToolCall, str], ...]
+
+
+Entry = Message | Reply | ToolResults
+
+
+class ProviderError(Exception):
+    """A call gave no reply to grade. It says nothing of the model, and is never scored."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Transient(ProviderError):
+    """The same call may work later, after `delay` seconds if the server named any."""
+
+    def __init__(self, message: str, status: int | None = None, delay: float | None = None) -> None:
+        super().__init__(message, status)
+        self.delay = delay
+
+
+class Unreachable(Transient):
+    """No connection could be made at all."""
+
+
+class Fatal(ProviderError):
+    """No call of this contender can work until the user acts."""
+
+
+class Provider(Protocol):
+    vendor: str  # contenders of one vendor share its concurrency and its rate limit
+    model: str
+    settings: Settings
+
+    def complete(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
+        """One attempt. Raises ProviderError. Safe to call from several threads."""
+
+    def close(self) -> None:
+        """Abandon whatever is in flight."""

@@ -1,0 +1,107 @@
+"""Any program as a contender: the prompt on standard input, the reply on standard output."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from typing import IO
+
+from ..common.chat import Message, Tool
+from ..common.errors import BenchError
+from ..common.text import clip, quote
+from .base import MAX_RESPONSE_BYTES, Entry, Fatal, ProviderError, Reply, Settings
+from .secrets import redact
+
+
+class CommandProvider:
+    vendor = "cmd"
+    settings = Settings()
+
+    def __init__(self, command: str, timeout: float) -> None:
+        self.model = redact(command)
+        self._timeout = timeout
+        self._running: set[subprocess.Popen[bytes]] = set()
+        try:
+            windows = sys.platform == "win32"
+            words = shlex.split(command, posix=not windows)
+        except ValueError as error:
+            raise BenchError(f"cmd:{clip(self.model)}: {str(error).lower()}") from None
+        if not words:
+            raise BenchError('cmd needs a command, as in --providers="cmd:python agent.py"')
+        self._words = [word.strip('"') for word in words] if windows else words
+        if (program := shutil.which(self._words[0])) is None:
+            raise BenchError(f"cmd: there is no program {quote(redact(words[0]))} that can be run")
+        self._words[0] = program
+
+    def complete(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
+        # Files and not pipes: nothing can block, whatever the program reads or leaves running.
+        with contextlib.ExitStack() as stack:
+            prompt, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+            prompt.write(_as_text(conversation).encode("utf-8", "replace"))
+            prompt.seek(0)
+            status = self._run(prompt, out, err)
+            if status != 0:
+                said = " ".join(_read(err).split())[-300:]
+                raise ProviderError(f"the command exited with {status}: {clip(said, 300)}")
+            return Reply(_read(out))
+
+    def close(self) -> None:
+        for process in list(self._running):
+            _kill(process)
+
+    def _run(self, prompt: IO[bytes], out: IO[bytes], err: IO[bytes]) -> int:
+        deadline = time.monotonic() + self._timeout
+        try:
+            process = subprocess.Popen(
+                self._words, stdin=prompt, stdout=out, stderr=err, start_new_session=True
+            )
+        except OSError as error:
+            raise Fatal(f"the command cannot be started: {error.strerror}") from None
+        self._running.add(process)
+        try:
+            while True:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(0.05)
+                if max(os.fstat(f.fileno()).st_size for f in (out, err)) > MAX_RESPONSE_BYTES:
+                    raise ProviderError(f"the command wrote over {MAX_RESPONSE_BYTES >> 20} MiB")
+                if process.returncode is not None:
+                    return process.returncode
+                if time.monotonic() > deadline:
+                    raise ProviderError(f"the command ran past {self._timeout:g} s (see --timeout)")
+        finally:
+            _kill(process)
+            process.wait()
+            self._running.discard(process)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+def _read(file: IO[bytes]) -> str:
+    file.seek(0)
+    text: str = redact(file.read(MAX_RESPONSE_BYTES).decode("utf-8", "replace"))
+    return text
+
+
+def _as_text(conversation: Sequence[Entry]) -> str:
+    """The prompt as it is, then any later turns under headings."""
+    pieces, replied = [], False
+    for entry in conversation:
+        if isinstance(entry, Message):
+            replied = replied or entry.role == "assistant"
+            heading = "# Your reply\n" if entry.role == "assistant" else "# Feedback\n" * replied
+            pieces.append(heading + entry.content)
+    return "\n\n".join(pieces) + "\n"

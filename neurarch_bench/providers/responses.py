@@ -1,0 +1,83 @@
+"""OpenAI's Responses API: the only way that its newer models both reason and call tools."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..common.chat import Message, Tool
+from .base import CUT_OFF, DONE, REFUSAL, Entry, Reply, Settings, ToolCall, Transient, Usage
+from .wire import bearer, count_at, dig, listed, present, split_system, text_at
+
+
+class ResponsesWire:
+    def url(self, base: str, model: str) -> str:
+        return f"{base}/responses"
+
+    def headers(self, key: str) -> dict[str, str]:
+        return bearer(key)
+
+    def request(
+        self, model: str, settings: Settings, conversation: Sequence[Entry], tools: Sequence[Tool]
+    ) -> dict[str, Any]:
+        system, entries = split_system(conversation)
+        return present(
+            {
+                "model": model,
+                "instructions": system,
+                "input": [item for entry in entries for item in _items(entry)],
+                "max_output_tokens": settings.max_tokens,
+                "temperature": settings.temperature,
+                "reasoning": present({"effort": settings.reasoning_effort}),
+                "tools": [_function(tool) for tool in tools],
+                # Nothing is kept on the server, so reasoning travels with the conversation.
+                "store": False,
+                "include": ["reasoning.encrypted_content"],
+            }
+        )
+
+    def reply(self, body: dict[str, Any]) -> Reply:
+        items, status = body.get("output"), text_at(body, "status")
+        if not isinstance(items, list) or status not in ("completed", "incomplete"):
+            raise Transient(f"the answer is unfinished ({status[:40] or 'no output'})")
+        pieces = [
+            p for i in items if dig(i, "type") == "message" for p in listed(dig(i, "content"))
+        ]
+        refusal = "".join(text_at(piece, "refusal") for piece in pieces)
+        refused = refusal or dig(body, "incomplete_details", "reason") == "content_filter"
+        usage = body.get("usage")
+        return Reply(
+            "".join(text_at(piece, "text") for piece in pieces) or refusal,
+            REFUSAL if refused else CUT_OFF if status == "incomplete" else DONE,
+            Usage(
+                count_at(usage, "input_tokens"),
+                count_at(usage, "output_tokens"),
+                count_at(usage, "output_tokens_details", "reasoning_tokens"),
+                count_at(usage, "input_tokens_details", "cached_tokens"),
+            ),
+            text_at(body, "model"),
+            tuple(
+                ToolCall(
+                    text_at(item, "call_id"), text_at(item, "name"), text_at(item, "arguments")
+                )
+                for item in items
+                if dig(item, "type") == "function_call"
+            ),
+            items,
+        )
+
+
+def _function(tool: Tool) -> dict[str, Any]:
+    head = {"type": "function", "name": tool.name, "description": tool.description}
+    return {**head, "parameters": tool.schema, "strict": False}
+
+
+def _items(entry: Entry) -> list[Any]:
+    if isinstance(entry, Message):
+        return [entry._asdict()]
+    if isinstance(entry, Reply):
+        return listed(entry.raw)
+    return [
+        {"type": "function_call_output", "call_id": call.id, "output": text}
+        for call, text in entry.answers
+    ]

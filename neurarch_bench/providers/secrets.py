@@ -1,0 +1,37 @@
+"""Reading keys, and keeping them out of everything that comes back."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ..common.errors import BenchError
+from .vendors import VENDORS
+
+# Local servers take dummy keys such as "x", and blanking those would mangle replies.
+_SHORTEST_SECRET = 8
+
+
+def read_key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise BenchError(f"{variable} holds a space or a character that no key has; set it again")
+    return key
+
+
+def redact(value: Any) -> Any:
+    """`value` with every API key of the environment blanked, in any string at any depth."""
+    keys = [os.environ.get(f"{vendor.prefix}_API_KEY", "").strip() for vendor in VENDORS.values()]
+    secrets = sorted((key for key in keys if len(key) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def clean(item: Any) -> Any:
+        if isinstance(item, str):
+            for secret in secrets:
+                item = item.replace(secret, "[key]")
+        elif isinstance(item, list):
+            return [clean(entry) for entry in item]
+        elif isinstance(item, dict):
+            return {clean(key): clean(entry) for key, entry in item.items()}
+        return item
+
+    return clean(value) if secrets else value

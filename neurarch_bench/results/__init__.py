@@ -1,0 +1,1 @@
+"""The result file, and all that is derived from it."""

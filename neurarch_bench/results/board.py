@@ -1,0 +1,74 @@
+"""Totals, derived from rows alone. A row with a provider error counts in no score."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from ..runner.episode import Row
+from . import stats
+
+
+def grouped(rows: Iterable[Row], key: str) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row[key], []).append(row)
+    return groups
+
+
+def scored(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row["status"] != "ERROR"]
+
+
+def per_task(rows: Iterable[Row], value: Callable[[Row], float]) -> dict[str, float]:
+    """Each task's mean over its samples, so that sampling one task more gives it no more say."""
+    return {
+        task: stats.mean([value(row) for row in group])
+        for task, group in grouped(scored(rows), "taskId").items()
+    }
+
+
+def pass_rate(rows: Iterable[Row]) -> dict[str, Any]:
+    rates = list(per_task(rows, lambda row: row["pass"]).values())
+    if not rates:
+        return {"passRate": None, "interval": None}
+    rate = stats.mean(rates)
+    interval = [round(end, 4) for end in stats.wilson(rate, len(rates))]
+    return {"passRate": round(rate, 4), "interval": interval}
+
+
+def summarise(rows: Sequence[Row]) -> dict[str, Any]:
+    """The totals of one contender's rows."""
+    graded = scored(rows)
+    passed = sum(row["pass"] for row in graded)
+    tokens = sum(row["tokens"] for row in graded)
+    scores = list(per_task(graded, lambda row: row["score"]).values())
+    categories = Counter(category for row in graded for category in row["failureCategories"])
+    totals = {
+        "passed": passed,
+        "total": len(graded),
+        "errors": len(rows) - len(graded),
+        **pass_rate(graded),
+        "avgScore": round(stats.mean(scores), 1) if scores else None,
+        "tokensPerSolve": round(tokens / passed) if passed and tokens else None,
+        "failureCategories": dict(sorted(categories.items(), key=lambda c: (-c[1], c[0]))),
+        "families": {
+            family: {"passed": sum(row["pass"] for row in group), "total": len(group)}
+            for family, group in grouped(graded, "family").items()
+        },
+    }
+    if any(row["sample"] for row in graded):
+        totals["passAtK"] = _pass_at_k(graded)
+    return totals
+
+
+def _pass_at_k(rows: Sequence[Row]) -> dict[str, float]:
+    tasks = [(len(g), sum(row["pass"] for row in g)) for g in grouped(rows, "taskId").values()]
+    most = min(samples for samples, _ in tasks)
+    ks = sorted({k for k in (1, 2, 4, 5, 8, 10, 16, 32, 64, 100, most) if k <= most})
+    return {str(k): round(stats.mean([stats.pass_at_k(*task, k) for task in tasks]), 4) for k in ks}
+
+
+def make_board(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    return [{"provider": name, **summarise(own)} for name, own in grouped(rows, "provider").items()]

@@ -1,0 +1,55 @@
+"""What feedback added to a contender's pass rate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from ..runner.episode import Mode, Row
+from . import stats
+from .board import per_task, scored
+
+
+class Gap(NamedTuple):
+    value: float
+    interval: tuple[float, float]
+
+
+class Lift(NamedTuple):
+    tasks: int
+    by_turn: list[float]
+    lift: Gap  # the last turn over the first
+    control_by_try: list[float] | None
+    over_control: Gap | None  # the last turn over as many fresh tries
+    revisions: int
+    worse: int  # revisions that lowered the score
+
+
+def measure_lift(rows: Sequence[Row], mode: Mode) -> Lift | None:
+    def solved_within(tries: int, arm: str) -> list[float]:
+        def solved(row: Row) -> bool:
+            turns = row["turns"] if arm == "turns" else [row["turns"][0], *row["control"]]
+            return any(turn["pass"] for turn in turns[:tries])
+
+        return list(per_task(rows, solved).values())
+
+    def gap(after: list[float], before: list[float]) -> Gap:
+        differences = [a - b for a, b in zip(after, before)]
+        return Gap(stats.mean(differences), stats.paired_interval(differences))
+
+    if not (rows := scored(rows)):
+        return None
+    tries = range(1, mode.turns + 1)
+    fed = [solved_within(n, "turns") for n in tries]
+    fresh = [solved_within(n, "control") for n in tries] if mode.control else None
+    steps = [(a["score"], b["score"]) for row in rows for a, b in pairwise(row["turns"])]
+    return Lift(
+        tasks=len(fed[0]),
+        by_turn=[stats.mean(rates) for rates in fed],
+        lift=gap(fed[-1], fed[0]),
+        control_by_try=[stats.mean(rates) for rates in fresh] if fresh else None,
+        over_control=gap(fed[-1], fresh[-1]) if fresh else None,
+        revisions=len(steps),
+        worse=sum(after < before for before, after in steps),
+    )

@@ -1,0 +1,160 @@
+"""The result format as a JSON Schema, and a checker for the keywords that it uses."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..common.text import join, quote
+
+FORMAT_VERSION = 1
+MAX_TASKS = 10_000_000
+MAX_TURNS = 100
+MAX_SAMPLES = 10_000
+
+Schema = dict[str, Any]
+
+
+def _object(required: dict[str, Schema], **optional: Schema) -> Schema:
+    return {"type": "object", "required": list(required), "properties": required | optional}
+
+
+def _closed(schema: Schema) -> Schema:
+    return schema | {"additionalProperties": False}
+
+
+def _list(items: Schema, **more: int) -> Schema:
+    return {"type": "array", "items": items, **more}
+
+
+def _map(values: Schema) -> Schema:
+    return {"type": "object", "additionalProperties": values}
+
+
+def _whole(low: int = 0, high: int = 2**53) -> Schema:
+    return {"type": "integer", "minimum": low, "maximum": high}
+
+
+def _or_null(schema: Schema) -> Schema:
+    return schema | {"type": [schema["type"], "null"]}
+
+
+_TEXT: Schema = {"type": "string"}
+_FLAG: Schema = {"type": "boolean"}
+_RATE: Schema = {"type": "number", "minimum": 0, "maximum": 1}
+_VERDICT = {
+    "pass": _FLAG,
+    "score": _whole(0, 100),
+    "failures": _list(_TEXT),
+    "failureCategories": _list(_TEXT),
+}
+_TURN = _object(
+    {"reply": _TEXT, "stop": {"enum": ["done", "cut-off", "refusal"]}, "ms": _whole(), **_VERDICT},
+    usage=_closed(_object(dict.fromkeys(("input", "output", "reasoning", "cached"), _whole()))),
+    model=_TEXT,
+    toolCalls=_list(_object(dict.fromkeys(("name", "arguments", "answer"), _TEXT))),
+)
+_ROW = _object(
+    {
+        **dict.fromkeys(("provider", "taskId", "family"), _TEXT),
+        "sample": _whole(),
+        "status": {"enum": ["PASS", "FAIL", "ERROR"]},
+        **_VERDICT,
+        "score": _or_null(_whole(0, 100)),
+        "tokens": _whole(),
+        "ms": _whole(),
+        "turns": _list(_TURN),
+    },
+    control=_list(_TURN),
+    error=_TEXT,
+)
+_BOARD_ENTRY = _object(
+    {
+        "provider": _TEXT,
+        **dict.fromkeys(("passed", "total", "errors"), _whole()),
+        "passRate": _or_null(_RATE),
+        "interval": _or_null(_list(_RATE, minItems=2, maxItems=2)),
+        "avgScore": _or_null({"type": "number"}),
+        "tokensPerSolve": _or_null(_whole()),
+        "failureCategories": _map(_whole()),
+        "families": _map(_object({"passed": _whole(), "total": _whole()})),
+    },
+    passAtK=_map(_RATE),
+)
+_SPLIT = _object(
+    {"track": _TEXT},
+    generate=_whole(1, MAX_TASKS),
+    seed=_TEXT,
+    tiers=_list(_TEXT),
+    families=_list(_TEXT),
+    only=_list(_TEXT),
+    tasksFile=_TEXT,
+    shard=_list(_whole(1), minItems=2, maxItems=2),
+)
+_MODE = {
+    "turns": _whole(1, MAX_TURNS),
+    "samples": _or_null(_whole(1, MAX_SAMPLES)),
+    "toolCalls": _whole(),
+    "control": _FLAG,
+}
+
+SCHEMA: Schema = {
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "title": "neurarch-bench result file",
+    **_object(
+        {
+            "formatVersion": {"enum": [FORMAT_VERSION]},
+            "harnessVersion": _TEXT,
+            "generatedAt": _TEXT,
+            "submitter": _or_null(_TEXT),
+            "split": _SPLIT,
+            "rubricVersion": _whole(),
+            "generatorVersion": _whole(),
+            "promptHash": _TEXT,
+            "mode": _object(_MODE),
+            "models": _map(_TEXT),
+            "settings": _map({"type": "object"}),
+            "board": _list(_BOARD_ENTRY),
+            "rows": _list(_ROW),
+            "tasks": _list(_object({"id": _TEXT, "family": _TEXT})),
+        }
+    ),
+}
+
+_TYPES: dict[str, tuple[type, ...]] = {
+    "object": (dict,),
+    "array": (list,),
+    "string": (str,),
+    "boolean": (bool,),
+    "integer": (int,),
+    "number": (int, float),
+    "null": (type(None),),
+}
+
+
+def first_violation(value: Any, schema: Schema, place: str) -> str | None:
+    if "enum" in schema:
+        if value in schema["enum"]:
+            return None
+        return f"{place} is {quote(value)} but must be {join(map(quote, schema['enum']), 'or')}"
+    names = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
+    if not any(type(value) in _TYPES[name] for name in names):
+        return f"{place} is {quote(value)} but must be of type {join(names, 'or')}"
+    children: list[tuple[Any, Schema, str]] = []
+    if isinstance(value, dict):
+        if missing := [key for key in schema.get("required", ()) if key not in value]:
+            return f"{place or 'the file'} has no {join(missing, 'or')}"
+        for key, item in value.items():
+            inner = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
+            if inner is False:
+                return f"{place} has the unknown key {quote(key)}"
+            if inner:
+                children.append((item, inner, f"{place}.{key[:60]}".lstrip(".")))
+    elif isinstance(value, list):
+        if not schema.get("minItems", 0) <= len(value) <= schema.get("maxItems", len(value)):
+            return f"{place} has the wrong number of entries"
+        children = [(item, schema["items"], f"{place}[{i}]") for i, item in enumerate(value)]
+    elif value is not None and "minimum" in schema:
+        low, high = schema["minimum"], schema["maximum"]
+        if not low <= value <= high:
+            return f"{place} is {quote(value)} but must be from {low} to {high}"
+    return next((found for child in children if (found := first_violation(*child))), None)

@@ -1,0 +1,60 @@
+"""Joining the shards of a run into the result that one process would have written."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import zip_longest
+
+from ..common.errors import BenchError
+from ..common.files import label
+from ..common.text import join
+from ..tracks import load_track
+from .board import make_board
+from .document import Result
+from .splits import prompt_hash
+
+_SHARED = ("split", "submitter", "rubricVersion", "generatorVersion", "mode", "models", "settings")
+
+
+def run_identity(result: Result) -> dict[str, object]:
+    """What the shards of one run have in common."""
+    split = {**result["split"], "shard": result["split"].get("shard", [0, 0])[1]}
+    return {key: split if key == "split" else result[key] for key in _SHARED}
+
+
+def merge_shards(shards: Mapping[str, Result]) -> Result:
+    """`shards` maps each file's path to its result."""
+    first_path, first = next(iter(shards.items()))
+    by_number: dict[int, Result] = {}
+    for path, shard in shards.items():
+        if "shard" not in shard["split"]:
+            raise BenchError(f"{label(path)} is not a shard: it was run without --shard")
+        ours, theirs = run_identity(shard), run_identity(first)
+        if keys := [key for key in _SHARED if ours[key] != theirs[key]]:
+            raise BenchError(f"{label(path)} and {label(first_path)} differ in {join(keys)}")
+        number, total = shard["split"]["shard"]
+        if by_number.setdefault(number, shard) is not shard:
+            raise BenchError(f"{label(path)} is a second file for shard {number}/{total}")
+    wanted = range(1, min(total, len(by_number) + 10) + 1)
+    if missing := [str(number) for number in wanted if number not in by_number]:
+        raise BenchError(f"of {total} shards, no file is given for {join(missing, limit=8)}")
+
+    ordered = [by_number[number] for number in wanted]
+    tasks = [t for turn in zip_longest(*(s["tasks"] for s in ordered)) for t in turn if t]
+    task_order = {task["id"]: index for index, task in enumerate(tasks)}
+    provider_order = {name: index for index, name in enumerate(first["models"])}
+    rows = sorted(
+        (row for shard in ordered for row in shard["rows"]),
+        key=lambda r: (provider_order.get(r["provider"], -1), task_order.get(r["taskId"], -1)),
+    )
+    track = load_track(first["split"]["track"])
+    if first["rubricVersion"] != track.rubric_version:
+        raise BenchError(f"these shards need the release that ran them, {first['harnessVersion']}")
+    return first | {
+        "generatedAt": max(shard["generatedAt"] for shard in ordered),
+        "split": {key: value for key, value in first["split"].items() if key != "shard"},
+        "promptHash": prompt_hash(track, [track.from_json(task, "tasks") for task in tasks]),
+        "board": make_board(rows),
+        "rows": rows,
+        "tasks": tasks,
+    }

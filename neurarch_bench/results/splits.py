@@ -1,0 +1,62 @@
+"""A split as a result file records it: enough to select the same tasks again."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ..common.text import plural
+from ..runner.journal import digest
+from ..tracks.base import Split, Track
+
+Shard = tuple[int, int]  # the I-th of N, from 1
+
+
+def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
+    """Only what was set. Of a task file only the name is kept: its tasks are in the result."""
+    raw = {
+        "track": split.track,
+        "generate": split.generate,
+        "seed": split.seed if split.generate else None,
+        "tiers": sorted(split.tiers),
+        "families": sorted(split.families),
+        "only": list(split.only),
+        "tasksFile": split.tasks_file and re.split(r"[\\/]", split.tasks_file)[-1],
+        "shard": shard and list(shard),
+    }
+    return {key: value for key, value in raw.items() if value}
+
+
+def split_from_json(raw: dict[str, Any]) -> Split:
+    return Split(
+        track=raw["track"],
+        generate=raw.get("generate"),
+        seed=raw.get("seed", "0"),
+        tiers=tuple(raw.get("tiers", ())),
+        families=tuple(raw.get("families", ())),
+        only=tuple(raw.get("only", ())),
+        tasks_file=raw.get("tasksFile"),
+    )
+
+
+def take_shard(tasks: Sequence[Any], shard: Sequence[int] | None) -> Sequence[Any]:
+    return tasks[shard[0] - 1 :: shard[1]] if shard else tasks
+
+
+def describe_split(raw: dict[str, Any]) -> str:
+    if "generate" in raw:
+        parts = [f"{raw['generate']:,} generated, seed {raw['seed']}"]
+    else:
+        parts = [raw.get("tasksFile", "chosen by id" if "only" in raw else "curated")]
+    parts += [f"{key} {'+'.join(raw[key])}" for key in ("tiers", "families") if key in raw]
+    if "only" in raw:
+        parts.append(f"only {plural(len(raw['only']), 'task')}")
+    if "shard" in raw:
+        parts.append("shard {}/{}".format(*raw["shard"]))
+    return f"{raw['track']} track, {', '.join(parts)}"
+
+
+def prompt_hash(track: Track[Any], tasks: Sequence[Any]) -> str:
+    """Of every word that a contender is first shown."""
+    return digest([digest([task.id, track.messages(task)]) for task in tasks])

@@ -1,0 +1,1 @@
+"""Episodes, concurrency and the journal. It knows a Track and a Provider, and no graph."""

@@ -1,0 +1,45 @@
+"""Episodes whose replies are already at hand: built-in policies, and replies from a file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from ..providers.base import ProviderError, Reply
+from ..tracks.base import Track
+from .episode import History, Mode, Row, Turn, play, stored_turn
+
+
+def run_policies(
+    track: Track[Any], tasks: Sequence[Any], mode: Mode, names: Sequence[str]
+) -> dict[str, list[Row]]:
+    def ask(policy: Callable[[Any, int], str], task: Any, history: History) -> Turn:
+        return Turn(Reply(policy(task, len(history.played))))
+
+    policies = track.policies()
+    rows: dict[str, list[Row]] = {name: [] for name in names}
+    for task in tasks if names else ():
+        for name in names:
+            for sample in range(mode.samples or 1):
+                rows[name].append(
+                    play(track, task, name, sample, mode, partial(ask, policies[name], task))
+                )
+    return rows
+
+
+def grade_text(track: Track[Any], task: Any, label: str, sample: int, text: str) -> Row:
+    return play(track, task, label, sample, Mode(), lambda _: Turn(Reply(text)))
+
+
+def replay(track: Track[Any], task: Any, mode: Mode, row: Row) -> Row:
+    """The row that its stored replies earn today."""
+
+    def ask(history: History) -> Turn:
+        records = row.get("control", []) if history.fresh_try else row["turns"]
+        position = history.fresh_try - 1 if history.fresh_try else len(history.played)
+        if position >= len(records):
+            raise ProviderError(row.get("error", "the next reply is not stored"))
+        return stored_turn(records[position])
+
+    return play(track, task, row["provider"], row["sample"], mode, ask)

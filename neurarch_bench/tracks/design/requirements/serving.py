@@ -1,0 +1,105 @@
+"""What a model may cost to serve on the H100 fixture."""
+
+from __future__ import annotations
+
+from ....common import values
+from ....common.record import field
+from ....economics.hardware import BITS, H100, H100_FIXTURE
+from ....economics.profile import Profile
+from ....economics.roofline import TERM_NAMES, Serving, Workload
+from ...base import Failure
+from ..design import Design
+from .base import Bounded
+
+
+class ActiveParams(Bounded):
+    type_name = "activeParams"
+
+    def state(self) -> str:
+        return (
+            f"The model has {self.range()} active parameters: all its parameters, less the "
+            "numExperts - topK routed experts that a token skips in each mixture."
+        )
+
+    def check(self, design: Design) -> Failure | None:
+        active = Profile(design.report).active_params
+        if (nearness := self.nearness(active)) is None:
+            return None
+        category = "under-budget" if active < self.low else "over-budget"
+        return self.fail(category, f"It has {active:,} active parameters.", nearness)
+
+
+class _OnH100(Bounded):
+    batch: int = field(values.size)
+    context: int = field(values.size)
+    weights: str = field(values.one_of(*BITS), "bf16")
+    kv: str = field(values.one_of(*BITS), "bf16")
+    fixture: str = field(values.one_of(H100_FIXTURE), H100_FIXTURE)
+
+    def _serving(self, design: Design) -> Serving:
+        return Serving(
+            Profile(design.report), Workload(self.batch, self.context, self.weights, self.kv)
+        )
+
+    def _per_weight(self) -> str:
+        return f"{BITS[self.weights] / 8:g} bytes ({self.weights})"
+
+    def _kv_formula(self) -> str:
+        return (
+            f"{self.batch:,} x {BITS[self.kv] / 8:g} bytes ({self.kv}) x the sum over layers of "
+            f"(KV values per token x min({self.context:,}, window))"
+        )
+
+
+class Memory(_OnH100):
+    type_name = "memory"
+
+    def state(self) -> str:
+        return (
+            f"Serving {self.batch:,} requests of {self.context:,} tokens takes {self.range()} "
+            f"bytes of GPU memory: {self._per_weight()} x all parameters, plus "
+            f"{self._kv_formula()}."
+        )
+
+    def check(self, design: Design) -> Failure | None:
+        serving = self._serving(design)
+        if (nearness := self.nearness(used := serving.memory_bytes)) is None:
+            return None
+        larger = (
+            "weights dominate" if serving.weight_bytes > serving.kv_bytes else "cache dominates"
+        )
+        found = (
+            f"It takes {used:,} bytes: {serving.weight_bytes:,} of weights and "
+            f"{serving.kv_bytes:,} of KV cache; the {larger}."
+        )
+        return self.fail("under-budget" if used < self.low else "out-of-memory", found, nearness)
+
+
+class DecodeFloor(_OnH100):
+    """Its bounds are in microseconds."""
+
+    type_name = "decodeFloor"
+
+    def state(self) -> str:
+        bandwidth, peak = H100.bandwidth / 1e12, H100.peak_flops(self.weights) / 1e12
+        return (
+            f"On one H100, the floor of a decode step at batch {self.batch:,} and context "
+            f"{self.context:,} is {self.range()} microseconds, rounded up. The floor is "
+            f"max((W + K) / {bandwidth:g}e12, F / {peak:g}e12) seconds. W = {self._per_weight()} "
+            "x the weights read: all but embedding and position tables, with the output head "
+            "counted even if tied, and of each mixture's E routed experts only "
+            f"E x (1 - (1 - topK/E)^{self.batch}). K = {self._kv_formula()}. F = {self.batch:,} x "
+            "(2 x the matrix weights that one token is multiplied by + the sum over layers of "
+            f"A x min({self.context:,}, window)), where A is 4 x numHeads x headDim, or for mla "
+            "2 x numHeads x (2 x kvLatentDim + ropeHeadDim)."
+        )
+
+    def check(self, design: Design) -> Failure | None:
+        serving = self._serving(design)
+        micros = -(-serving.decode_floor * 10**6 // 1)
+        if (nearness := self.nearness(micros)) is None:
+            return None
+        terms = ", ".join(f"{TERM_NAMES[k]} {round(t * 10**6):,}" for k, t in serving.terms.items())
+        bound = TERM_NAMES[serving.bound]
+        found = f"The floor is {micros:,} microseconds ({terms}); {bound} dominates."
+        return self.fail("under-budget" if micros < self.low else "too-slow", found, nearness)
