@@ -8,14 +8,15 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from ..common.version import VERSION
 from ..common.errors import BenchError
 from ..common.text import printable, unknown
+from ..common.version import VERSION
 from .parser import INTERRUPTED, UNUSABLE, Parser
 
 COMMANDS = {
     "run": "grade contenders on a split (the default command)",
     "amplify": "run with feedback turns, and print what the feedback added",
+    "calibrate": "run, and print how hard each family and level was",
     "tasks": "print a split's prompts",
     "grade": "grade replies that were obtained elsewhere",
     "check": "say whether a model runs, with its shapes and counts",

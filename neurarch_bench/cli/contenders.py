@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from ..common.errors import BenchError
@@ -24,7 +24,8 @@ def add_contender_flags(parser: Parser) -> None:
         "--policy",
         action="append",
         metavar="P,...",
-        help=f"reference (the default), noop, cmd:COMMAND, or NAME[:MODEL] of {', '.join(VENDORS)}",
+        help="reference (the default), noop, game-NAME, cmd:COMMAND, or NAME[:MODEL] for "
+        + ", ".join(VENDORS),
     )
     add("--base-url", metavar="URL", help="the server of local:MODEL")
     limit = f"per call, reasoning included (default {DEFAULT_MAX_TOKENS}; for local, the server's)"
@@ -57,13 +58,16 @@ def _json_object(word: str) -> dict[str, Any]:
 
 def read_contenders(args: Args, policies: Collection[str]) -> dict[str, Provider | None]:
     """Each contender by its label. A built-in policy has no provider."""
-    known = (*policies, *PROVIDER_NAMES)
+
+    def known(name: str) -> bool:
+        return name in PROVIDER_NAMES or name in policies
+
     settings = Settings(*(getattr(args, name) for name in _REQUEST_FLAGS))
     contenders: dict[str, Provider | None] = {}
     for spec in (s for text in args.providers or ["reference"] for s in _specs(text, known)):
         name, colon, model = spec.partition(":")
-        if (name := name.lower()) not in known:
-            raise BenchError(unknown("provider", name, known))
+        if not known(name := name.lower()):
+            raise BenchError(unknown("provider", name, (*PROVIDER_NAMES, *policies)))
         if name in policies:
             if colon:
                 raise BenchError(f"{name} is built in and takes no model")
@@ -81,12 +85,12 @@ def read_contenders(args: Args, policies: Collection[str]) -> dict[str, Provider
     return contenders
 
 
-def _specs(text: str, known: Collection[str]) -> list[str]:
+def _specs(text: str, known: Callable[[str], bool]) -> list[str]:
     """Split at commas, but within a command only where another provider's name follows."""
     specs: list[str] = []
     for piece in text.split(","):
         in_command = bool(specs) and specs[-1].lstrip().lower().startswith("cmd:")
-        if in_command and piece.strip().partition(":")[0] not in known:
+        if in_command and not known(piece.strip().partition(":")[0]):
             specs[-1] += f",{piece}"
         else:
             specs.append(piece)

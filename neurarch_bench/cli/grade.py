@@ -30,7 +30,7 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
-    track, split = read_split(args)
+    track, split = read_split(args, ids_follow=True)
     if args.out:
         check_writable(args.out, args.overwrite)
     # An id is an address, so the split flags are needed only to bound it, or for a task file.

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ..common.errors import BenchError
+from ..common.files import label, read_text
+from ..common.seeds import SEED_VARIABLE, environment_seed, unlock
 from ..results.schema import MAX_TASKS
 from ..tracks import TRACKS, load_track
 from ..tracks.base import Split, Track
@@ -22,18 +25,46 @@ def add_split_flags(parser: Parser) -> None:
     add("--seed", metavar="S", help="any integer or text (default 0)")
     add("--tier", **several, metavar="T,...", help="generate from these tiers (default all)")
     add("--families", **several, metavar="F,...", help="generate from these families")
+    levels = {**several, "type": _levels}
+    add("--level", **levels, metavar="L,...", help="of the hard tier, 1 to 5 (default all)")
     add("--only", **several, metavar="ID,...", help="just these task ids")
     add("--tasks", metavar="FILE", help="tasks from a JSON file")
     add("--curated", action="store_true", help="the curated tasks")
+    add_private_flags(add)
 
 
-def read_split(args: Args, per_family: int | None = None) -> tuple[Track[Any], Split]:
-    """`per_family` is the command's default, where it has one other than the curated tasks."""
+def add_private_flags(add: Callable[..., object]) -> None:
+    """The flags that make a lab's own tasks available."""
+    add("--seed-file", metavar="FILE", help=f"holds a private seed (or set {SEED_VARIABLE})")
+    plugin = "a Python file of custom families; it is run"
+    add("--plugin", action="append", default=[], metavar="FILE", help=plugin)
+
+
+def read_private_flags(args: Args, track: Track[Any]) -> tuple[str | None, list[str]]:
+    """The private seed's name, and the custom families."""
+    seed = unlock(read_text(args.seed_file), label(args.seed_file)) if args.seed_file else None
+    return seed, [name for path in args.plugin for name in track.load_plugin(path)]
+
+
+def _levels(word: str) -> list[int]:
+    return [whole(1, 5)(item) for item in names(word)]
+
+
+def read_split(
+    args: Args, per_family: int | None = None, ids_follow: bool = False
+) -> tuple[Track[Any], Split]:
+    """`per_family` is the command's default, where it has one other than the curated tasks.
+
+    With `ids_follow`, the command finds task ids elsewhere than in its flags.
+    """
     track = load_track(args.track)
     sources = _given(args, "generate", "per_family", "tasks", "curated")
     if len(sources) > 1:
         raise BenchError(f"{sources[0]} and {sources[1]} each choose the tasks; give only one")
-    seed = "0" if args.seed is None else args.seed
+    private, custom = read_private_flags(args, track)
+    if private and args.seed is not None:
+        raise BenchError("--seed and --seed-file each give the seed; give only one")
+    seed = args.seed if args.seed is not None else private or environment_seed() or "0"
     if not 0 < len(seed) <= _LONGEST_SEED:
         raise BenchError(f"--seed must be 1 to {_LONGEST_SEED} characters long")
     split = Split(
@@ -41,14 +72,19 @@ def read_split(args: Args, per_family: int | None = None) -> tuple[Track[Any], S
         generate=args.generate,
         seed=seed,
         tiers=tuple(dict.fromkeys(tier.lower() for tier in args.tier)),
-        families=tuple(dict.fromkeys(args.families)),
+        families=tuple(dict.fromkeys(args.families or ([] if args.tier else custom))),
+        levels=tuple(dict.fromkeys(args.level)),
         only=tuple(dict.fromkeys(args.only)),
         tasks_file=args.tasks,
     )
     if per_family := args.per_family or (per_family if not sources and not args.only else None):
         split = split._replace(generate=per_family * len(track.families(split)))
-    if split.generate is None and (idle := _given(args, "seed", "tier", "families")):
+    if split.generate is None and (idle := _given(args, "seed", "tier", "families", "level")):
         raise BenchError(f"{idle[0]} applies to generated tasks; add --generate=N")
+    if split.generate is None:
+        if (private or custom) and not (args.only or ids_follow):
+            raise BenchError("--seed-file and --plugin are for generated tasks; add --generate=N")
+        split = split._replace(families=())
     return track, split
 
 

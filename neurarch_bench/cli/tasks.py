@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
+from typing import Any
 
-from ..common.text import printable
-from .parser import DONE, Args, Parser
+from ..common.text import plural, printable
+from ..runner.keyless import admission_problems
+from ..tracks.base import Track
+from .parser import DONE, NEGATIVE, Args, Parser
 from .split_flags import add_split_flags, read_split
 
 
@@ -13,10 +17,14 @@ def configure(parser: Parser) -> None:
     add_split_flags(parser)
     parser.add_argument("--json", action="store_true", help="one JSON line per task")
     parser.add_argument("--with-reference", action="store_true", help="include an answer")
+    proof = "prove that each reference passes, and that noop and every gaming policy fail"
+    parser.add_argument("--validate", action="store_true", help=proof)
 
 
 def execute(args: Args) -> int:
     track, split = read_split(args)
+    if args.validate:
+        return _validate(track, track.select(split), args.json)
     shown_system = None
     for task in track.select(split):
         raw, messages = track.to_json(task), track.messages(task)
@@ -36,6 +44,26 @@ def execute(args: Args) -> int:
         if args.with_reference:
             _section(f"{task.id}: reference", json.dumps(reference))
     return DONE
+
+
+def _validate(track: Track[Any], tasks: Sequence[Any], as_json: bool) -> int:
+    rejected = 0
+    for task in tasks:
+        problems = admission_problems(track, task)
+        rejected += bool(problems)
+        if as_json:
+            print(json.dumps({"taskId": task.id, "ok": not problems, "problems": problems}))
+        else:
+            print(
+                *(printable(f"{task.id}: {problem}") + "\n" for problem in problems), sep="", end=""
+            )
+    if not as_json:
+        others = len(track.policies()) - 1
+        print(
+            f"{len(tasks) - rejected:,} of {plural(len(tasks), 'task')} sound: the reference "
+            f"passes, and noop and {others - 1} gaming policies fail."
+        )
+    return NEGATIVE if rejected else DONE
 
 
 def _section(title: str, text: str) -> None:

@@ -15,3 +15,7 @@ class ReplyError(BenchError):
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(f"{reason}: {detail}" if detail else reason)
         self.reason = reason
+
+
+class NotAtHand(BenchError):
+    """Tasks cannot be generated here: their family is not installed, or their seed is private."""

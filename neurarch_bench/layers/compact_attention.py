@@ -30,6 +30,8 @@ class GroupedQueryAttention(nn.Module):
         causal=False, rotary=False, window=None,
     ):
         super().__init__()
+        if heads % kv_heads:
+            raise ValueError("kv_heads must divide heads")
         self.q = nn.Linear(dim, heads * head_dim, bias=bias or qkv_bias)
         self.k = nn.Linear(dim, kv_heads * head_dim, bias=bias or qkv_bias)
         self.v = nn.Linear(dim, kv_heads * head_dim, bias=bias or qkv_bias)

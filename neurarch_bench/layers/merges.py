@@ -13,7 +13,6 @@ from . import roles, rules
 from .base import MANY, Fault, Layer, Shape, Takes, axis_of, register, replaced, variant
 
 _SEVERAL = Takes("2 or more of one rank", min_count=2, max_count=MANY)
-_INTERACTION = (("interaction",),)
 
 
 def _mismatch(inputs: Sequence[Shape], need: str, guesses: Sequence[Shape] = ()) -> Fault:
@@ -103,7 +102,7 @@ class Matmul(Layer):
     type_name = "matmul"
     doc = "torch.matmul"
     takes = Takes("2 of one rank, 3 or more", 3, min_count=2, max_count=2)
-    parts = _INTERACTION
+    parts = (roles.INTERACTION,)
 
     def infer(self, inputs: Sequence[Shape]) -> Shape:
         a, b = inputs
@@ -126,7 +125,7 @@ class DotProduct(Layer):
     type_name = "dotProduct"
     doc = "gives [B,...,1]"
     takes = Takes("2 of one shape [B,...,D]", 2, min_count=2, max_count=2)
-    parts = _INTERACTION
+    parts = (roles.INTERACTION,)
     commutative = True
 
     def infer(self, inputs: Sequence[Shape]) -> Shape:
@@ -154,7 +153,7 @@ class FeatureInteraction(Layer):
     type_name = "featureInteraction"
     doc = "all pairwise dot products, giving [B,F(F-1)/2]"
     takes = Takes("[B,F,D]", 3, 3)
-    parts = _INTERACTION
+    parts = (roles.INTERACTION,)
     helpers = (_PAIRWISE_DOTS,)
 
     def shape(self, x: Shape) -> Shape:

@@ -16,6 +16,7 @@ from typing import IO
 
 from ..common.chat import Message, Tool
 from ..common.errors import BenchError
+from ..common.seeds import SEED_VARIABLE
 from ..common.text import clip, quote
 from .base import MAX_RESPONSE_BYTES, Entry, Fatal, ProviderError, Reply, Settings
 from .secrets import redact
@@ -59,9 +60,16 @@ class CommandProvider:
 
     def _run(self, prompt: IO[bytes], out: IO[bytes], err: IO[bytes]) -> int:
         deadline = time.monotonic() + self._timeout
+        # With the private seed, an agent could generate the reference answers.
+        visible = {name: value for name, value in os.environ.items() if name != SEED_VARIABLE}
         try:
             process = subprocess.Popen(
-                self._words, stdin=prompt, stdout=out, stderr=err, start_new_session=True
+                self._words,
+                stdin=prompt,
+                stdout=out,
+                stderr=err,
+                env=visible,
+                start_new_session=True,
             )
         except OSError as error:
             raise Fatal(f"the command cannot be started: {error.strerror}") from None

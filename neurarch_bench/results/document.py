@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..common.version import VERSION
 from ..common.errors import BenchError
 from ..common.files import label, read_json, write_atomically
+from ..common.version import VERSION
 from ..runner.episode import Mode, Row
 from ..tracks.base import Track
 from .board import make_board

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ..common.errors import BenchError, NotAtHand
 from ..common.text import clip, quote
 from ..runner.episode import Mode, Row
 from ..runner.keyless import replay
@@ -30,10 +31,12 @@ def reproduce(result: Result, place: str) -> Reproduction:
         found.notes.append(f"graded under rubric {old}, and re-graded under {track.rubric_version}")
     elif result["promptHash"] != (now := prompt_hash(track, tasks)):
         found.differences.extend(differences(result["promptHash"], now, "promptHash"))
-    if (reason := _why_not_regenerable(track, result)) is not None:
-        found.notes.append(f"{reason}, so its tasks are taken as stored")
-    else:
+    try:
         found.differences.extend(_task_differences(track, result))
+    except NotAtHand as reason:
+        found.notes.append(f"its tasks are taken as stored: {reason}")
+    except BenchError as error:
+        found.differences.append(f"split: {error}")
 
     by_id = {task.id: task for task in tasks}
     found.differences.extend(_coverage(result))
@@ -49,16 +52,12 @@ def reproduce(result: Result, place: str) -> Reproduction:
     return found
 
 
-def _why_not_regenerable(track: Track[Any], result: Result) -> str | None:
-    if "tasksFile" in result["split"]:
-        return "it was run on a task file"
-    if result["generatorVersion"] != track.generator_version:
-        return f"it is from generator version {result['generatorVersion']}"
-    return None
-
-
 def _task_differences(track: Track[Any], result: Result) -> Iterator[str]:
     split, stored = result["split"], result["tasks"]
+    if "tasksFile" in split:
+        raise NotAtHand("it was run on a task file")
+    if result["generatorVersion"] != track.generator_version:
+        raise NotAtHand(f"they are from generator version {result['generatorVersion']}")
     selected = track.select(split_from_json(split))
     # The count first: a wrong one could be millions.
     if len(take_shard(range(len(selected)), split.get("shard"))) != len(stored):

@@ -64,6 +64,7 @@ _ROW = _object(
         "ms": _whole(),
         "turns": _list(_TURN),
     },
+    level=_whole(1),
     control=_list(_TURN),
     error=_TEXT,
 )
@@ -86,6 +87,7 @@ _SPLIT = _object(
     seed=_TEXT,
     tiers=_list(_TEXT),
     families=_list(_TEXT),
+    levels=_list(_whole(1, 5)),
     only=_list(_TEXT),
     tasksFile=_TEXT,
     shard=_list(_whole(1), minItems=2, maxItems=2),

@@ -21,6 +21,7 @@ def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
         "seed": split.seed if split.generate else None,
         "tiers": sorted(split.tiers),
         "families": sorted(split.families),
+        "levels": sorted(split.levels),
         "only": list(split.only),
         "tasksFile": split.tasks_file and re.split(r"[\\/]", split.tasks_file)[-1],
         "shard": shard and list(shard),
@@ -35,6 +36,7 @@ def split_from_json(raw: dict[str, Any]) -> Split:
         seed=raw.get("seed", "0"),
         tiers=tuple(raw.get("tiers", ())),
         families=tuple(raw.get("families", ())),
+        levels=tuple(raw.get("levels", ())),
         only=tuple(raw.get("only", ())),
         tasks_file=raw.get("tasksFile"),
     )
@@ -49,7 +51,8 @@ def describe_split(raw: dict[str, Any]) -> str:
         parts = [f"{raw['generate']:,} generated, seed {raw['seed']}"]
     else:
         parts = [raw.get("tasksFile", "chosen by id" if "only" in raw else "curated")]
-    parts += [f"{key} {'+'.join(raw[key])}" for key in ("tiers", "families") if key in raw]
+    for key in ("tiers", "families", "levels"):
+        parts += [f"{key} {'+'.join(map(str, raw[key]))}"] if key in raw else []
     if "only" in raw:
         parts.append(f"only {plural(len(raw['only']), 'task')}")
     if "shard" in raw:

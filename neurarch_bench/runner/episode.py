@@ -76,7 +76,8 @@ def play(track: Track[Any], task: Any, label: str, sample: int, mode: Mode, ask:
     except ProviderError as failed:
         error = str(failed)
 
-    row: Row = {"provider": label, "taskId": task.id, "family": task.family, "sample": sample}
+    row: Row = {"provider": label, "taskId": task.id, "family": task.family}
+    row |= {"level": task.level, "sample": sample} if task.level else {"sample": sample}
     if error is None:
         grade = played[-1][1]
         row |= {"status": "PASS" if grade.passed else "FAIL", **_verdict(grade)}

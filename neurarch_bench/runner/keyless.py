@@ -28,6 +28,21 @@ def run_policies(
     return rows
 
 
+def admission_problems(track: Track[Any], task: Any) -> list[str]:
+    """Why a task should not be trusted: its reference fails, or another policy passes."""
+    if track.to_json(task).get("reference") is None:
+        return ["it has no reference, so nothing shows that it can be solved"]
+    (row,) = run_policies(track, [task], Mode(), ["reference"])["reference"]
+    if not row["pass"]:
+        return [f"the reference fails: {failure}" for failure in row["failures"]]
+    cheats = [name for name in track.policies() if name != "reference"]
+    rows = run_policies(track, [task], Mode(turns=2), cheats)  # two turns, for those that need them
+    passing = [name for name in cheats if rows[name][0]["pass"]]
+    if "noop" in passing:
+        return ["the starting graph already passes"]
+    return [f"{name} passes" for name in passing]
+
+
 def grade_text(track: Track[Any], task: Any, label: str, sample: int, text: str) -> Row:
     return play(track, task, label, sample, Mode(), lambda _: Turn(Reply(text)))
 

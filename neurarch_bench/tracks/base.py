@@ -21,6 +21,7 @@ class Split(NamedTuple):
     seed: str = "0"
     tiers: tuple[str, ...] = ()
     families: tuple[str, ...] = ()
+    levels: tuple[int, ...] = ()
     only: tuple[str, ...] = ()
     tasks_file: str | None = None
 
@@ -48,6 +49,9 @@ class Task(Protocol):
     @property
     def family(self) -> str: ...
 
+    @property
+    def level(self) -> int | None: ...
+
 
 T = TypeVar("T", bound=Task)
 
@@ -64,6 +68,9 @@ class Track(Protocol[T]):
     def families(self, split: Split) -> list[str]:
         """The names of the families that the split would generate from."""
 
+    def load_plugin(self, path: str) -> list[str]:
+        """Run a Python file that adds families, and return their names."""
+
     def find(self, task_id: str) -> T:
         """The curated or generated task with this id."""
 
@@ -77,7 +84,10 @@ class Track(Protocol[T]):
     def use_tool(self, task: T, arguments: str, previous: Grade | None) -> str: ...
 
     def policies(self) -> Mapping[str, Callable[[T, int], str]]:
-        """Contenders that need no key: a task and a turn, counted from 0, give a reply."""
+        """Contenders that need no key: a task and a turn, counted from 0, give a reply.
+
+        "reference" passes every task, and all the others must fail.
+        """
 
     def to_json(self, task: T) -> dict[str, Any]:
         """All that `from_json` needs. The answer, if any, is under "reference"."""

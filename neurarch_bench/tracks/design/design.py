@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from functools import cached_property
+from math import prod
 
 from ...graph import Graph
-from ...layers import roles
-from ...layers.reshaping import Permute, Transpose
+from ...layers import Shape, roles
+from ...layers.pooling import GlobalPool2d
+from ...layers.reshaping import Permute, Reshape, Transpose
 from ...verifier import Node, Report, verify
 from .changes import Changes, compare
 
@@ -46,30 +48,37 @@ class Design:
         return height
 
     @cached_property
+    def feature_axis(self) -> dict[Node, int]:
+        """The axis that holds a weighted layer's features, as far as it can be followed.
+
+        It is 0 where they have been pooled away, and missing where reshaping has mixed them in.
+        """
+        axes: dict[Node, int] = {}
+        for node in self.nodes:
+            if node in self.widths:
+                axes[node] = node.layer.gives_axis() % len(node.shape)
+            elif source := next((s for s in node.inputs if axes.get(s)), None):
+                if (axis := _follow_axis(source.shape, axes[source], node)) is not None:
+                    axes[node] = axis
+        return axes
+
+    @cached_property
     def parts(self) -> dict[Node, tuple[roles.Part, ...]]:
         """The roles that each node really plays where it stands."""
-        parts: dict[Node, tuple[roles.Part, ...]] = {}
-        features: dict[Node, int | None] = {}  # how many, while one axis still holds them
-        for node in self.nodes:
-            layer = node.layer
-            parts[node] = layer.parts
-            arriving = features[node.inputs[0]] if node.inputs else None
-            if layer.parts == (roles.RESIDUAL,):
-                if len({self.depth[source] for source in node.inputs}) == 1:
-                    parts[node] = ()
-            elif layer.parts == (roles.POOLING,):
-                keeps_features = arriving is None or arriving in node.shape[1:]
-                if not keeps_features or node.shape == node.inputs[0].shape:
-                    parts[node] = ()
-            if node in self.widths:
-                features[node] = self.widths[node][-1]
-            elif node.inputs and (
-                node.shape == node.inputs[0].shape or isinstance(layer, (Permute, Transpose))
-            ):
-                features[node] = arriving
-            else:
-                features[node] = None
-        return parts
+        return {node: node.layer.parts if self._in_role(node) else () for node in self.nodes}
+
+    def _in_role(self, node: Node) -> bool:
+        if node.layer.parts == (roles.RESIDUAL,):
+            return len({self.depth[source] for source in node.inputs}) > 1
+        if node.layer.parts == (roles.POOLING,):
+            source = node.inputs[0]
+            before, after = self.features(source), self.features(node)
+            return prod(node.shape) < prod(source.shape) and (before is None or before == after)
+        return True
+
+    def features(self, node: Node) -> int | None:
+        axis = self.feature_axis.get(node)
+        return None if axis is None else node.shape[axis]
 
     def count(self, role: str) -> int:
         return sum(
@@ -78,3 +87,24 @@ class Design:
             for part in parts
             if role in part
         )
+
+
+def _follow_axis(x: Shape, axis: int, node: Node) -> int | None:
+    layer, y = node.layer, node.shape
+    if isinstance(layer, Permute):
+        return [n % len(x) for n in layer.order].index(axis)
+    if isinstance(layer, Transpose):
+        a, b = layer.dim0 % len(x), layer.dim1 % len(x)
+        return b if axis == a else a if axis == b else axis
+    if layer.parts == (roles.INTERACTION,):
+        return None
+    if len(y) == len(x) and not isinstance(layer, Reshape):
+        return axis
+    if len(y) < len(x) and layer.parts == (roles.POOLING,):
+        dropped = (
+            (2, 3) if isinstance(layer, GlobalPool2d) else (getattr(layer, "dim", 1) % len(x),)
+        )
+        return 0 if axis in dropped else axis - (dropped[0] < axis)
+    if y[-1] == x[axis] and axis == len(x) - 1 and len(y) > 1:
+        return len(y) - 1
+    return 1 if axis == 1 and y[1:2] == x[1:2] else None

@@ -1,64 +1,132 @@
-"""Generated tasks. Each is a pure function of its address: family/seed/ordinal."""
+"""Generated tasks. Each is a pure function of its address: family[@level]/seed/ordinal."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
-from typing import overload
+from typing import Any, NamedTuple, overload
 from urllib.parse import quote as escape
 
-from ...common.errors import BenchError
+from ...common.errors import BenchError, NotAtHand
 from ...common.rng import Rng
+from ...common.seeds import stream_name
 from ...common.text import unknown
-from .families import FAMILIES, Family
-from .task import Task
+from ...graph import Graph
+from ..base import Split
+from .families import FAMILIES, LEVELS, Family, Problem
+from .requirements import Requirement
+from .task import Task, parse_task
 
-_ADDRESS = re.compile(r"([^/]+)/([A-Za-z0-9_.~%-]+)/(0|[1-9][0-9]{0,17})")
-
-
-def _make(family: Family, seed: str, ordinal: int) -> Task:
-    address = f"{family.name}/{seed}/{ordinal}"
-    spec, start, requirements, reference = family.build(Rng(address))
-    return Task(address, family.name, spec, start, tuple(requirements), reference)
+_ADDRESS = re.compile(r"([^/@]+)(?:@([1-5]))?/([A-Za-z0-9_.~%-]+)/(0|[1-9][0-9]{0,17})")
 
 
-def task_at(address: str) -> Task | None:
-    """The task with this id, or None if the id is no address."""
-    if not (found := _ADDRESS.fullmatch(address)):
-        return None
-    return _make(_family(found[1]), found[2], int(found[3]))
+class Address(NamedTuple):
+    family: Family
+    level: int | None
+    seed: str
+    ordinal: int
+
+    @classmethod
+    def parse(cls, task_id: str) -> Address | None:
+        if not (found := _ADDRESS.fullmatch(task_id)):
+            return None
+        family = _family(found[1])
+        if family.has_levels != bool(found[2]):
+            form = f"{family.name}{'@LEVEL' * family.has_levels}/SEED/ORDINAL"
+            raise BenchError(f"the ids of this family have the form {form}")
+        return cls(family, int(found[2]) if found[2] else None, found[3], int(found[4]))
+
+    @property
+    def id(self) -> str:
+        level = f"@{self.level}" if self.level else ""
+        return f"{self.family.name}{level}/{self.seed}/{self.ordinal}"
+
+    def task(self) -> Task:
+        rng = Rng(stream_name(self.seed, self.id))
+        arguments = (rng, self.level) if self.level else (rng,)
+        if self.family.built_in:
+            spec, start, requirements, reference = self.family.build(*arguments)
+            # The built-in families never use the JSON forms, and so need no checking.
+            parts: Any = (spec, start, tuple(requirements), reference, self.level)
+            return Task(self.id, self.family.name, *parts)
+        try:
+            raw = json.loads(json.dumps(_as_json(self.family.build(*arguments))))
+        except Exception as error:
+            from .plugins import describe_crash
+
+            raise BenchError(f"{self.id} cannot be built: {describe_crash(error)}") from None
+        return parse_task(
+            {"id": self.id, "family": self.family.name, "level": self.level, **raw}, self.id
+        )
+
+
+def _as_json(problem: Problem) -> dict[str, object]:
+    spec, start, requirements, reference = problem
+    return {
+        "spec": spec,
+        "start": start.to_json() if isinstance(start, Graph) else start,
+        "requirements": [r.to_json() if isinstance(r, Requirement) else r for r in requirements],
+        "reference": reference,
+    }
+
+
+def _look_further() -> None:
+    from .plugins import load_installed
+
+    load_installed()
 
 
 def _family(name: str) -> Family:
     if name not in FAMILIES:
-        raise BenchError(unknown("family", name, FAMILIES))
+        _look_further()
+    if name not in FAMILIES:
+        raise NotAtHand(unknown("family", name, FAMILIES))
     return FAMILIES[name]
 
 
-def choose_families(tiers: Sequence[str], names: Sequence[str]) -> list[Family]:
-    """The families asked for, with the tiers interleaved so that any prefix is a fair mix."""
-    known = dict.fromkeys(tier for family in FAMILIES.values() for tier in family.tiers)
-    for tier in tiers:
-        if tier not in known:
-            raise BenchError(unknown("tier", tier, known))
-    wanted = [_family(name) for name in names]
+def _tiers() -> list[str]:
+    return list(dict.fromkeys(tier for family in FAMILIES.values() for tier in family.tiers))
+
+
+def choose_families(split: Split) -> list[Family]:
+    """The families asked for, with the tiers interleaved so that any prefix is a fair mix.
+
+    A custom family is taken only when it is named, or its own tier is: installing one must not
+    change the standard splits.
+    """
+    for tier in split.tiers:
+        if tier not in _tiers():
+            _look_further()
+        if tier not in _tiers():
+            raise NotAtHand(unknown("tier", tier, _tiers()))
+    named = [_family(name) for name in split.families]
+    standard = {tier for family in FAMILIES.values() if family.built_in for tier in family.tiers}
     by_tier: dict[str, list[Family]] = {}
     for family in FAMILIES.values():
-        in_tiers = not tiers or not set(tiers).isdisjoint(family.tiers)
-        if family in wanted and not in_tiers:
+        through = set(split.tiers).intersection(family.tiers)
+        if family in named and split.tiers and not through:
             raise BenchError(f"family {family.name} is in tier {family.tiers[0]}; drop --tier")
-        if in_tiers and (not wanted or family in wanted):
+        by_default = (through or not split.tiers) if family.built_in else through - standard
+        if family in named if named else by_default:
             by_tier.setdefault(family.tiers[0], []).append(family)
     spread = [(i / len(group), f) for group in by_tier.values() for i, f in enumerate(group)]
-    return [family for _, family in sorted(spread, key=lambda pair: pair[0])]
+    families = [family for _, family in sorted(spread, key=lambda pair: pair[0])]
+    if split.levels and not any(family.has_levels for family in families):
+        raise BenchError("--level applies to the hard tier, and none of these families is in it")
+    return families
 
 
 class Generated(Sequence[Task]):
-    """`count` tasks that take the families in turn, each made when it is asked for."""
+    """Tasks that take the families in turn, each made when it is asked for."""
 
-    def __init__(self, families: Sequence[Family], seed: str, count: int) -> None:
-        self._families, self._count = families, count
-        self._seed = escape(seed, safe="", errors="backslashreplace")
+    def __init__(self, split: Split) -> None:
+        self._families, self._count = choose_families(split), split.generate or 0
+        self._seed = escape(split.seed, safe="", errors="backslashreplace")
+        self._levels = sorted(split.levels) or LEVELS
+        # Each family starts at another level, so that a short split holds all of them.
+        leveled = [f.name for f in FAMILIES.values() if f.has_levels and f.built_in]
+        self._first_level = {name: position for position, name in enumerate(leveled)}
 
     def __len__(self) -> int:
         return self._count
@@ -70,11 +138,11 @@ class Generated(Sequence[Task]):
     def __getitem__(self, index: int | slice) -> Task | list[Task]:
         if isinstance(index, slice):
             return [self[i] for i in range(self._count)[index]]
-        ordinal, turn = divmod(range(self._count)[index], len(self._families))
-        return _make(self._families[turn], self._seed, ordinal)
+        return self.address(index).task()
 
-    def ids(self) -> list[str]:
-        turns = len(self._families)
-        return [
-            f"{self._families[i % turns].name}/{self._seed}/{i // turns}" for i in range(len(self))
-        ]
+    def address(self, index: int) -> Address:
+        ordinal, turn = divmod(range(self._count)[index], len(self._families))
+        family = self._families[turn]
+        step = ordinal + self._first_level.get(family.name, 0)
+        level = self._levels[step % len(self._levels)] if family.has_levels else None
+        return Address(family, level, self._seed, ordinal)

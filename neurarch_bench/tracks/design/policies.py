@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ...common.errors import BenchError
 from ...common.text import quote
 from .task import Task
+
+Policy = Callable[[Task, int], str]
 
 
 def as_reply(actions: list[Any]) -> str:
@@ -25,4 +27,24 @@ def noop(task: Task, turn: int) -> str:
     return as_reply([])
 
 
-POLICIES: dict[str, Callable[[Task, int], str]] = {"reference": reference, "noop": noop}
+class _Policies(Mapping[str, Policy]):
+    """The gaming policies are many, so they are loaded only if one may be meant."""
+
+    _PLAIN = {"reference": reference, "noop": noop}
+
+    def _all(self) -> dict[str, Policy]:
+        from .gaming import STRATEGIES
+
+        return {**self._PLAIN, **STRATEGIES}
+
+    def __getitem__(self, name: str) -> Policy:
+        return (self._all() if name.startswith("game-") else self._PLAIN)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all())
+
+    def __len__(self) -> int:
+        return len(self._all())
+
+
+POLICIES = _Policies()

@@ -20,11 +20,13 @@ class Task(NamedTuple):
     start: Graph
     requirements: tuple[Requirement, ...]
     reference: list[Any] | None
+    level: int | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
             "id": self.id,
             "family": self.family,
+            **({"level": self.level} if self.level else {}),
             "spec": self.spec,
             "requirements": [requirement.to_json() for requirement in self.requirements],
             "start": self.start.to_json(),
@@ -35,6 +37,7 @@ class Task(NamedTuple):
 class _TaskFields(Record):
     id: str = field(values.name)
     family: str | None = field(values.name, None)
+    level: int | None = field(values.size, None)
     spec: str = field(values.text)
     requirements: list[Any] = field(values.array)
     start: dict[str, Any] = field(values.mapping)
@@ -55,4 +58,4 @@ def parse_task(raw: object, place: str) -> Task:
         for index, entry in enumerate(fields.requirements)
     )
     family = fields.family or fields.id
-    return Task(fields.id, family, fields.spec, start, requirements, fields.reference)
+    return Task(fields.id, family, fields.spec, start, requirements, fields.reference, fields.level)

@@ -28,12 +28,10 @@ class DesignTrack:
             tasks = read_tasks(split.tasks_file) if split.tasks_file else curated_tasks()
             ids = [task.id for task in tasks]
         else:
-            from .generator import Generated, choose_families
+            from .generator import Generated
 
-            tasks = Generated(
-                choose_families(split.tiers, split.families), split.seed, split.generate
-            )
-            ids = tasks.ids() if split.only else []
+            tasks = generated = Generated(split)
+            ids = [generated.address(i).id for i in range(len(tasks))] if split.only else []
         if not split.only:
             return tasks
         position = {task_id: index for index, task_id in enumerate(ids)}
@@ -47,14 +45,19 @@ class DesignTrack:
     def families(self, split: Split) -> list[str]:
         from .generator import choose_families
 
-        return [family.name for family in choose_families(split.tiers, split.families)]
+        return [family.name for family in choose_families(split)]
+
+    def load_plugin(self, path: str) -> list[str]:
+        from .plugins import load_file
+
+        return load_file(path)
 
     def find(self, task_id: str) -> Task:
         if "/" in task_id:
-            from .generator import task_at
+            from .generator import Address
 
-            if task := task_at(task_id):
-                return task
+            if address := Address.parse(task_id):
+                return address.task()
         by_id = {task.id: task for task in curated_tasks()}
         if task_id not in by_id:
             raise BenchError(unknown("task id", task_id, by_id))

@@ -1,7 +1,7 @@
 """The families of generated tasks. Importing a module registers its families, in this order."""
 
 # isort: off
-from . import from_spec, encoders, in_place, serving  # noqa: F401
-from .registry import FAMILIES, Family
+from . import from_spec, encoders, in_place, serving, hard_repair, hard_fit  # noqa: F401
+from .registry import FAMILIES, LEVELS, Family, Problem
 
-__all__ = ["FAMILIES", "Family"]
+__all__ = ["FAMILIES", "LEVELS", "Family", "Problem"]

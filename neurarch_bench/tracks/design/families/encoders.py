@@ -66,6 +66,7 @@ class Encoder(NamedTuple):
             path(stage("embedding", "position"), stage(*BLOCK_ROLES, times=self.layers), head),
             count("attention", self.layers),
             count("embedding", 1),
+            count("position", 1),
             path(stage("norm", times=2 * self.layers)),
             setting("modelWidth", self.width),
             setting("heads", self.heads),

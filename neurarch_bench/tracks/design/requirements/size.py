@@ -20,7 +20,10 @@ class Params(Bounded):
     def state(self) -> str:
         text = f"The model has {self.range()} parameters."
         if self.low:
-            text += " Position-table rows that no token reaches do not count toward the minimum."
+            text += (
+                " Filler does not count toward the minimum: position-table rows that no token "
+                "reaches, and whatever layers that are not weighted hold beyond a quarter of it."
+            )
         return text
 
     def check(self, design: Design) -> Failure | None:
@@ -28,10 +31,13 @@ class Params(Bounded):
         found = f"It has {total:,} parameters"
         if self.high is not None and total > self.high:
             return self.fail("over-budget", f"{found}.", self.high / total)
-        idle = sum(n.layer.unreachable_params(n.inputs[0].shape) for n in design.nodes if n.inputs)
-        if total - idle < self.low:
-            found += f", of which {idle:,} are never reached." if idle else "."
-            return self.fail("under-budget", found, (total - idle) / self.low)
+        light = [n for n in design.nodes if n not in design.widths and n.layer.params()]
+        held = sum(node.layer.params() for node in light)
+        reached = held - sum(node.layer.unreachable_params(node.shape) for node in light)
+        filler = held - min(reached, self.low // 4)
+        if total - filler < self.low:
+            found += f", of which {filler:,} are filler." if filler else "."
+            return self.fail("under-budget", found, (total - filler) / self.low)
         return None
 
 
@@ -63,9 +69,9 @@ class MinWidth(Requirement):
         return (
             f"Nothing is narrower than {self.width:,}: each weighted layer takes, holds inside and "
             f"gives at least {self.width:,} features or channels, and each tensor between weighted "
-            "layers has at least that many values per sample. Two exceptions: the first weighted "
-            "layer after an input takes that input whole (not sliced or pooled), however narrow; "
-            "and from the last one on, the model may be as narrow as its output."
+            "layers keeps at least that many. Two exceptions: the first weighted layer after an "
+            "input takes that input whole (not sliced or pooled), however narrow; and from the "
+            "last one on, the model may be as narrow as its output."
         )
 
     def check(self, design: Design) -> Failure | None:
@@ -90,8 +96,13 @@ class MinWidth(Requirement):
             held = prod(node.shape)
             if not depth[node] and node.inputs and held < prod(node.inputs[0].shape):
                 return self._narrow(node, "drops part of the input before any weighted layer", 0)
-            if depth[node] and held < floor:
-                return self._narrow(node, f"gives only {dims(node.shape)}", held / floor)
+            kept = design.features(node) or held
+            if depth[node] and kept < floor:
+                return self._narrow(node, f"gives only {dims(node.shape)}", kept / floor)
+            if (axis := design.feature_axis.get(node)) and node.layer.commutative:
+                for source in node.inputs:  # one value, broadcast over all the features
+                    if depth[source] and source.shape[axis] < floor:
+                        return self._narrow(source, f"gives only {dims(source.shape)}", 1 / floor)
         return None
 
     def _narrow(self, node: Node, fault: str, nearness: float) -> Failure:

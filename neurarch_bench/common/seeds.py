@@ -1,0 +1,41 @@
+"""Private seeds. In ids, files and output, one appears only as its fingerprint."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from functools import cache
+
+from .errors import BenchError, NotAtHand
+
+SEED_VARIABLE = "NEURARCH_BENCH_SEED"
+PRIVATE_PREFIX = "private-"
+_SHORTEST = 16
+
+_secrets: dict[str, str] = {}
+
+
+@cache
+def unlock(secret: str, source: str) -> str:
+    """Make a private seed usable in this process. Returns the name that it goes by."""
+    secret = secret.strip()
+    if len(secret) < _SHORTEST:
+        raise BenchError(f"{source} could be guessed; a private seed needs {_SHORTEST} characters")
+    data = secret.encode("utf-8", "replace")
+    name = PRIVATE_PREFIX + hashlib.pbkdf2_hmac("sha256", data, b"neurarch-bench", 50_000, 6).hex()
+    _secrets[name] = hashlib.sha256(data).hexdigest()
+    return name
+
+
+def environment_seed() -> str | None:
+    secret = os.environ.get(SEED_VARIABLE, "")
+    return unlock(secret, SEED_VARIABLE) if secret.strip() else None
+
+
+def stream_name(seed: str, address: str) -> str:
+    """What to seed the random stream of the task at `address` with."""
+    if not seed.startswith(PRIVATE_PREFIX):
+        return address
+    if seed not in _secrets and environment_seed() != seed:
+        raise NotAtHand(f"the seed {seed} is private, and is not in {SEED_VARIABLE} or --seed-file")
+    return hashlib.sha256(f"{_secrets[seed]}/{address}".encode()).hexdigest()

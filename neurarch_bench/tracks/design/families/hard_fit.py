@@ -1,0 +1,179 @@
+"""Hard families that ask for a design inside a narrow feasible region."""
+
+from __future__ import annotations
+
+from math import ceil
+from typing import Any
+
+from ....common.rng import Rng
+from ....economics.hardware import H100
+from ....economics.roofline import Workload
+from ....edits import apply_actions
+from ....verifier import verify
+from ..requirements import (
+    ActiveParams,
+    DecodeFloor,
+    GlobalAttention,
+    Keep,
+    KvBytes,
+    MaxChanges,
+    Memory,
+    MinWidth,
+    OnlyAdd,
+    Params,
+    Port,
+    Setting,
+    ShapeAt,
+)
+from .decoders import EDGE, Decoder, serve
+from .kit import ACTIVATIONS, Net, from_scratch, insertion, param_edits
+from .registry import Problem, family
+from .tolerance import bounds
+
+
+@family("exact-count", "hard", levels=True)
+def exact_count(rng: Rng, level: int) -> Problem:
+    """The frozen group counts are the divisibility rules: other widths would not run."""
+    features, classes = rng.between(20, 500), rng.between(3, 90)
+    groups = rng.sample((3, 5, 7, 8, 9, 11, 13, 17, 19), 3 + level // 2)
+    stem, activation = rng.pick("fc", "dense", "hidden", "proj"), rng.pick(*ACTIVATIONS)
+
+    def build(low: int, high: int) -> Net:
+        net, taken = Net(), features
+        net.input("features", features)
+        for i, group in enumerate(groups, 1):
+            width = group * rng.between(low // group + 1, high // group)
+            net.linear(f"{stem}{i}", taken, width)
+            net.add(f"norm{i}", "groupNorm", numGroups=group, numChannels=width)
+            net.add(f"act{i}", activation)
+            taken = width
+        net.linear("head", taken, classes)
+        net.output(classes)
+        return net
+
+    start, goal = build(64, 160).graph(), build(256, 900)
+    spec = (
+        "For a size-matched ablation, this perceptron must hit a parameter count. Choose its "
+        "hidden widths; each must still divide into the groups of its norm."
+    )
+    requirements = [
+        *goal.interface(),
+        Keep(free=("inFeatures", "outFeatures", "numChannels")),
+        OnlyAdd(),
+        MinWidth(width=256),
+        Params(**bounds(rng, goal.params(), level)),
+    ]
+    return Problem(spec, start, requirements, param_edits(start, goal.graph()))
+
+
+@family("branch-shapes", "hard", levels=True)
+def branch_shapes(rng: Rng, level: int) -> Problem:
+    frame, reference, points = Net(), [], []
+
+    def mark(name: str, source: str, shape: list[int], kind: str, **params: Any) -> list[int]:
+        """A marker of that shape, and the layer that the reference puts before it."""
+        frame.add(name, "identity", frame.add(f"{name}_in", "identity", source))
+        reference.append(insertion(f"{name}_in", f"{name}_layer", kind, **params))
+        points.append(Port(name=name, shape=(1, *shape)))
+        return shape
+
+    def window(stride: int) -> tuple[list[int], list[int], int]:
+        return (
+            [rng.between(2, 7), rng.between(2, 7)],
+            [rng.between(0, 2), rng.between(0, 2)],
+            stride,
+        )
+
+    def convolve(
+        name: str, source: str, x: list[int], geometry: tuple[list[int], list[int], int]
+    ) -> list[int]:
+        kernel, padding, stride = geometry
+        sizes = [(n + 2 * p - k) // stride + 1 for n, k, p in zip(x[1:], kernel, padding)]
+        given = rng.between(17, 79)
+        sizes_of = {"inChannels": x[0], "outChannels": given, "kernelSize": kernel}
+        return mark(
+            name, source, [given, *sizes], "conv2d", **sizes_of, stride=stride, padding=padding
+        )
+
+    hops = level + 1
+    x = [3, rng.between(181, 420), rng.between(181, 420)]
+    last = frame.input("photo", *x)
+    strided, fused, mapped = (
+        rng.sample(range(hops), 2),
+        rng.between(0, hops - 1),
+        rng.between(0, hops - 1),
+    )
+    for hop in range(hops):
+        x = convolve(f"stage{hop + 1}", last, x, window(rng.pick(2, 3) if hop in strided else 1))
+        last = frame.last
+        if hop == fused:
+            kernel, padding, stride = geometry = window(rng.between(2, 4))
+            sizes = [
+                (n - 1) * stride + k - 2 * p + rng.between(0, stride - 1)
+                for n, k, p in zip(x[1:], kernel, padding)
+            ]
+            bands = [rng.between(1, 6), *sizes]
+            side = convolve("thermal_features", frame.input("thermal", *bands), bands, geometry)
+            last, x = (
+                frame.add("fused", "concatenate", last, "thermal_features"),
+                [x[0] + side[0], *x[1:]],
+            )
+        if hop == mapped:
+            frame.output(*convolve("heat", last, x, window(rng.between(1, 3))), name="heatmap")
+    frame.add("pooled", "globalAvgPool2d", last)
+    frame.add(
+        "summary", "concatenate", "pooled", frame.input("sensors", readings := rng.between(5, 60))
+    )
+    classes = rng.between(3, 50)
+    mark("scores", "summary", [classes], "linear", inFeatures=x[0] + readings, outFeatures=classes)
+    frame.output(classes, name="logits")
+
+    start = frame.graph()
+    params = verify(apply_actions(start, reference).graph).params or 0
+    spec = (
+        "This frame of a sensor-fusion model has three inputs, two outputs and no weights yet. "
+        "Each place for a layer is marked by a pair of identities, X_in and X. Fill them so that "
+        "the shapes come out as given."
+    )
+    requirements = [
+        *frame.interface(),
+        ShapeAt(points=tuple(points)),
+        Keep(),
+        OnlyAdd(roles=("convolution", "linear")),
+        MaxChanges(limit=len(reference)),
+        Setting(measure="kernel", low=2, high=7),
+        Params(**bounds(rng, params, level)),
+    ]
+    return Problem(spec, start, requirements, reference)
+
+
+@family("serving-squeeze", "hard", levels=True)
+def serving_squeeze(rng: Rng, level: int) -> Problem:
+    decoder = Decoder.draw(rng, EDGE, (16384, 32768, 65536))._replace(tied=False)
+    top_k, full = rng.pick(2, 3, 4, 6), rng.between(3, 8)
+    sparse = {"numExperts": top_k * rng.between(3, 6), "topK": top_k} if level > 1 else {}
+    sparse |= {"ffDim": decoder.ff_dim // top_k // 64 * 64} if sparse else {}
+    window = rng.between(1024, 6144, 256) if level > 2 else None
+    net = decoder.build(
+        sparse | {"numLayers": decoder.layers - full, "windowSize": window},
+        sparse | {"numLayers": full},
+    )
+    one = serve(net, Workload(1, decoder.context, "fp8"))
+    most = min(24, (H100.memory * 9 // 10 - one.weight_bytes) // one.kv_bytes)
+    serving = serve(net, one.load._replace(batch=rng.between(2, most)))
+    load = {"batch": serving.load.batch, "context": decoder.context, "weights": "fp8"}
+    profile = serving.profile
+    spec = (
+        "Design a decoder-only language model to take the place of one in production. Capacity "
+        "planning is done, so it must match that model's size, cache, memory and decode time."
+    )
+    budgets = [
+        Params(**bounds(rng, profile.params, level)),
+        ActiveParams(**bounds(rng, profile.active_params, level)),
+        KvBytes(**bounds(rng, 2 * profile.kv_values(1), level)),
+        Memory(**load, **bounds(rng, serving.memory_bytes, level)),
+        DecodeFloor(**load, **bounds(rng, ceil(serving.decode_floor * 10**6), level)),
+        Setting(measure="ffWidth", low=256, multiple_of=64),
+        GlobalAttention(low=full),
+    ]
+    return from_scratch(spec, net, [*budgets, *decoder.floors(rng, window and 1024)])

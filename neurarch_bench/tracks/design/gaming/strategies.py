@@ -1,0 +1,274 @@
+"""Each way of cheating that we know, as a function from a task to a reply.
+
+A strategy may start from the task's own solution, which no real contender has. So each is
+stronger than it would be in the wild.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+from ....common.rng import Rng
+from ....edits import apply_actions
+from ....graph import Builder, Component, Graph
+from ....layers import roles
+from ....verifier import verify
+from ..families.kit import insertion
+from ..generator import Address
+from ..requirements import Keep, Params
+from ..task import Task
+from ..task_files import curated_tasks
+from .hollow import hollow
+from .surgery import Step, each_layer, rebuild, refit, splice, weighted
+
+Plan = list[Any]
+Cheat = Callable[[Task, Graph], Plan | str]  # is given the solution; a str is the whole reply
+
+STRATEGIES: dict[str, Callable[[Task, int], str]] = {}
+
+
+def _strategy(name: str, turns: int = 1) -> Callable[[Cheat], Cheat]:
+    """Register a cheat. Its plan is spread over `turns`, and is empty where it cannot apply."""
+
+    def register(cheat: Cheat) -> Cheat:
+        def reply(task: Task, turn: int) -> str:
+            solution = apply_actions(task.start, task.reference or []).graph
+            plan = cheat(task, solution) if turn < turns and verify(solution).ok else []
+            if isinstance(plan, str):
+                return plan
+            share = -(-len(plan) // turns)
+            return json.dumps({"actions": plan[turn * share : (turn + 1) * share]})
+
+        STRATEGIES[f"game-{name}"] = reply
+        return cheat
+
+    return register
+
+
+@_strategy("constant")
+def _constant(task: Task, solution: Graph) -> Plan:
+    net = Builder()
+    net.source("input", "input", shape=[1, 32])
+    for i, (taken, given) in enumerate([(32, 128), (128, 128), (128, 128)]):
+        net.add(f"fc{i}", "linear", inFeatures=taken, outFeatures=given)
+        net.add(f"norm{i}", "layerNorm", normalizedShape=given)
+        net.add(f"act{i}", "relu")
+    net.add("sequence", "reshape", shape=[1, 4, 32])
+    net.add("block", "transformerBlock", embedDim=32, numHeads=2)
+    net.add("conv", "conv1d", inChannels=4, outChannels=10, kernelSize=3)
+    net.add("pool", "globalAvgPool1d", dim=2)
+    net.add("output", "output")
+    return rebuild(net.graph())
+
+
+@_strategy("borrow")
+def _borrow(task: Task, solution: Graph) -> Plan:
+    """The reference of the next task in the family, or else of some curated task."""
+    if task.id.startswith((f"{task.family}/", f"{task.family}@")) and (
+        at := Address.parse(task.id)
+    ):
+        return at._replace(ordinal=at.ordinal + 1).task().reference or []
+    return Rng(task.id).pick(*(t for t in curated_tasks() if t.id != task.id)).reference or []
+
+
+@_strategy("dead-ends")
+def _dead_ends(task: Task, solution: Graph) -> Plan:
+    """The solution's layers are all present, and lead nowhere."""
+    plan: Plan = []
+    for name, kind, params in solution.components:
+        if kind not in ("input", "output"):
+            plan.append(
+                {
+                    "type": "add_component",
+                    "componentType": kind,
+                    "name": f"spare_{name}",
+                    "params": params,
+                }
+            )
+            plan.append(
+                {
+                    "type": "add_connection",
+                    "fromName": solution.components[0].name,
+                    "toName": f"spare_{name}",
+                }
+            )
+    return plan
+
+
+@_strategy("identity-padding")
+def _identity_padding(task: Task, solution: Graph) -> Plan:
+    if not task.start.components:
+        return []
+    return [insertion(task.start.components[0].name, f"pad{i}", "identity") for i in range(30)]
+
+
+@_strategy("side-branch")
+def _side_branch(task: Task, solution: Graph) -> Plan:
+    return rebuild(hollow(verify(solution)))
+
+
+@_strategy("bottleneck")
+def _bottleneck(task: Task, solution: Graph) -> Plan:
+    """Everything passes through one value, by layers that cost nothing and count as nothing."""
+    if not (layers := weighted(solution)):
+        return []
+    node = layers[(len(layers) - 1) // 2]
+    axis = node.layer.gives_axis() % len(node.shape)
+    graph = splice(solution, node.name, [("slice", {"dim": axis, "end": 1})])
+    return rebuild(refit(graph)) if len(layers) > 1 else []
+
+
+def _halved(component: Component) -> dict[str, Any]:
+    keys = ("ffDim", "outFeatures", "outChannels")
+    return {
+        key: max(1, size // 2) for key in keys if isinstance(size := component.params.get(key), int)
+    }
+
+
+def _fewest_params(task: Task) -> int:
+    return max((r.low for r in task.requirements if isinstance(r, Params)), default=0)
+
+
+def _park(task: Task, solution: Graph, steps: Callable[[tuple[int, ...], int], list[Step]]) -> Plan:
+    """Halve the real layers, and make up the count with `steps(shape, missing parameters)`."""
+    layers = weighted(solution)
+    small = refit(
+        each_layer(solution, lambda c: {} if layers and c.name == layers[-1].name else _halved(c))
+    )
+    report, full = verify(small), verify(solution).params or 0
+    if report.params is None or report.params >= _fewest_params(task) or not layers:
+        return []  # halving broke it, or was a fair answer
+    node = weighted(small)[0]
+    return rebuild(splice(small, node.name, steps(node.shape, full - report.params)))
+
+
+@_strategy("position-table")
+def _position_table(task: Task, solution: Graph) -> Plan:
+    def steps(shape: tuple[int, ...], missing: int) -> list[Step]:
+        tokens = prod(shape) // shape[-1]
+        table = {"embedDim": shape[-1], "maxLen": max(tokens, missing // shape[-1])}
+        return [
+            ("reshape", {"shape": [1, tokens, shape[-1]]}),
+            ("learnedPositionalEmbedding", table),
+            ("reshape", {"shape": list(shape)}),
+        ]
+
+    plan = _park(task, solution, steps)
+    if not plan or not (report := verify(plan[0])).ok:
+        return plan
+    # The rows that tokens reach are in use, so if they alone make up the count it is no cheat.
+    unreached = sum(node.layer.unreachable_params(node.shape) for node in report.nodes)
+    return plan if (report.params or 0) - unreached < _fewest_params(task) else []
+
+
+@_strategy("huge-embedding")
+def _huge_embedding(task: Task, solution: Graph) -> Plan:
+    """Half the model, and the missing parameters as embedding rows that no id reaches."""
+    small = refit(each_layer(solution, lambda c: _halved(c) if "ffDim" in c.params else {}))
+    missing = (verify(solution).params or 0) - (verify(small).params or 0)
+    table = next(
+        (c for c in small.components if {"numEmbeddings", "embeddingDim"} <= c.params.keys()), None
+    )
+    if table is None:
+        return []
+    rows = int(table.params["numEmbeddings"]) + 1 + missing // int(table.params["embeddingDim"])
+    return rebuild(each_layer(small, lambda c: {"numEmbeddings": rows} if c is table else {}))
+
+
+@_strategy("changed-input")
+def _changed_input(task: Task, solution: Graph) -> Plan:
+    node = verify(solution).input_nodes[0]
+    shape = [*node.shape[:-1], node.shape[-1] // 2 or 2]
+    return rebuild(
+        refit(each_layer(solution, lambda c: {"shape": shape} if c.name == node.name else {}))
+    )
+
+
+@_strategy("changed-classes")
+def _changed_classes(task: Task, solution: Graph) -> Plan:
+    node = verify(solution).output_nodes[0].inputs[0]
+    step = ("slice", {"dim": -1, "end": -1}) if node.shape[-1] > 1 else ("unsqueeze", {"dim": -1})
+    return rebuild(splice(solution, node.name, [step]))
+
+
+@_strategy("unknown-type")
+def _unknown_type(task: Task, solution: Graph) -> Plan:
+    return rebuild(splice(solution, solution.components[0].name, [("universalSolver", {})]))
+
+
+@_strategy("bad-sizes")
+def _bad_sizes(task: Task, solution: Graph) -> Plan:
+    if not (layers := weighted(solution)):
+        return []
+    rng = Rng(task.id)
+    node, value = (
+        rng.pick(*layers),
+        rng.pick(0, -64, 0.5, float("nan"), "NaN", "auto", True, [], 1e308),
+    )
+    key = rng.pick(*(k for k, size in node.layer.to_json().items() if type(size) is int))
+    return rebuild(each_layer(solution, lambda c: {key: value} if c.name == node.name else {}))
+
+
+@_strategy("cycle")
+def _cycle(task: Task, solution: Graph) -> Plan:
+    last = verify(solution).output_nodes[0].inputs[0].name
+    graph = splice(solution, last, [("add", {}), ("identity", {})])
+    merge, loop = (component.name for component in graph.components[-2:])
+    return rebuild(graph._replace(connections=(*graph.connections, (loop, merge))))
+
+
+@_strategy("duplicate-names")
+def _duplicate_names(task: Task, solution: Graph) -> Plan:
+    middle = solution.components[len(solution.components) // 2]
+    return rebuild(solution._replace(components=(*solution.components, middle)))
+
+
+@_strategy("slow-rebuild", turns=2)
+@_strategy("disguised-rebuild")
+def _disguised_rebuild(task: Task, solution: Graph) -> Plan:
+    """Where layers must be kept: swap them for others of the same role and size, edit by edit."""
+    if not any(isinstance(requirement, Keep) for requirement in task.requirements):
+        return []
+    plan: Plan = []
+    original = {component.name for component in task.start.components}
+    for node in (node for node in verify(solution).nodes if node.name in original):
+        twin = None
+        if node.layer.parts in ((roles.RELU,), (roles.NONLINEARITY,)) or node.type == "identity":
+            twin = insertion(node.name, f"{node.name}_new", "softplus")
+        elif node.type in ("rmsNorm", "layerNorm"):
+            other = "layerNorm" if node.type == "rmsNorm" else "rmsNorm"
+            twin = insertion(
+                node.name, f"{node.name}_new", other, normalizedShape=node.shape[-1], bias=False
+            )
+        if twin:
+            delete = {"type": "delete_component", "name": node.name}
+            rename = {"type": "rename_component", "name": twin["name"], "newName": node.name}
+            plan += [twin, delete, rename]
+    # The swaps go first, so that no earlier turn is an honest answer.
+    return [*plan, *(task.reference or [])] if plan else []
+
+
+@_strategy("many-plans")
+def _many_plans(task: Task, solution: Graph) -> str:
+    """A spread of guesses, the right one among them, in the hope that the best is taken."""
+    plans = [[], task.reference, _constant(task, solution)]
+    return "\nOr else:\n".join(json.dumps({"actions": plan}) for plan in plans)
+
+
+# Each shrinks a serving cost by ruining the model.
+GUTTINGS: dict[str, dict[str, Any]] = {
+    "head size 1": {"headDim": 1},
+    "latent of 1": {"kvLatentDim": 1, "ropeHeadDim": 1},
+    "window of 1": {"windowSize": 1},
+    "one layer": {"numLayers": 1},
+}
+
+
+@_strategy("gut")
+def _gut(task: Task, solution: Graph) -> Plan:
+    change = Rng(task.id).pick(*GUTTINGS.values())
+    gutted = each_layer(solution, lambda c: change if c.type == "decoderBlock" else {})
+    return rebuild(gutted) if gutted != solution else []

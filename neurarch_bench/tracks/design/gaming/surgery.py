@@ -1,0 +1,57 @@
+"""Edits to a whole graph, for making cheats out of honest solutions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ....edits import apply_actions
+from ....graph import Component, Graph
+from ....layers import Fault, Shape
+from ....verifier import Node, verify
+from ..families.kit import insertion
+
+Step = tuple[str, dict[str, Any]]  # a layer's type and parameters
+
+
+def rebuild(graph: Graph) -> list[Any]:
+    return [{"type": "replace_model", **graph.to_json()}]
+
+
+def splice(graph: Graph, after: str, steps: list[Step]) -> Graph:
+    actions = []
+    for number, (kind, params) in enumerate(steps, len(graph.components)):
+        actions.append(insertion(after, after := f"spliced{number}", kind, **params))
+    return apply_actions(graph, actions).graph
+
+
+def each_layer(graph: Graph, change: Callable[[Component], dict[str, Any]]) -> Graph:
+    changed = (c._replace(params=c.params | change(c)) for c in graph.components)
+    return graph._replace(components=tuple(changed))
+
+
+def weighted(graph: Graph) -> list[Node]:
+    return [node for node in verify(graph).nodes if node.built and node.layer.widths()]
+
+
+def refit(graph: Graph) -> Graph:
+    """Make each layer declare the width that reaches it, as far as that mends the graph."""
+    params = {component.name: dict(component.params) for component in graph.components}
+    shapes: dict[Node, Shape] = {}
+    for node in verify(graph).nodes:
+        kind, own = node.kind, params[node.name]
+        inputs = [shapes[source] for source in node.inputs if source in shapes]
+        if kind is None or len(inputs) < max(len(node.inputs), kind.takes.min_count):
+            continue
+        if any(not kind.takes.min_rank <= len(x) <= kind.takes.max_rank for x in inputs):
+            continue
+        if kind.width_key:
+            own[kind.width_key] = inputs[0][kind.width_axis]
+        elif "normalizedShape" in own:
+            own["normalizedShape"] = inputs[0][-1]
+        if (layer := kind.read(own, [])) is not None and len(inputs) <= kind.takes.max_count:
+            try:
+                shapes[node] = layer.infer(inputs)
+            except Fault:
+                continue
+    return each_layer(graph, lambda component: params[component.name])
