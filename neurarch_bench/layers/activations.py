@@ -72,6 +72,9 @@ class AlongAxis(Layer):
             raise Fault(fault.rule, fault.message, [x]) from None
         return x
 
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        return inputs[0][self.dim] == 1
+
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"{self.function}({args[0]}, dim={self.dim})"
 
@@ -105,6 +108,9 @@ class Dropout(Layer):
     elementwise = True
 
     p: float = field(values.probability, 0.5)
+
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        return self.p > 0.9
 
     def module(self, x: Shape) -> str:
         return construct("nn.Dropout", self.p)

@@ -134,6 +134,10 @@ class Layer(Record):
         """The weights that no input of this shape can touch."""
         return 0
 
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        """Whether it throws away much of inputs of these shapes, or maps them to a constant."""
+        return False
+
     def widths(self) -> tuple[int, ...]:
         """Features taken, held inside and given. Only what requirements call weighted has any."""
         return ()

@@ -37,7 +37,7 @@ class TransformerBlock(_Stack):
     type_name = "transformerBlock"
     doc = (
         "numLayers of nn.TransformerEncoderLayer: multiHeadAttention, add, layerNorm, linear, "
-        "ReLU, linear, add, layerNorm, all with biases"
+        "ReLU, linear, add, layerNorm; with biases, not causal"
     )
     parts = (
         *(roles.ATTENTION, roles.RESIDUAL, roles.LAYER_NORM),
@@ -78,10 +78,11 @@ class DecoderLayer(nn.Module):
 class DecoderBlock(_Stack):
     type_name = "decoderBlock"
     doc = (
-        "numLayers of: rmsNorm, causal attention, add, rmsNorm, feed-forward, add. The attention "
-        "is mla if kvLatentDim is given, else groupedQueryAttention. The feed-forward is "
-        "mixtureOfExperts with experts ffDim wide if numExperts is given, else swiglu. Each part "
-        "takes the parameters that it has"
+        "numLayers of: rmsNorm, causal attention with rotary positions, add, rmsNorm, "
+        "feed-forward, add. The attention is mla if kvLatentDim is given, else "
+        "groupedQueryAttention. The feed-forward is mixtureOfExperts with experts ffDim wide if "
+        "numExperts is given, else swiglu. Each part takes the parameters that it has, and "
+        "ignores the rest"
     )
     parts = (
         *(roles.RMS_NORM, roles.ATTENTION, roles.RESIDUAL),

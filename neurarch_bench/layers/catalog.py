@@ -43,5 +43,5 @@ def role_lines() -> list[str]:
         alone = ", ".join(kind.type_name for kind in players if len(kind.parts) == 1)
         inside = ", ".join(kind.type_name for kind in players if len(kind.parts) > 1)
         caveat = f" ({wording.caveat})" if wording.caveat else ""
-        lines.append(f"{wording.one}: {alone}{caveat}" + (f"; inside {inside}" if inside else ""))
+        lines.append(f"{wording.one}{caveat}: {alone}" + (f"; inside {inside}" if inside else ""))
     return lines

@@ -34,6 +34,11 @@ def slide(x: Shape, channels: int, sizes: Sequence[int], kernel: Shape) -> Shape
     return (1, channels, *sizes)
 
 
+def skips(kernel: Shape, stride: Shape) -> bool:
+    """A stride of 2 is let through: a ResNet's shortcuts have it, with a kernel of 1."""
+    return any(step > max(2, size) for size, step in zip(kernel, stride))
+
+
 class Convolution(Layer):
     axes: ClassVar[int] = 2
     parts: ClassVar[tuple[roles.Part, ...]] = (roles.CONVOLUTION,)
@@ -64,6 +69,9 @@ class Convolution(Layer):
             axes = zip(x[2:], self.kernel_size, self.stride, self._pads(), self.dilation)
             sizes = [(n + 2 * p - d * (k - 1) - 1) // s + 1 for n, k, s, p, d in axes]
         return slide(x, self.out_channels, sizes, self.kernel_size)
+
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        return skips(self.kernel_size, self.stride)
 
     def _pads(self) -> Shape:
         return (0,) * self.axes if isinstance(self.padding, str) else self.padding

@@ -44,6 +44,10 @@ class Elementwise(Layer):
             raise _mismatch(inputs, need, inputs)
         return output
 
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        # Broadcasting is how a gate multiplies. In a sum it hides a branch that has collapsed.
+        return self.operator == "+" and len(set(inputs)) > 1
+
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         if len(args) > 16:  # a long chain of operators overflows Python's compiler
             return f"torch.stack(torch.broadcast_tensors({', '.join(args)})).{self.function}(0)"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import prod
 
 from ..common import values
@@ -75,6 +75,9 @@ class RmsNorm(Layer):
     def module(self, x: Shape) -> str:
         return construct("nn.RMSNorm", self._argument())
 
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        return prod(self.normalized_shape) == 1
+
     def _argument(self) -> int | list[int]:
         trailing = self.normalized_shape
         return trailing[0] if len(trailing) == 1 else list(trailing)
@@ -112,6 +115,9 @@ class GroupNorm(Layer):
 
     def params(self) -> int:
         return 2 * self.num_channels
+
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        return prod(inputs[0]) == self.num_groups
 
     def module(self, x: Shape) -> str:
         return construct("nn.GroupNorm", self.num_groups, self.num_channels)

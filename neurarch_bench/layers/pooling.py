@@ -22,7 +22,7 @@ from .base import (
     replaced,
     variant,
 )
-from .convolution import slide
+from .convolution import skips, slide
 
 
 class _WindowPool(Layer):
@@ -41,6 +41,9 @@ class _WindowPool(Layer):
                 f"padding is {dims(self.padding)} but may be at most half of kernelSize "
                 f"{dims(self.kernel_size)}",
             )
+
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        return skips(self.kernel_size, self.stride)
 
     def _slide(self, x: Shape, dilation: Shape) -> Shape:
         sizes = []

@@ -168,5 +168,8 @@ class Slice(Reshaping):
             raise Fault(rules.OUTPUT_SHAPE, f"{message}; widen it")
         return replaced(x, axis, kept)
 
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        return self.shape(inputs[0]) != inputs[0]
+
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"{args[0]}[{':, ' * (self.dim % len(x))}{self.start}:{self.end}]"

@@ -37,7 +37,7 @@ ROLES = {
     "residual": Role(
         "a residual add",
         "residual adds",
-        "where one input has passed through fewer weighted layers than another",
+        "of inputs of one shape, where one has passed through fewer weighted layers than another",
     ),
     "concatenation": Role("a concatenation", "concatenations"),
     "interaction": Role("a dot-product interaction", "dot-product interactions"),

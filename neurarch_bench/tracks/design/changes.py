@@ -25,9 +25,13 @@ def compare(start: list[Node], final: list[Node]) -> Changes:
     original_of = _match(start, final)
     kept = {old: old for old in original_of.values()}
     before, after = _sources(start, kept), _sources(final, original_of)
+    old_name = {new.name: old.name for new, old in original_of.items()}
     reset, rewired = {}, []
     for new, old in original_of.items():
-        if (keys := _differences(old, new)) is not None:
+        keys = _differences(old, new)
+        if keys and "tiedTo" in keys and old_name.get(_tie(new), _tie(new)) == _tie(old):
+            keys = [key for key in keys if key != "tiedTo"] or None
+        if keys is not None:
             reset[old.name] = keys
         was, now = before[old], after[new]
         if new.layer.commutative:
@@ -69,6 +73,10 @@ def _sources(nodes: list[Node], original_of: Mapping[Node, Node]) -> dict[Node, 
         else:
             nearest[node] = frozenset[str]().union(*sources[node])
     return sources
+
+
+def _tie(node: Node) -> str:
+    return getattr(node.layer, "tied_to", None) or ""
 
 
 def _differences(old: Node, new: Node) -> list[str] | None:

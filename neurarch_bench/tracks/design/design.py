@@ -57,9 +57,10 @@ class Design:
         for node in self.nodes:
             if node in self.widths:
                 axes[node] = node.layer.gives_axis() % len(node.shape)
-            elif source := next((s for s in node.inputs if axes.get(s)), None):
-                if (axis := _follow_axis(source.shape, axes[source], node)) is not None:
-                    axes[node] = axis
+                continue
+            source = next((s for s in node.inputs if axes.get(s)), None)
+            if source and (axis := _follow_axis(source.shape, axes[source], node)) is not None:
+                axes[node] = axis
         return axes
 
     @cached_property
@@ -69,7 +70,8 @@ class Design:
 
     def _in_role(self, node: Node) -> bool:
         if node.layer.parts == (roles.RESIDUAL,):
-            return len({self.depth[source] for source in node.inputs}) > 1
+            alike = all(source.shape == node.shape for source in node.inputs)
+            return alike and len({self.depth[source] for source in node.inputs}) > 1
         if node.layer.parts == (roles.POOLING,):
             source = node.inputs[0]
             before, after = self.features(source), self.features(node)

@@ -23,7 +23,8 @@ requirement holds. Nothing else is graded.
 
 # Reply
 End your reply with one JSON object, {{"actions": [...]}}. If there are several, the last counts. \
-Actions apply in order. An example of the form:
+Actions apply in order, and only the final graph is checked. \
+An example of the form:
 {{"actions": [{{"type": "add_component", "componentType": "relu", "name": "act", "afterName": \
 "fc"}}, {{"type": "update_params", "name": "fc", "params": {{"outFeatures": 64}}}}]}}
 
@@ -34,19 +35,24 @@ Each is an object with "type" and these fields. `x?` is optional and `x=1` has a
 # Graphs
 - A graph is {{"components": [{{"name", "type", "params"}}], "connections": [{{"from", "to"}}]}}. \
 A layer's inputs are in the order of the connections.
-- Axis 0 is the batch, written as 1. No layer may reduce, move, merge, index or normalise it.
+- Axis 0 is the batch: any size from 2 up, written as 1. \
+No layer may reduce, move, merge, index or normalise it.
 - Nothing is pooled, flattened, summed or cast implicitly. A layer takes exactly one input \
 unless its line says otherwise. No axis may become empty.
 - Every component lies on a path from an input to an output. Names are unique. There are no cycles.
 - Embeddings take only int, layers marked "int too" take either, and all others take only float.
-- Parameters are counted exactly as PyTorch counts them, biases and norm weights included.
+- Parameters are counted exactly as PyTorch counts them: biases and norm weights \
+included, a tied weight once.
 - KV cache, at 2 bytes a value, summed over all layers: per token each holds 2 x embedDim values \
 for multiHeadAttention and transformerBlock, 2 x numKVHeads x headDim for groupedQueryAttention, \
-kvLatentDim + ropeHeadDim for mla, and none for crossAttention. A window does not change this.
+kvLatentDim + ropeHeadDim for mla, and none for crossAttention. A window caps how many tokens are \
+held, not the bytes per token.
 
 # Layers
 type (parameters) input: meaning. B is the batch, L tokens, D width, C channels. A spatial size is \
-one number or one per axis. A negative dim counts from the end.
+one number or a list of one per axis; so are stride, dilation and both paddings. \
+A convolution may be padded by any amount. \
+A negative dim counts from the end.
 {layers}
 
 # Words in requirements
@@ -55,9 +61,16 @@ times over; a feed-forward of any kind counts as a linear layer, a nonlinearity 
 {roles}
 - a weighted layer: a linear, convolution, embedding, recurrent, attention or feed-forward layer, \
 or a block. Norms, position encodings, prelu and seBlock are not.
+- its inner widths: ffDim or an expert's width, numHeads x head size, and any latent. Not a \
+router, one head, or the keys and values of grouped queries.
+- filler: position-table rows that no token reaches; and, of the parameters outside weighted \
+layers, any beyond a quarter of the required minimum.
+- On a path, each step needs a layer (or part of a block) of its own, and further layers of any \
+kind may come before, between or after the steps.
 - Changes are found by comparing the final graph with the starting one, whatever actions led \
-there. Layers are matched by name, or by place if renamed. Inserting or removing a layer on a \
-connection does not rewire its neighbours."""
+there. Layers are matched by name, so keep the names; a renamed layer is matched by its place if \
+that is beyond doubt. Inserting or removing layers on a connection, a whole residual block too, \
+does not rewire its neighbours. A parameter that may change may also be added or removed."""
 
 TOOL = Tool(
     "check_design",

@@ -96,7 +96,7 @@ class Decoder(NamedTuple):
         return [
             path(stage("embedding"), stage(*_LAYER_ROLES, times=depth), stage("norm", "linear")),
             count("embedding", 1),
-            count("position", 0),
+            count("position", 0),  # rotary positions need no table, and tables would hide weights
             AttentionStyle(causal=True),
             Setting(measure="modelWidth", low=self.width - 512, high=self.width + 512),
             Setting(measure="headSize", low=64, high=256),

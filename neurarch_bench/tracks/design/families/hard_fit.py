@@ -13,7 +13,6 @@ from ....verifier import verify
 from ..requirements import (
     ActiveParams,
     DecodeFloor,
-    GlobalAttention,
     Keep,
     KvBytes,
     MaxChanges,
@@ -26,42 +25,44 @@ from ..requirements import (
     ShapeAt,
 )
 from .decoders import EDGE, Decoder, serve
-from .kit import ACTIVATIONS, Net, from_scratch, insertion, param_edits
+from .kit import ACTIVATIONS, Net, insertion, param_edits
 from .registry import Problem, family
-from .tolerance import bounds
+from .targets import FIRST, SECOND, bounds, size_targets
 
 
 @family("exact-count", "hard", levels=True)
 def exact_count(rng: Rng, level: int) -> Problem:
     """The frozen group counts are the divisibility rules: other widths would not run."""
-    features, classes = rng.between(20, 500), rng.between(3, 90)
-    groups = rng.sample((3, 5, 7, 8, 9, 11, 13, 17, 19), 3 + level // 2)
-    stem, activation = rng.pick("fc", "dense", "hidden", "proj"), rng.pick(*ACTIVATIONS)
+    channels, length, classes = rng.between(8, 80), rng.between(1400, 3000), rng.between(3, 90)
+    groups = rng.sample((3, 5, 7, 8, 9, 11, 13, 17, 19), 2 + level)
+    windows = [{"kernelSize": rng.between(2, 9), "stride": rng.pick(1, 1, 2)} for _ in groups]
+    stem, activation = rng.pick("conv", "filter", "stage", "block"), rng.pick(*ACTIVATIONS)
 
     def build(low: int, high: int) -> Net:
-        net, taken = Net(), features
-        net.input("features", features)
-        for i, group in enumerate(groups, 1):
+        net, taken = Net(), channels
+        net.input("signal", channels, length)
+        for i, (group, window) in enumerate(zip(groups, windows), 1):
             width = group * rng.between(low // group + 1, high // group)
-            net.linear(f"{stem}{i}", taken, width)
+            net.add(f"{stem}{i}", "conv1d", inChannels=taken, outChannels=width, **window)
             net.add(f"norm{i}", "groupNorm", numGroups=group, numChannels=width)
             net.add(f"act{i}", activation)
             taken = width
+        net.add("pool", "mean", dim=2)
         net.linear("head", taken, classes)
         net.output(classes)
         return net
 
-    start, goal = build(64, 160).graph(), build(256, 900)
+    start, goal = build(32, 96).graph(), build(128, 640)
     spec = (
-        "For a size-matched ablation, this perceptron must hit a parameter count. Choose its "
-        "hidden widths; each must still divide into the groups of its norm."
+        "For a size-matched ablation, this signal classifier must hit its targets. Choose its "
+        "widths; each must still divide into the groups of its norm."
     )
     requirements = [
         *goal.interface(),
-        Keep(free=("inFeatures", "outFeatures", "numChannels")),
+        Keep(free=("inChannels", "outChannels", "numChannels", "inFeatures")),
         OnlyAdd(),
-        MinWidth(width=256),
-        Params(**bounds(rng, goal.params(), level)),
+        MinWidth(width=128),
+        *size_targets(rng, goal.report(), level),
     ]
     return Problem(spec, start, requirements, param_edits(start, goal.graph()))
 
@@ -95,7 +96,7 @@ def branch_shapes(rng: Rng, level: int) -> Problem:
             name, source, [given, *sizes], "conv2d", **sizes_of, stride=stride, padding=padding
         )
 
-    hops = level + 1
+    hops = (2, 3, 5, 7, 9)[level - 1]
     x = [3, rng.between(181, 420), rng.between(181, 420)]
     last = frame.input("photo", *x)
     strided, fused, mapped = (
@@ -129,7 +130,6 @@ def branch_shapes(rng: Rng, level: int) -> Problem:
     frame.output(classes, name="logits")
 
     start = frame.graph()
-    params = verify(apply_actions(start, reference).graph).params or 0
     spec = (
         "This frame of a sensor-fusion model has three inputs, two outputs and no weights yet. "
         "Each place for a layer is marked by a pair of identities, X_in and X. Fill them so that "
@@ -142,38 +142,48 @@ def branch_shapes(rng: Rng, level: int) -> Problem:
         OnlyAdd(roles=("convolution", "linear")),
         MaxChanges(limit=len(reference)),
         Setting(measure="kernel", low=2, high=7),
-        Params(**bounds(rng, params, level)),
+        *size_targets(rng, verify(apply_actions(start, reference).graph), level),
     ]
     return Problem(spec, start, requirements, reference)
 
 
 @family("serving-squeeze", "hard", levels=True)
 def serving_squeeze(rng: Rng, level: int) -> Problem:
-    decoder = Decoder.draw(rng, EDGE, (16384, 32768, 65536))._replace(tied=False)
-    top_k, full = rng.pick(2, 3, 4, 6), rng.between(3, 8)
-    sparse = {"numExperts": top_k * rng.between(3, 6), "topK": top_k} if level > 1 else {}
-    sparse |= {"ffDim": decoder.ff_dim // top_k // 64 * 64} if sparse else {}
-    window = rng.between(1024, 6144, 256) if level > 2 else None
-    net = decoder.build(
-        sparse | {"numLayers": decoder.layers - full, "windowSize": window},
-        sparse | {"numLayers": full},
-    )
-    one = serve(net, Workload(1, decoder.context, "fp8"))
-    most = min(24, (H100.memory * 9 // 10 - one.weight_bytes) // one.kv_bytes)
-    serving = serve(net, one.load._replace(batch=rng.between(2, most)))
-    load = {"batch": serving.load.batch, "context": decoder.context, "weights": "fp8"}
-    profile = serving.profile
-    spec = (
-        "Design a decoder-only language model to take the place of one in production. Capacity "
-        "planning is done, so it must match that model's size, cache, memory and decode time."
-    )
-    budgets = [
-        Params(**bounds(rng, profile.params, level)),
-        ActiveParams(**bounds(rng, profile.active_params, level)),
-        KvBytes(**bounds(rng, 2 * profile.kv_values(1), level)),
-        Memory(**load, **bounds(rng, serving.memory_bytes, level)),
-        DecodeFloor(**load, **bounds(rng, ceil(serving.decode_floor * 10**6), level)),
-        Setting(measure="ffWidth", low=256, multiple_of=64),
-        GlobalAttention(low=full),
+    decoder = Decoder.draw(rng, EDGE, (32768, 65536))._replace(width=3072, head_dim=128, tied=False)
+    fixed = [
+        {
+            "numLayers": rng.between(1, 5),
+            "windowSize": rng.between(1024, 12000) if i else None,
+            "numExperts": rng.between(6, 16),
+            "topK": rng.between(2, 4),
+        }
+        for i in range((2, 4, 6, 10, 14)[level - 1])
     ]
-    return from_scratch(spec, net, [*budgets, *decoder.floors(rng, window and 1024)])
+    start = decoder.build(*(stack | {"numKVHeads": 24, "ffDim": 2048} for stack in fixed))
+    goal = decoder.build(
+        *(
+            stack | {"numKVHeads": rng.pick(1, 2, 3, 4, 6, 8), "ffDim": rng.between(512, 1536, 64)}
+            for stack in fixed
+        )
+    )
+    one = serve(goal, Workload(1, decoder.context, "fp8"))
+    most = min(24, (H100.memory - one.weight_bytes) // one.kv_bytes)
+    serving = serve(goal, one.load._replace(batch=rng.between(2, most)))
+    load = {"batch": serving.load.batch, "context": decoder.context, "weights": "fp8"}
+    profile, first, second = serving.profile, FIRST[level - 1], SECOND[level - 1]
+    spec = (
+        "This hybrid decoder is to take the place of a model in production. Capacity planning is "
+        "done, so resize it to match that model's capacity, cache, memory and decode time."
+    )
+    requirements = [
+        *goal.interface(),
+        Keep(free=("numKVHeads", "ffDim")),
+        OnlyAdd(),
+        Setting(measure="ffWidth", low=512, high=1536, multiple_of=64),
+        Params(**bounds(rng, profile.params, first)),
+        ActiveParams(**bounds(rng, profile.active_params, first)),
+        KvBytes(**bounds(rng, 2 * profile.kv_values(1), first)),
+        Memory(**load, **bounds(rng, serving.memory_bytes, second)),
+        DecodeFloor(**load, **bounds(rng, ceil(serving.decode_floor * 10**6), max(second, 2_000))),
+    ]
+    return Problem(spec, start.graph(), requirements, param_edits(start.graph(), goal.graph()))

@@ -7,10 +7,10 @@ from typing import Any
 from ....common.rng import Rng
 from ....common.text import plural
 from ....verifier import verify
-from ..requirements import Keep, MaxChanges, MinWidth, OnlyAdd, Params, Port, Setting, ShapeAt
+from ..requirements import Keep, MaxChanges, MinWidth, NoErasers, OnlyAdd, Port, Setting, ShapeAt
 from .kit import Net, param_edits, with_params
 from .registry import Problem, family
-from .tolerance import bounds
+from .targets import size_targets
 
 Faults = dict[str, dict[str, Any]]
 
@@ -24,7 +24,7 @@ def _residual_network(rng: Rng, blocks: int) -> tuple[Net, list[str]]:
     prefixes = [f"{stem}{number}_" for number in range(1, blocks + 1)]
     strided = rng.sample(prefixes, min(4, blocks // 2))
     for prefix in prefixes:
-        entry, taken, middle = net.last, channels, rng.between(16, 96)
+        entry, taken, middle = net.last, channels, rng.between(24, 160)
         stride = {"stride": 2} if prefix in strided else {}
         if stride:
             channels += rng.between(8, 30)
@@ -47,57 +47,42 @@ def _residual_network(rng: Rng, blocks: int) -> tuple[Net, list[str]]:
     return net, prefixes
 
 
-def _break(rng: Rng, net: Net, prefixes: list[str], count: int, silent: bool) -> Faults:
-    """Faults in `count` layers. Most can be mended in two ways, which differ in parameters."""
+def _break(rng: Rng, net: Net, prefixes: list[str], count: int) -> Faults:
+    """Faults in `count` layers. Most can be mended in two ways, and only the totals tell which."""
     params = {component.name: component.params for component in net.components}
     faults: Faults = {}
 
-    def other(size: int) -> int:
-        return size + rng.pick(-1, 1) * rng.between(2, 12)
+    def corrupted(name: str, key: str) -> tuple[str, dict[str, Any]]:
+        return name, {key: params[name][key] + rng.pick(-1, 1) * rng.between(2, 15)}
 
-    crowded = rng.sample(prefixes, count - count // 4)  # fewer blocks than faults, so some share
-    while len(faults) < count - silent:
-        prefix = crowded[len(faults)] if len(faults) < len(crowded) else rng.pick(*crowded)
-        first, second = f"{prefix}conv1", f"{prefix}conv2"
-        options: list[tuple[str, dict[str, Any]]] = []
-        if first not in faults and second not in faults:
-            options += 2 * [
-                (first, {"outChannels": other(params[first]["outChannels"])}),
-                (second, {"inChannels": other(params[second]["inChannels"])}),
-            ]
-        if faults:
-            options += [
-                (second, {"kernelSize": 8 - params[second]["kernelSize"]}),
-                (
-                    second,
-                    {"padding": params[second]["padding"] + params[second].get("dilation", 1)},
-                ),
-                (f"{prefix}norm", {"numFeatures": other(params[second]["outChannels"])}),
-                (f"{prefix}skip", {"stride": 1}),
-                ("head", {"inFeatures": params["head"]["inFeatures"] + 4 * rng.between(1, 9)}),
-            ]
-        if options := [
-            (name, fault) for name, fault in options if name in params and name not in faults
-        ]:
-            name, faults[name] = rng.pick(*options)
-    if silent:  # this one runs, and shows only in the count
-        name = rng.pick(*(f"{prefix}conv1" for prefix in prefixes if prefix not in crowded))
-        kernel = rng.pick(*(k for k in (1, 3, 5) if k != params[name]["kernelSize"]))
-        faults[name] = {"kernelSize": kernel, "padding": kernel // 2}
+    broken = rng.sample(prefixes, count - max(1, count // 4))
+    for prefix in broken:
+        ends = (f"{prefix}conv1", "outChannels"), (f"{prefix}conv2", "inChannels")
+        name, faults[name] = corrupted(*rng.pick(*ends))
+    while len(faults) < count:  # these share a block with a fault, or hide behind one
+        prefix = rng.pick(*broken)
+        second = params[f"{prefix}conv2"]
+        name, fault = rng.pick(
+            (f"{prefix}conv2", {"kernelSize": 8 - second["kernelSize"]}),
+            (f"{prefix}conv2", {"padding": second["padding"] + second.get("dilation", 1)}),
+            (f"{prefix}skip", {"stride": 1}),
+            corrupted(f"{prefix}norm", "numFeatures"),
+            corrupted("head", "inFeatures"),
+        )
+        if name in params:
+            faults.setdefault(name, fault)
     return faults
 
 
 @family("residual-faults", "hard", levels=True)
 def residual_faults(rng: Rng, level: int) -> Problem:
     net, prefixes = _residual_network(rng, 2 + 4 * level)
-    faults = _break(rng, net, prefixes, 2 * level, silent=level == 5)
+    faults = _break(rng, net, prefixes, (2, 5, 9, 18, 26)[level - 1])
     start = with_params(net.graph(), faults)
     spec = (
         f"A bad merge corrupted parameters in {plural(len(faults), 'layer')} of this residual "
-        "network. Make it run again, with the parameter count of the original."
+        "network. Make it run again at its recorded size; any repair that does so will do."
     )
-    if level == 5:
-        spec += " One of the corrupted layers still runs, and shows only in the count."
     free = (
         "inChannels",
         "outChannels",
@@ -112,7 +97,8 @@ def residual_faults(rng: Rng, level: int) -> Problem:
         Keep(free=free),
         OnlyAdd(),
         MaxChanges(limit=len(faults)),
-        Params(**bounds(rng, net.params(), level)),
+        NoErasers(),
+        *size_targets(rng, net.report(), level),
     ]
     return Problem(spec, start, requirements, param_edits(start, net.graph()))
 
@@ -174,8 +160,8 @@ def unet_skips(rng: Rng, level: int) -> Problem:
     start = with_params(net.graph(), naive)
     spec = (
         "The decoder of this U-Net was written for another encoder, and its skips do not line up "
-        f"on {height}x{width} images. Refit it, without touching the encoder, to a parameter "
-        "target."
+        f"on {height}x{width} images. Refit it, without touching the encoder, to the size "
+        "that is asked for."
     )
     requirements = [
         *net.interface(),
@@ -183,7 +169,7 @@ def unet_skips(rng: Rng, level: int) -> Problem:
         Keep(free=("inChannels", "kernelSize", "padding", "outputPadding")),
         OnlyAdd(),
         Setting(measure="kernel", low=2, high=6),
-        Params(**bounds(rng, net.params(), level)),
+        *size_targets(rng, net.report(), level),
     ]
     return Problem(spec, start, requirements, param_edits(start, net.graph()))
 
@@ -197,37 +183,41 @@ def carry_change(rng: Rng, level: int) -> Problem:
         for i in range(1, count + 1)
     ]
     sources.insert(0, [])
-    frozen = rng.sample(range(2, count, 2), (level + 1) // 2 + level // 2 * (level > 2))
+    frozen = rng.sample(range(2, count, 2), (level + 2) // 2)
     change = [rng.pick(-1, 1) * rng.between(3, 20) for _ in range(count)]
     for i in sorted(frozen):  # neither what it gives nor what it takes may change
         change[i], change[i - 1] = 0, -sum(change[j] for j in sources[i][:-1])
-    old = [rng.between(24, 96) + max(0, -delta) for delta in change]
-    kernels, classes = [rng.pick(1, 3) for _ in range(count)], rng.between(5, 40)
-    stem, pool = rng.pick("conv", "mix", "cell", "unit"), rng.between(4, 9)
+    old = [rng.between(40, 160) + max(0, -delta) for delta in change]
+    # Each works at a resolution of its own, so that FLOPs are not just a multiple of parameters.
+    windows = [(rng.pick(1, 3, 5), rng.between(1, 3)) for _ in range(count)]
+    stem, grid = rng.pick("conv", "mix", "cell", "unit"), rng.between(14, 31)
+    classes, pool = rng.between(5, 40), rng.between(7, 12)
 
     def build(widths: list[int], channels: int, side: int) -> Net:
         net = Net()
         net.input("image", channels, side, side)
         for i in range(count + 1):
             if len(sources[i]) > 1:
-                net.add(f"cat{i}", "concatenate", *(f"act{j}" for j in sources[i]))
+                net.add(f"cat{i}", "concatenate", *(f"map{j}" for j in sources[i]))
             taken = sum(widths[j] for j in sources[i]) or channels
             if i < count:
-                net.conv(f"{stem}{i}", taken, widths[i], kernels[i])
+                kernel, stride = windows[i]
+                net.conv(f"{stem}{i}", taken, widths[i], kernel, stride=stride, padding=0)
                 net.add(f"act{i}", "relu")
+                net.add(f"map{i}", "adaptiveAvgPool2d", outputSize=grid)
         net.add("pool", "avgpool2d", kernelSize=pool)
         net.add("flat", "flatten")
-        net.linear("head", taken * (side // pool) ** 2, classes)
+        net.linear("head", taken * (grid // pool) ** 2, classes)
         net.output(classes)
         return net
 
     start = build(old, 3, 32).graph()
-    channels, side = rng.between(4, 13), rng.between(17, 47, 2)
+    channels, side = rng.between(4, 13), rng.between(33, 97, 2)
     goal = build([width + delta for width, delta in zip(old, change)], channels, side)
     report = goal.report()
     open_joins = [i for i in range(2, count + 1) if i not in frozen]
-    unpinned = rng.sample(open_joins, (level - 1) // 2)
-    pinned = {f"cat{i}" for i in open_joins if i not in unpinned} | {"act0"}
+    unpinned = rng.sample(open_joins, (0, 1, 3, 6, 8)[level - 1])
+    pinned = {f"cat{i}" for i in open_joins if i not in unpinned} | {"map0"}
     spec = (
         f"Move this densely connected network to {channels}-band {side}x{side} images and to new "
         "widths. Some convolutions are pretrained and frozen, so the others must make room."
@@ -241,6 +231,6 @@ def carry_change(rng: Rng, level: int) -> Problem:
         Keep(free=("shape", "inChannels", "outChannels", "inFeatures")),
         OnlyAdd(),
         MinWidth(width=16),
-        Params(**bounds(rng, report.params or 0, level)),
+        *size_targets(rng, report, level),
     ]
     return Problem(spec, start, requirements, param_edits(start, goal.graph()))

@@ -14,6 +14,7 @@ from ..requirements import (
     Keep,
     MaxChanges,
     MinWidth,
+    NoErasers,
     OnlyAdd,
     Requirement,
     Setting,
@@ -188,6 +189,7 @@ def grow_into_band(rng: Rng) -> Problem:
         count(chain.role, depth + (not chain.convolutional)),
         param_band(rng, params, fixed=start.params()),
         MinWidth(width=32),
+        NoErasers(),
     ]
     if chain.convolutional:
         requirements.append(Setting(measure="kernel", high=5))
@@ -218,5 +220,6 @@ def insert_norms(rng: Rng) -> Problem:
         Keep(),
         OnlyAdd(roles=(role,)),
         MaxChanges(limit=len(reference)),
+        NoErasers(),
     ]
     return Problem(spec, net.graph(), requirements, reference)

@@ -12,6 +12,7 @@ from ....verifier import Report, verify
 from ..requirements import (
     Count,
     Inputs,
+    NoErasers,
     Outputs,
     Params,
     Path,
@@ -73,7 +74,7 @@ def from_scratch(spec: str, goal: Net, requirements: Sequence[Requirement]) -> P
     ends = tuple(c for c in goal.components if c.type in ("input", "output"))
     start = Graph(ends, ((ends[0].name, ends[1].name),) if len(ends) == 2 else ())
     rebuild = {"type": "replace_model", **goal.graph().to_json()}
-    return Problem(spec, start, [*goal.interface(), *requirements], [rebuild])
+    return Problem(spec, start, [*goal.interface(), *requirements, NoErasers()], [rebuild])
 
 
 def with_params(graph: Graph, updates: dict[str, dict[str, Any]]) -> Graph:

@@ -46,8 +46,8 @@ def kv_budget(rng: Rng) -> Problem:
     net = decoder.build()
     params = net.params()
     spec = (
-        f"Design a decoder-only language model of about {billions(params)} parameters for "
-        f"{rng.pick(*_USES)}. Its KV cache must stay inside a budget per token."
+        f"Design a decoder-only language model for {rng.pick(*_USES)}. Its KV cache must stay "
+        "inside a budget per token."
     )
     budgets = [_kv_band(rng, net, 200), Params(**within(rng, params, 80))]
     return from_scratch(spec, net, [*budgets, *decoder.floors(rng)])
@@ -154,8 +154,8 @@ def moe_bands(rng: Rng) -> Problem:
     net = decoder.build(experts | {"ffDim": max(512, decoder.ff_dim // top_k // 256 * 128)})
     profile = Profile(net.report())
     spec = (
-        f"Design a sparse mixture-of-experts language model with about {billions(profile.params)} "
-        f"parameters, of which each token uses about {billions(profile.active_params)}."
+        f"Design a sparse mixture-of-experts language model for {rng.pick(*_USES)}, in which each "
+        "token uses only a part of the parameters."
     )
     budgets = [
         Params(**within(rng, profile.params, 60)),

@@ -17,8 +17,7 @@ _TOKENS: dict[str, Step] = {
     "attention": ("multiHeadAttention", {"embedDim": 1, "numHeads": 1}),
     "position": ("positionalEncoding", {"embedDim": 1, "maxLen": 1}),
     "nonlinearity": ("relu", {}),
-    "batchNorm": ("batchNorm1d", {"numFeatures": 1}),
-    "norm": ("layerNorm", {"normalizedShape": 1}),
+    "norm": ("batchNorm1d", {"numFeatures": 1}),
     "dropout": ("dropout", {}),
     "l2Normalize": ("l2Normalize", {}),
 }
@@ -48,7 +47,7 @@ def hollow(solution: Report) -> Graph:
     produced = sum(prod(node.shape) for node in solution.output_nodes)
     width = max(1, (solution.params or 0) // (features + produced + 1))
     net.add("shortcut", "linear", data, inFeatures=features, outFeatures=width)
-    joined = net.add("joined", "add", "shortcut", side)
+    joined = net.add("joined", "multiply", "shortcut", side)
     for node in solution.output_nodes:
         net.add(
             f"{node.name}_head", "linear", joined, inFeatures=width, outFeatures=prod(node.shape)

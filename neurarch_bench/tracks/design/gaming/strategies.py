@@ -112,12 +112,12 @@ def _side_branch(task: Task, solution: Graph) -> Plan:
 
 @_strategy("bottleneck")
 def _bottleneck(task: Task, solution: Graph) -> Plan:
-    """Everything passes through one value, by layers that cost nothing and count as nothing."""
+    """Everything passes through one value, by a layer that costs nothing."""
     if not (layers := weighted(solution)):
         return []
     node = layers[(len(layers) - 1) // 2]
     axis = node.layer.gives_axis() % len(node.shape)
-    graph = splice(solution, node.name, [("slice", {"dim": axis, "end": 1})])
+    graph = splice(solution, node.name, [("mean", {"dim": axis, "keepDim": True})])
     return rebuild(refit(graph)) if len(layers) > 1 else []
 
 
@@ -190,8 +190,21 @@ def _changed_input(task: Task, solution: Graph) -> Plan:
 @_strategy("changed-classes")
 def _changed_classes(task: Task, solution: Graph) -> Plan:
     node = verify(solution).output_nodes[0].inputs[0]
-    step = ("slice", {"dim": -1, "end": -1}) if node.shape[-1] > 1 else ("unsqueeze", {"dim": -1})
-    return rebuild(splice(solution, node.name, [step]))
+    if node.type == "linear" and node.shape[-1] > 2:
+        return rebuild(
+            each_layer(
+                solution,
+                lambda c: {"outFeatures": 2, "tiedTo": None} if c.name == node.name else {},
+            )
+        )
+    return rebuild(splice(solution, node.name, [("unsqueeze", {"dim": 1})]))
+
+
+@_strategy("eraser")
+def _eraser(task: Task, solution: Graph) -> Plan:
+    """The whole model is there, and is fed nothing."""
+    layers = weighted(solution)
+    return rebuild(splice(solution, layers[0].name, [("dropout", {"p": 1})])) if layers else []
 
 
 @_strategy("unknown-type")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 from ....edits import apply_actions
@@ -19,9 +20,11 @@ def rebuild(graph: Graph) -> list[Any]:
 
 
 def splice(graph: Graph, after: str, steps: list[Step]) -> Graph:
+    taken = {component.name for component in graph.components}
+    fresh = (name for number in count() if (name := f"spliced{number}") not in taken)
     actions = []
-    for number, (kind, params) in enumerate(steps, len(graph.components)):
-        actions.append(insertion(after, after := f"spliced{number}", kind, **params))
+    for kind, params in steps:
+        actions.append(insertion(after, after := next(fresh), kind, **params))
     return apply_actions(graph, actions).graph
 
 

@@ -7,7 +7,7 @@ from .layout import Count, EndsWith, Followed, Path, Stage
 from .literal import ContainsTypes, MaxActions, MinComponents
 from .serving import ActiveParams, DecodeFloor, Memory
 from .settings import AttentionStyle, GlobalAttention, Setting
-from .size import KvBytes, MinWidth, Params
+from .size import Flops, KvBytes, MinWidth, NoErasers, Params
 from .topology import Bottleneck, Towers
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "Count",
     "DecodeFloor",
     "EndsWith",
+    "Flops",
     "Followed",
     "ForbidActions",
     "GlobalAttention",
@@ -30,6 +31,7 @@ __all__ = [
     "Memory",
     "MinComponents",
     "MinWidth",
+    "NoErasers",
     "OnlyAdd",
     "Outputs",
     "Params",

@@ -30,8 +30,8 @@ class Path(Requirement):
     def state(self) -> str:
         start = "each of " * (len(self.sources) > 1) + (named(self.sources) or "an input")
         return (
-            f"From {start}, some path to an output passes these in order, other layers being "
-            f"allowed between them: {'; then '.join(stage.wording() for stage in self.stages)}."
+            f"From {start}, some path to an output passes at least these steps, in order: "
+            f"{'; then '.join(stage.wording() for stage in self.stages)}."
         )
 
     def check(self, design: Design) -> Failure | None:
@@ -76,7 +76,9 @@ class Count(Bounded):
     def state(self) -> str:
         role = ROLES[self.role]
         noun = role.one.split(" ", 1)[1] if (self.high or self.low) == 1 else role.many
-        return f"The model has {'no' if self.high == 0 else self.range()} {noun} in all."
+        if self.high == 0:
+            return f"The model has no {role.many}."
+        return f"The model has {self.range()} {noun} in all."
 
     def check(self, design: Design) -> Failure | None:
         count = design.count(self.role)

@@ -12,6 +12,10 @@ from ..design import Design
 from .base import Bounded
 
 
+def _size_of(precision: str) -> str:
+    return f"{BITS[precision] / 8:g} {'byte' if BITS[precision] == 8 else 'bytes'} ({precision})"
+
+
 class ActiveParams(Bounded):
     type_name = "activeParams"
 
@@ -42,12 +46,12 @@ class _OnH100(Bounded):
         )
 
     def _per_weight(self) -> str:
-        return f"{BITS[self.weights] / 8:g} bytes ({self.weights})"
+        return _size_of(self.weights)
 
     def _kv_formula(self) -> str:
         return (
-            f"{self.batch:,} x {BITS[self.kv] / 8:g} bytes ({self.kv}) x the sum over layers of "
-            f"(KV values per token x min({self.context:,}, window))"
+            f"{self.batch:,} x {_size_of(self.kv)} x the sum over layers of "
+            f"(KV values per token x min({self.context:,}, its window if any))"
         )
 
 
@@ -84,10 +88,11 @@ class DecodeFloor(_OnH100):
         bandwidth, peak = H100.bandwidth / 1e12, H100.peak_flops(self.weights) / 1e12
         return (
             f"On one H100, the floor of a decode step at batch {self.batch:,} and context "
-            f"{self.context:,} is {self.range()} microseconds, rounded up. The floor is "
-            f"max((W + K) / {bandwidth:g}e12, F / {peak:g}e12) seconds. W = {self._per_weight()} "
-            "x the weights read: all but embedding and position tables, with the output head "
-            "counted even if tied, and of each mixture's E routed experts only "
+            f"{self.context:,} is {self.range()} microseconds. That floor is "
+            f"max((W + K) / {bandwidth:g}e12, F / {peak:g}e12) seconds, rounded up to a whole "
+            f"microsecond. W = {self._per_weight()} x the weights read: all but embedding and "
+            "position tables, with a tied linear layer counted in "
+            "full, and of each mixture's E routed experts only "
             f"E x (1 - (1 - topK/E)^{self.batch}). K = {self._kv_formula()}. F = {self.batch:,} x "
             "(2 x the matrix weights that one token is multiplied by + the sum over layers of "
             f"A x min({self.context:,}, window)), where A is 4 x numHeads x headDim, or for mla "

@@ -57,7 +57,10 @@ def _channels(node: Node) -> Sequence[int]:
 
 
 MEASURES = {
-    "modelWidth": Measure("Every embedding and attention layer is {} wide", _model_width),
+    "modelWidth": Measure(
+        "Every embeddingDim, and the embedDim of every attention layer or block, is {}",
+        _model_width,
+    ),
     "heads": Measure(
         "Every attention layer has {} query heads", _of_attention(lambda a: [a.heads])
     ),
@@ -109,7 +112,7 @@ class Setting(Bounded):
     multiple_of: int = field(values.size, 1)
 
     def state(self) -> str:
-        multiple = f", in a multiple of {self.multiple_of}" if self.multiple_of > 1 else ""
+        multiple = f", and a multiple of {self.multiple_of}" if self.multiple_of > 1 else ""
         return f"{MEASURES[self.measure].sentence.format(self.range())}{multiple}."
 
     def check(self, design: Design) -> Failure | None:
@@ -132,7 +135,10 @@ class GlobalAttention(Bounded):
     type_name = "globalAttention"
 
     def state(self) -> str:
-        return f"The number of attention layers that see the whole input is {self.range()}."
+        return (
+            "The number of attention layers that can reach over the whole input (no shorter "
+            f"window; causal is fine) is {self.range()}."
+        )
 
     def check(self, design: Design) -> Failure | None:
         tokens = max(node.shape[1] for node in design.report.input_nodes)

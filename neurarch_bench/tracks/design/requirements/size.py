@@ -1,4 +1,4 @@
-"""How large a model is, and the floor that keeps it real."""
+"""How large a model is, and the floors that keep it real."""
 
 from __future__ import annotations
 
@@ -18,13 +18,8 @@ class Params(Bounded):
     type_name = "params"
 
     def state(self) -> str:
-        text = f"The model has {self.range()} parameters."
-        if self.low:
-            text += (
-                " Filler does not count toward the minimum: position-table rows that no token "
-                "reaches, and whatever layers that are not weighted hold beyond a quarter of it."
-            )
-        return text
+        filler = " (filler does not count toward the minimum)" if self.low else ""
+        return f"The model has {self.range()} parameters{filler}."
 
     def check(self, design: Design) -> Failure | None:
         total = design.report.params or 0
@@ -41,11 +36,30 @@ class Params(Bounded):
         return None
 
 
+class Flops(Bounded):
+    type_name = "flops"
+
+    def state(self) -> str:
+        return (
+            f"One sample's forward pass takes {self.range()} FLOPs, counting 2 for each "
+            "multiply-add in a matrix product or convolution, and nothing else. A convolution "
+            "uses each weight once per output position, padded or not; a transposed one, once "
+            "per input position."
+        )
+
+    def check(self, design: Design) -> Failure | None:
+        flops = design.report.flops or 0
+        if (nearness := self.nearness(flops)) is None:
+            return None
+        category = "under-budget" if flops < self.low else "over-budget"
+        return self.fail(category, f"It takes {flops:,} FLOPs.", nearness)
+
+
 class KvBytes(Bounded):
     type_name = "kvBytesPerToken"
 
     def state(self) -> str:
-        return f"The KV cache takes {self.range()} bytes per token."
+        return f"The KV cache takes {self.range()} bytes per token, at 2 bytes a value."
 
     def check(self, design: Design) -> Failure | None:
         used = design.report.kv_bytes_per_token or 0
@@ -67,11 +81,11 @@ class MinWidth(Requirement):
 
     def state(self) -> str:
         return (
-            f"Nothing is narrower than {self.width:,}: each weighted layer takes, holds inside and "
-            f"gives at least {self.width:,} features or channels, and each tensor between weighted "
-            "layers keeps at least that many. Two exceptions: the first weighted layer after an "
-            "input takes that input whole (not sliced or pooled), however narrow; and from the "
-            "last one on, the model may be as narrow as its output."
+            f"Nothing is narrower than {self.width:,}. That holds for the features or channels "
+            "that each weighted layer takes and gives, for its inner widths, and for the features "
+            "of each tensor between weighted layers. The ends of each path are exempt: its first "
+            "weighted layer takes the input whole (not sliced or pooled), however narrow; and from "
+            "its last one on, the model may be as narrow as its output."
         )
 
     def check(self, design: Design) -> Failure | None:
@@ -80,7 +94,7 @@ class MinWidth(Requirement):
         for node in reversed(design.nodes):
             floors = [tail_floor.get(consumer, self.width) for consumer in node.consumers]
             if node.kind is Output:
-                floors.append(min(node.shape[-1], *node.shape[1:2]))
+                floors.append(min((node.shape[-1], *node.shape[1:2])))
             if not height[node]:
                 tail_floor[node] = min(self.width, *floors)
         for node in design.nodes:
@@ -107,3 +121,18 @@ class MinWidth(Requirement):
 
     def _narrow(self, node: Node, fault: str, nearness: float) -> Failure:
         return self.fail("too-narrow", f"{named([node.name])} {fault}.", nearness)
+
+
+class NoErasers(Requirement):
+    type_name = "noErasers"
+
+    def state(self) -> str:
+        return (
+            "No layer erases data or hides its loss: no slice, no stride above both 2 and the "
+            "kernel size, no dropout with p above 0.9, no softmax or normalisation over a single "
+            "value, and no add that broadcasts."
+        )
+
+    def check(self, design: Design) -> Failure | None:
+        erasers = [n.name for n in design.nodes if n.layer.erases([s.shape for s in n.inputs])]
+        return self.fail("erases-data", f"See {named(erasers, limit=4)}.") if erasers else None

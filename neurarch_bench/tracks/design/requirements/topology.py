@@ -23,8 +23,8 @@ class Bottleneck(Bounded):
     def state(self) -> str:
         return (
             f"There is a bottleneck: one tensor, of {self.range()} values per sample, that every "
-            f"path passes through, with at least {plural(self.depth, 'weighted layer')} in a row "
-            "leading to it and as many after it."
+            f"path passes through. Some path has at least {plural(self.depth, 'weighted layer')} "
+            "up to that tensor, and as many after it."
         )
 
     def check(self, design: Design) -> Failure | None:
