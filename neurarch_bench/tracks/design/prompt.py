@@ -51,7 +51,7 @@ held, not the bytes per token.
 # Layers
 type (parameters) input: meaning. B is the batch, L tokens, D width, C channels. A spatial size is \
 one number or a list of one per axis; so are stride, dilation and both paddings. \
-A convolution may be padded by any amount. \
+Unlike a pool, a convolution may be padded by over half its kernel. \
 A negative dim counts from the end.
 {layers}
 

@@ -125,6 +125,7 @@ def cnn(rng: Rng) -> Problem:
         count("convolution", stages * convs),
         count("linear", 1),
         Setting(measure="kernel", low=3, high=rng.pick(5, 7)),
+        Setting(measure="padding", high=3),
         param_band(rng, net.params()),
         MinWidth(width=rng.pick(8, 12, 16)),
     ]

@@ -90,13 +90,13 @@ def branch_shapes(rng: Rng, level: int) -> Problem:
     ) -> list[int]:
         kernel, padding, stride = geometry
         sizes = [(n + 2 * p - k) // stride + 1 for n, k, p in zip(x[1:], kernel, padding)]
-        given = rng.between(17, 79)
+        given = rng.between(17, 79) if level < 5 else rng.between(101, 499, 2)
         sizes_of = {"inChannels": x[0], "outChannels": given, "kernelSize": kernel}
         return mark(
             name, source, [given, *sizes], "conv2d", **sizes_of, stride=stride, padding=padding
         )
 
-    hops = (2, 3, 5, 7, 9)[level - 1]
+    hops = (2, 3, 5, 7, 12)[level - 1]
     x = [3, rng.between(181, 420), rng.between(181, 420)]
     last = frame.input("photo", *x)
     strided, fused, mapped = (
@@ -142,6 +142,7 @@ def branch_shapes(rng: Rng, level: int) -> Problem:
         OnlyAdd(roles=("convolution", "linear")),
         MaxChanges(limit=len(reference)),
         Setting(measure="kernel", low=2, high=7),
+        Setting(measure="padding", high=2),
         *size_targets(rng, verify(apply_actions(start, reference).graph), level),
     ]
     return Problem(spec, start, requirements, reference)
@@ -149,15 +150,16 @@ def branch_shapes(rng: Rng, level: int) -> Problem:
 
 @family("serving-squeeze", "hard", levels=True)
 def serving_squeeze(rng: Rng, level: int) -> Problem:
-    decoder = Decoder.draw(rng, EDGE, (32768, 65536))._replace(width=3072, head_dim=128, tied=False)
+    context = 2 ** (14 + level)
+    decoder = Decoder.draw(rng, EDGE, [context])._replace(width=3072, head_dim=128, tied=False)
     fixed = [
         {
-            "numLayers": rng.between(1, 5),
-            "windowSize": rng.between(1024, 12000) if i else None,
+            "numLayers": rng.between(2, 5),
+            "windowSize": rng.between(context // 16, context * 3 // 4) if i else None,
             "numExperts": rng.between(6, 16),
             "topK": rng.between(2, 4),
         }
-        for i in range((2, 4, 6, 10, 14)[level - 1])
+        for i in range((2, 4, 6, 10, 18)[level - 1])
     ]
     start = decoder.build(*(stack | {"numKVHeads": 24, "ffDim": 2048} for stack in fixed))
     goal = decoder.build(
@@ -168,7 +170,7 @@ def serving_squeeze(rng: Rng, level: int) -> Problem:
     )
     one = serve(goal, Workload(1, decoder.context, "fp8"))
     most = min(24, (H100.memory - one.weight_bytes) // one.kv_bytes)
-    serving = serve(goal, one.load._replace(batch=rng.between(2, most)))
+    serving = serve(goal, one.load._replace(batch=rng.between(1, max(1, most))))
     load = {"batch": serving.load.batch, "context": decoder.context, "weights": "fp8"}
     profile, first, second = serving.profile, FIRST[level - 1], SECOND[level - 1]
     spec = (

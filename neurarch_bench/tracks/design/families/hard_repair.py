@@ -17,23 +17,28 @@ Faults = dict[str, dict[str, Any]]
 
 def _residual_network(rng: Rng, blocks: int) -> tuple[Net, list[str]]:
     net = Net()
-    height, width, channels = rng.between(65, 199), rng.between(65, 199), rng.between(20, 44)
+    height, width, channels = rng.between(65, 199), rng.between(65, 199), rng.between(41, 89)
     net.input("image", 3, height, width)
     net.conv("stem", 3, channels, 3)
     stem = rng.pick("b", "block", "res", "unit")
     prefixes = [f"{stem}{number}_" for number in range(1, blocks + 1)]
-    strided = rng.sample(prefixes, min(4, blocks // 2))
+    strided = rng.sample(prefixes, 3 if blocks < 15 else 1)
     for prefix in prefixes:
         entry, taken, middle = net.last, channels, rng.between(24, 160)
         stride = {"stride": 2} if prefix in strided else {}
         if stride:
             channels += rng.between(8, 30)
             height, width = (height + 1) // 2, (width + 1) // 2
-        net.conv(f"{prefix}conv1", taken, middle, rng.pick(1, 3, 3, 5), **stride)
+        first, second, dilation = rng.pick(3, 3, 5), rng.pick(3, 3, 5), rng.pick(1, 2, 3)
+        reach = second // 2 * dilation
+        # Some of the second padding moves to the first, so each block has a size of its own.
+        shift = 0 if stride else rng.between(-(first // 2), reach)
+        net.conv(f"{prefix}conv1", taken, middle, first, padding=first // 2 + shift, **stride)
         net.add(f"{prefix}act", "relu")
-        kernel, dilation = rng.pick(3, 3, 5), rng.pick(1, 1, 2, 3)
-        dilated = {"dilation": dilation, "padding": kernel // 2 * dilation} if dilation > 1 else {}
-        net.conv(f"{prefix}conv2", middle, channels, kernel, bias=False, **dilated)
+        dilated = {"dilation": dilation} if dilation > 1 else {}
+        net.conv(
+            f"{prefix}conv2", middle, channels, second, padding=reach - shift, bias=False, **dilated
+        )
         branch = net.add(f"{prefix}norm", "batchNorm2d", numFeatures=channels)
         shortcut = (
             net.conv(f"{prefix}skip", taken, channels, 1, entry, **stride) if stride else entry
@@ -53,7 +58,7 @@ def _break(rng: Rng, net: Net, prefixes: list[str], count: int) -> Faults:
     faults: Faults = {}
 
     def corrupted(name: str, key: str) -> tuple[str, dict[str, Any]]:
-        return name, {key: params[name][key] + rng.pick(-1, 1) * rng.between(2, 15)}
+        return name, {key: params[name][key] + rng.pick(-1, 1) * rng.between(7, 19)}
 
     broken = rng.sample(prefixes, count - max(1, count // 4))
     for prefix in broken:
@@ -77,7 +82,7 @@ def _break(rng: Rng, net: Net, prefixes: list[str], count: int) -> Faults:
 @family("residual-faults", "hard", levels=True)
 def residual_faults(rng: Rng, level: int) -> Problem:
     net, prefixes = _residual_network(rng, 2 + 4 * level)
-    faults = _break(rng, net, prefixes, (2, 5, 9, 18, 26)[level - 1])
+    faults = _break(rng, net, prefixes, (2, 5, 9, 18, 28)[level - 1])
     start = with_params(net.graph(), faults)
     spec = (
         f"A bad merge corrupted parameters in {plural(len(faults), 'layer')} of this residual "
@@ -139,7 +144,7 @@ def unet_skips(rng: Rng, level: int) -> Problem:
     sizes = shape_of[net.last][2:]
     for i in range(depth, 0, -1):
         _, skipped, *target = shape_of[f"skip{i}"]
-        raised, given = 12 * i + rng.between(0, 19), 12 * i + rng.between(4, 27)
+        raised, given = (12 * i + rng.between(4, 27 * level) for _ in range(2))
         axes = zip(*(_upsampling(rng, small, large) for small, large in zip(sizes, target)))
         geometry = dict(zip(("kernelSize", "padding", "outputPadding"), map(list, axes)))
         net.add(
@@ -165,10 +170,11 @@ def unet_skips(rng: Rng, level: int) -> Problem:
     )
     requirements = [
         *net.interface(),
-        Keep(names=frozen),
         Keep(free=("inChannels", "kernelSize", "padding", "outputPadding")),
+        Keep(names=frozen),
         OnlyAdd(),
         Setting(measure="kernel", low=2, high=6),
+        Setting(measure="padding", high=4),
         *size_targets(rng, net.report(), level),
     ]
     return Problem(spec, start, requirements, param_edits(start, net.graph()))
@@ -216,7 +222,7 @@ def carry_change(rng: Rng, level: int) -> Problem:
     goal = build([width + delta for width, delta in zip(old, change)], channels, side)
     report = goal.report()
     open_joins = [i for i in range(2, count + 1) if i not in frozen]
-    unpinned = rng.sample(open_joins, (0, 1, 3, 6, 8)[level - 1])
+    unpinned = rng.sample(open_joins, (0, 1, 3, 7, 12)[level - 1])
     pinned = {f"cat{i}" for i in open_joins if i not in unpinned} | {"map0"}
     spec = (
         f"Move this densely connected network to {channels}-band {side}x{side} images and to new "
@@ -227,8 +233,8 @@ def carry_change(rng: Rng, level: int) -> Problem:
         ShapeAt(
             points=tuple(Port(name=n.name, shape=n.shape) for n in report.nodes if n.name in pinned)
         ),
-        Keep(names=tuple(f"{stem}{i}" for i in sorted(frozen))),
         Keep(free=("shape", "inChannels", "outChannels", "inFeatures")),
+        Keep(names=tuple(f"{stem}{i}" for i in sorted(frozen))),
         OnlyAdd(),
         MinWidth(width=16),
         *size_targets(rng, report, level),

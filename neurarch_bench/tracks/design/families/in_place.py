@@ -192,7 +192,7 @@ def grow_into_band(rng: Rng) -> Problem:
         NoErasers(),
     ]
     if chain.convolutional:
-        requirements.append(Setting(measure="kernel", high=5))
+        requirements += [Setting(measure="kernel", high=5), Setting(measure="padding", high=2)]
     return Problem(spec, start.graph(), requirements, reference)
 
 

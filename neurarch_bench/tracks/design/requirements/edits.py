@@ -23,7 +23,7 @@ class Keep(Requirement):
 
     def state(self) -> str:
         who = named(self.names) if self.names else "every layer of the starting graph"
-        free = f", except that {join(self.free)} may change" if self.free else ""
+        free = f", except that {join(self.free)} may change" if self.free else ", all unchanged"
         return f"Keep {who}, with the same type, wiring and parameters{free}."
 
     def check(self, design: Design) -> Failure | None:

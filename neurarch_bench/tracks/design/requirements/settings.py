@@ -52,6 +52,15 @@ def _kernel(node: Node) -> Sequence[int]:
     return node.layer.kernel_size if isinstance(node.layer, Convolution) else ()
 
 
+def _padding(node: Node) -> Sequence[int]:
+    layer = node.layer
+    if not isinstance(layer, Convolution):
+        return ()
+    if layer.padding == "same":
+        return [-(-d * (k - 1) // 2) for k, d in zip(layer.kernel_size, layer.dilation)]
+    return [0] if isinstance(layer.padding, str) else layer.padding
+
+
 def _channels(node: Node) -> Sequence[int]:
     return node.layer.widths()[-1:] if isinstance(node.layer, (Convolution, PatchEmbed)) else ()
 
@@ -100,7 +109,8 @@ MEASURES = {
     "experts": Measure(
         "Every mixture of experts has {} routed experts", _of_experts(lambda e: e.total)
     ),
-    "kernel": Measure("Every convolution's kernel is {} on each axis", _kernel),
+    "kernel": Measure("Every convolution's kernelSize is {} on each axis", _kernel),
+    "padding": Measure("Every convolution's padding is {} on each axis", _padding),
     "channels": Measure("Every convolution gives {} channels", _channels),
 }
 
