@@ -23,6 +23,9 @@ COMMANDS = {
     "export": "print a graph as PyTorch source",
     "merge": "join the shards of a run into one result file",
     "reproduce": "re-grade result files from their stored replies",
+    "leaderboard": "rank the contenders of result files",
+    "compare": "test whether one contender is better than another",
+    "report": "write one HTML page of result files",
 }
 
 

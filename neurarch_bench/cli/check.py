@@ -6,13 +6,14 @@ import json
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.files import label, read_json, read_records
+from ..common.files import check_writable, label, read_json, read_records, write_atomically
 from ..common.text import printable
 from ..economics.hardware import BITS, GPUS
 from ..economics.profile import Profile
 from ..economics.roofline import Serving, Workload
 from ..interop.hf_config import Unsupported
 from ..interop.models import Model, model_file, read_model
+from ..interop.svg import draw
 from ..verifier import verify
 from . import check_view
 from .parser import DONE, INCOMPLETE, NEGATIVE, UNUSABLE, Args, Parser, note, whole
@@ -24,6 +25,8 @@ def configure(parser: Parser) -> None:
     kinds = "a graph, a Hugging Face config.json or its folder, or a .jsonl of them; - reads one"
     parser.add_argument("file", metavar="FILE", help=f"{kinds} from standard input")
     parser.add_argument("--json", action="store_true", help="one JSON line per model")
+    picture = "draw the graph to FILE, or with no FILE to standard output"
+    parser.add_argument("--svg", nargs="?", const="-", metavar="FILE", help=picture)
     parser.add_argument("--batch", type=whole(1, 10**6), metavar="B", help="requests (default 1)")
     context = "tokens per request (default: the input's length; for a config, up to 4096)"
     parser.add_argument("--context", type=whole(1, 10**9), metavar="T", help=context)
@@ -34,11 +37,14 @@ def configure(parser: Parser) -> None:
 
 def execute(args: Args) -> int:
     path = model_file(args.file)
-    if not path.lower().endswith((".jsonl", ".ndjson")):
+    several = path.lower().endswith((".jsonl", ".ndjson"))
+    if args.svg and (several or (args.json and args.svg == "-")):
+        raise BenchError("--svg draws one model, and needs a FILE of its own beside --json")
+    if not several:
         answer = _answer(read_json(path), label(path), args)
         if answer["ok"] is None:
             note(f"cannot be judged: {answer['error']}")
-        if args.json or answer["ok"] is not None:
+        if args.json or (answer["ok"] is not None and args.svg != "-"):
             print(json.dumps(answer) if args.json else check_view.describe(answer))
         return _status(answer)
 
@@ -76,6 +82,8 @@ def _answer(raw: Any, place: str, args: Args) -> dict[str, Any]:
 
 def _judge(model: Model, args: Args) -> dict[str, Any]:
     report = verify(model.graph)
+    if args.svg:
+        _write_svg(args.svg, draw(report))
     answer = {"name": model.graph.name, **report.to_json(), "notes": model.notes}
     answer["layers"] = [
         {
@@ -104,3 +112,12 @@ def _judge(model: Model, args: Args) -> dict[str, Any]:
         )
         answer["serving"] = Serving(profile, load).to_json()
     return answer
+
+
+def _write_svg(path: str, svg: str) -> None:
+    text = svg.encode("ascii", "xmlcharrefreplace").decode()  # whatever the locale
+    if path == "-":
+        print(text)
+    else:
+        check_writable(path, may_replace=path.lower().endswith(".svg"))
+        write_atomically(path, [text, "\n"])

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.files import label, read_records
+from ..common.files import check_writable, label, read_records
 from ..common.text import fold, plural, quote, unknown
 from ..results.document import conditions, make_result, stored_task
 from ..results.splits import split_to_json
 from ..runner.episode import Mode
 from ..runner.keyless import grade_text
 from . import views
-from .output import add_output_flags, add_submitter_flag, check_writable, deliver
+from .output import add_output_flags, add_submitter_flag, deliver
 from .parser import DONE, Args, Parser, note
 from .split_flags import add_split_flags, read_split
 

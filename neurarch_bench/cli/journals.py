@@ -8,10 +8,9 @@ import time
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.files import label
+from ..common.files import holds_data, label
 from ..common.text import plural
 from ..runner.journal import SUFFIX, Journal, read_header
-from .output import holds_data
 from .parser import Args, note
 
 FOLDER = ".neurarch-bench"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from ..results.document import read_result
+from ..common.files import check_writable
+from ..results.document import read_result, require_sound_rows
 from ..results.shards import merge_shards
 from ..runner.episode import Mode
 from . import views
-from .output import add_output_flags, check_writable, deliver
+from .output import add_output_flags, deliver
 from .parser import DONE, INCOMPLETE, Args, Parser
 
 
@@ -18,7 +19,9 @@ def configure(parser: Parser) -> None:
 def execute(args: Args) -> int:
     if args.out:
         check_writable(args.out, args.overwrite)
-    result = merge_shards({path: read_result(path) for path in args.files})
+    result = merge_shards(
+        {path: require_sound_rows(read_result(path), path) for path in args.files}
+    )
     mode = Mode.from_json(result["mode"])
     deliver(
         args, args.out, lambda: result, lambda style: views.board_view(result["rows"], mode, style)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from ..common.files import label
+from ..common.errors import BenchError
+from ..common.files import label, read_json
 from ..common.text import plural, printable
 from ..results.document import read_result
-from ..results.reproduce import reproduce
+from ..results.leaderboard import LEADERBOARD_FILE, by_name, make_leaderboard
+from ..results.reproduce import differences, reproduce
+from ..results.runs import RESULTS_FOLDER, load_runs, result_paths
 from ..tracks import load_track
 from .parser import DONE, NEGATIVE, Args, Parser
 from .split_flags import add_private_flags, read_private_flags
@@ -14,25 +17,38 @@ _MOST_SHOWN = 40
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="result files")
+    default = f"with none, {RESULTS_FOLDER}/ and {LEADERBOARD_FILE}"
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help=f"result files or folders; {default}"
+    )
     add_private_flags(parser.add_argument)
 
 
 def execute(args: Args) -> int:
     status = DONE
-    for path in args.files:
+    for path in result_paths(args.paths):
         result = read_result(path)
         read_private_flags(args, load_track(result["split"]["track"]))
-        differences, notes = reproduce(result, label(path))
-        if not _show(label(path), plural(len(result["rows"]), "row"), differences, notes):
+        found, notes = reproduce(result, label(path))
+        if not _show(label(path), plural(len(result["rows"]), "row"), found, notes):
             status = NEGATIVE
+    if not args.paths and not _show(LEADERBOARD_FILE, "the board", _board_differences(), []):
+        status = NEGATIVE
     return status
 
 
-def _show(name: str, size: str, differences: list[str], notes: list[str]) -> bool:
-    verdict = plural(len(differences), "difference") if differences else f"{size} reproduced"
-    print(f"{'FAIL' if differences else 'ok  '}  {name}: {verdict}")
-    hidden = [f"... and {len(differences) - _MOST_SHOWN:,} more"] * (len(differences) > _MOST_SHOWN)
-    for line in [*(f"note: {note}" for note in notes), *differences[:_MOST_SHOWN], *hidden]:
+def _board_differences() -> list[str]:
+    try:
+        stored, derived = read_json(LEADERBOARD_FILE), make_leaderboard(load_runs([]))
+    except BenchError as error:
+        return [str(error)]
+    return list(differences(by_name(stored), by_name(derived), "board:"))
+
+
+def _show(name: str, size: str, found: list[str], notes: list[str]) -> bool:
+    verdict = plural(len(found), "difference") if found else f"{size} reproduced"
+    print(f"{'FAIL' if found else 'ok  '}  {name}: {verdict}")
+    hidden = [f"... and {len(found) - _MOST_SHOWN:,} more"] * (len(found) > _MOST_SHOWN)
+    for line in [*(f"note: {note}" for note in notes), *found[:_MOST_SHOWN], *hidden]:
         print(f"      {printable(line)}")
-    return not differences
+    return not found

@@ -11,7 +11,7 @@ from functools import cache
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.files import write_atomically
+from ..common.files import check_writable, write_atomically
 from ..common.table import Cell, render
 from ..common.text import printable
 from ..providers.base import Provider
@@ -23,7 +23,7 @@ from ..runner.keyless import run_policies
 from ..tracks.base import Track
 from . import views
 from .contenders import add_contender_flags, read_contenders
-from .output import View, add_output_flags, add_submitter_flag, check_writable, deliver
+from .output import View, add_output_flags, add_submitter_flag, deliver
 from .parser import DONE, INCOMPLETE, Args, Parser, note, whole
 from .split_flags import add_split_flags, read_split
 

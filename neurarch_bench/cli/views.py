@@ -74,17 +74,21 @@ def board_view(rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
         return [totals]
     if len(rows) <= _MOST_TASK_LINES:
         return [_task_table(rows, len(board) > 1, style), totals]
-    lines = [
-        [
-            family,
-            *(
-                "{passed}/{total}".format(**f) if (f := e["families"].get(family)) else None
-                for e in board
-            ),
-        ]
-        for family in grouped(rows, "family")
-    ]
-    return [render(["family", *(clip(e["provider"], 30) for e in board)], lines, style), totals]
+    return [family_table([entry["provider"] for entry in board], board, style), totals]
+
+
+def family_table(names: Sequence[str], totals: Sequence[dict[str, Any]], style: str) -> str:
+    def cell(counts: dict[str, int] | None) -> str | None:
+        return f"{counts['passed']}/{counts['total']}" if counts else None
+
+    families = dict.fromkeys(family for entry in totals for family in entry["families"])
+    lines = [[family, *(cell(e["families"].get(family)) for e in totals)] for family in families]
+    return render(["family", *map(_short_name, names)], lines, style)
+
+
+def _short_name(name: str) -> str:
+    """Its end, where models of one provider differ."""
+    return name if len(name) <= 30 else f"...{name[-27:]}"
 
 
 def _task_table(rows: Sequence[Row], several: bool, style: str) -> str:
@@ -94,7 +98,7 @@ def _task_table(rows: Sequence[Row], several: bool, style: str) -> str:
 
     lines: list[list[Cell]] = [
         [
-            *[clip(r["provider"], 30)] * several,
+            *[_short_name(r["provider"])] * several,
             r["taskId"],
             r["status"],
             r["score"],

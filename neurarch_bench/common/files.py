@@ -130,3 +130,25 @@ def write_atomically(path: str, chunks: Iterable[str]) -> None:
     finally:
         if not in_place and os.path.exists(draft):
             os.remove(draft)
+
+
+def holds_data(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
+
+
+def check_writable(path: str, may_replace: bool) -> None:
+    folder = os.path.dirname(path) or "."
+    if os.path.isdir(path) or not os.path.basename(path):
+        raise BenchError(f"cannot write {label(path)}: it is a folder; name a file")
+    if not os.path.isdir(folder):
+        raise BenchError(f"cannot write {label(path)}: there is no folder {label(folder)}")
+    if holds_data(path) and not may_replace:
+        raise BenchError(f"{label(path)} exists; choose another name, or pass --overwrite")
+    if os.path.exists(path) and not os.path.isfile(path):
+        return
+    probe = f"{path}.{os.getpid()}.tmp"
+    try:
+        open(probe, "w").close()
+        os.remove(probe)
+    except OSError as error:
+        raise BenchError(f"cannot write {label(path)}: {error.strerror}") from None

@@ -47,7 +47,7 @@ class Field:
     def signature(self) -> str:
         if self.default is REQUIRED:
             return self.key
-        if self.default is None:
+        if self.default is None or self.default == ():
             return f"{self.key}?"
         shown = self.default.wording if isinstance(self.default, Derived) else self.default
         return f"{self.key}={str(shown).lower() if isinstance(shown, bool) else shown}"

@@ -17,6 +17,10 @@ def _show(cell: Cell) -> str:
     return "-" if cell is None else f"{cell:,}"
 
 
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", printable(text))
+
+
 def render(header: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "text") -> str:
     if style == "csv":
         return "\n".join(",".join(map(_csv_cell, row)) for row in (header, *rows))
@@ -24,7 +28,7 @@ def render(header: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "
     columns = range(len(header))
     numeric = [all(_NUMERIC.fullmatch(row[i] or "-") for row in cells[1:]) for i in columns]
     if style == "md":
-        lines = [[re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", cell) for cell in row] for row in cells]
+        lines = [list(map(markdown_text, row)) for row in cells]
         lines.insert(1, ["--:" if right else "---" for right in numeric])
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
     widths = [max(len(row[i]) for row in cells) for i in columns]

@@ -81,3 +81,16 @@ def read_result(path: str) -> Result:
     if (violation := first_violation(result, SCHEMA, "")) is not None:
         raise BenchError(f"{label(path)}: {violation}")
     return dict(result)
+
+
+def require_sound_rows(result: Result, path: str) -> Result:
+    """For those that trust the rows. `reproduce` instead reports these as differences."""
+    for index, row in enumerate(result["rows"]):
+        has_control = "control" in row or not result["mode"]["control"]
+        if row["status"] != "ERROR" and not (
+            row["score"] is not None and row["turns"] and has_control
+        ):
+            raise BenchError(
+                f"{label(path)}: rows[{index}] is scored, but lacks its score or replies"
+            )
+    return result

@@ -98,7 +98,7 @@ def differences(stored: Any, derived: Any, place: str) -> Iterator[str]:
         return
     if isinstance(stored, dict) and isinstance(derived, dict):
         for key in {**derived, **stored}:
-            inner = f"{place}{' ' if place.endswith(':') else '.'}{clip(key)}"
+            inner = f"{place}{' ' if place.endswith(':') else '.'}{clip(key, 160)}"
             if key not in stored:
                 yield f"{inner} is missing"
             elif key not in derived:

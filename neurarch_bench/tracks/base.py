@@ -83,6 +83,9 @@ class Track(Protocol[T]):
 
     def use_tool(self, task: T, arguments: str, previous: Grade | None) -> str: ...
 
+    def draw(self, grade: Grade) -> str | None:
+        """An SVG of what a reply made, if it made anything."""
+
     def policies(self) -> Mapping[str, Callable[[T, int], str]]:
         """Contenders that need no key: a task and a turn, counted from 0, give a reply.
 

@@ -75,6 +75,11 @@ class DesignTrack:
     def use_tool(self, task: Task, arguments: str, previous: Grade | None) -> str:
         return prompt.tool_answer(self.grade(task, arguments, previous))
 
+    def draw(self, grade: Grade) -> str | None:
+        from ...interop.svg import draw
+
+        return draw(grade.state.report) if grade.state.report else None
+
     def policies(self) -> Mapping[str, Callable[[Task, int], str]]:
         return POLICIES
 

@@ -16,6 +16,8 @@ _names = values.list_of(values.name, least=0)
 
 
 class Keep(Requirement):
+    """That the named layers, or all, of the start stay, but for the parameters in `except`."""
+
     type_name = "keep"
 
     names: tuple[str, ...] = field(_names, ())
@@ -41,6 +43,8 @@ class Keep(Requirement):
 
 
 class OnlyAdd(Requirement):
+    """That only layers of these roles are added; by default, none."""
+
     type_name = "onlyAdd"
 
     roles: tuple[str, ...] = field(values.list_of(read_role, least=0), ())
@@ -62,6 +66,8 @@ class OnlyAdd(Requirement):
 
 
 class MaxChanges(Requirement):
+    """How many layers may differ from the start."""
+
     type_name = "maxChanges"
 
     limit: int = field(values.natural, key="max")
@@ -85,7 +91,7 @@ class MaxChanges(Requirement):
 
 
 class ForbidActions(Requirement):
-    """Enforced as the plan is applied, so that a later turn cannot build on a forbidden action."""
+    """That these actions are not used. They are skipped, so no later turn can build on one."""
 
     type_name = "forbidActions"
 

@@ -45,6 +45,8 @@ def _describe(nodes: list[Node]) -> str:
 
 
 class Inputs(Requirement):
+    """The inputs. A port is {name, shape, vocabulary?}; with a vocabulary it holds int ids."""
+
     type_name = "inputs"
 
     ports: tuple[Port, ...] = field(records_of(Port))
@@ -80,6 +82,8 @@ class Inputs(Requirement):
 
 
 class Outputs(Requirement):
+    """The outputs. A port is {name, shape}, matched by name and failing that by shape."""
+
     type_name = "outputs"
 
     ports: tuple[Port, ...] = field(records_of(Port))
@@ -98,6 +102,8 @@ class Outputs(Requirement):
 
 
 class ShapeAt(Requirement):
+    """The shapes of named components. A point is {name, shape}."""
+
     type_name = "shapeAt"
 
     points: tuple[Port, ...] = field(records_of(Port))

@@ -22,6 +22,8 @@ class Stage(Record):
 
 
 class Path(Requirement):
+    """Roles in order along one path. A stage is {roles, times?}; `from` names inputs."""
+
     type_name = "path"
 
     stages: tuple[Stage, ...] = field(records_of(Stage))
@@ -69,6 +71,8 @@ def _furthest(design: Design, starts: list[Node], steps: list[str]) -> int:
 
 
 class Count(Bounded):
+    """How many layers, or parts of blocks, play a role."""
+
     type_name = "count"
 
     role: str = field(read_role)
@@ -89,6 +93,8 @@ class Count(Bounded):
 
 
 class Followed(Requirement):
+    """That each hidden layer of one role feeds only layers of another."""
+
     type_name = "followed"
 
     role: str = field(read_role)
@@ -119,6 +125,8 @@ class Followed(Requirement):
 
 
 class EndsWith(Requirement):
+    """The role of the layer that feeds each output."""
+
     type_name = "endsWith"
 
     role: str = field(read_role)

@@ -20,6 +20,8 @@ def _layer_type(value: Any) -> str:
 
 
 class ContainsTypes(Requirement):
+    """That each of these layer types is present, or with `any` one of them."""
+
     type_name = "containsTypes"
 
     types: tuple[str, ...] = field(values.list_of(_layer_type))
@@ -39,6 +41,8 @@ class ContainsTypes(Requirement):
 
 
 class MinComponents(Requirement):
+    """The number of components, identities aside."""
+
     type_name = "minComponents"
 
     least: int = field(values.natural, key="min")
@@ -56,6 +60,8 @@ class MinComponents(Requirement):
 
 
 class MaxActions(Requirement):
+    """The number of actions in one reply."""
+
     type_name = "maxActions"
 
     limit: int = field(values.natural, key="max")

@@ -17,6 +17,8 @@ def _size_of(precision: str) -> str:
 
 
 class ActiveParams(Bounded):
+    """The parameters that one token uses."""
+
     type_name = "activeParams"
 
     def state(self) -> str:
@@ -56,11 +58,13 @@ class _OnH100(Bounded):
 
 
 class Memory(_OnH100):
+    """The bytes of weights and KV cache for a batch."""
+
     type_name = "memory"
 
     def state(self) -> str:
         return (
-            f"Serving {self.batch:,} requests of {self.context:,} tokens takes {self.range()} "
+            f"A batch of {self.batch:,} at {self.context:,} tokens each takes {self.range()} "
             f"bytes of GPU memory: {self._per_weight()} x all parameters, plus "
             f"{self._kv_formula()}."
         )
@@ -80,7 +84,7 @@ class Memory(_OnH100):
 
 
 class DecodeFloor(_OnH100):
-    """Its bounds are in microseconds."""
+    """The floor of one decode step on the H100 fixture, in microseconds."""
 
     type_name = "decodeFloor"
 

@@ -116,6 +116,8 @@ MEASURES = {
 
 
 class Setting(Bounded):
+    """One measure, in every layer that has it."""
+
     type_name = "setting"
 
     measure: str = field(values.one_of(*MEASURES))
@@ -142,6 +144,8 @@ class Setting(Bounded):
 
 
 class GlobalAttention(Bounded):
+    """How many attention layers have no window shorter than the input."""
+
     type_name = "globalAttention"
 
     def state(self) -> str:

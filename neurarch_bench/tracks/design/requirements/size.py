@@ -15,9 +15,13 @@ from .base import Bounded, Requirement, named
 
 
 class Params(Bounded):
+    """The number of parameters. Filler does not count toward the minimum."""
+
     type_name = "params"
 
     def state(self) -> str:
+        if self.low == self.high:
+            return f"The model has {self.range()} parameters, none of them filler."
         filler = " (filler does not count toward the minimum)" if self.low else ""
         return f"The model has {self.range()} parameters{filler}."
 
@@ -37,6 +41,8 @@ class Params(Bounded):
 
 
 class Flops(Bounded):
+    """The FLOPs of one sample's forward pass."""
+
     type_name = "flops"
 
     def state(self) -> str:
@@ -56,6 +62,8 @@ class Flops(Bounded):
 
 
 class KvBytes(Bounded):
+    """The KV cache per token, at 2 bytes a value."""
+
     type_name = "kvBytesPerToken"
 
     def state(self) -> str:
@@ -75,6 +83,8 @@ class KvBytes(Bounded):
 
 
 class MinWidth(Requirement):
+    """The narrowest that the model may be between its ends."""
+
     type_name = "minWidth"
 
     width: int = field(values.size)
@@ -124,6 +134,8 @@ class MinWidth(Requirement):
 
 
 class NoErasers(Requirement):
+    """That no layer throws its input away."""
+
     type_name = "noErasers"
 
     def state(self) -> str:

@@ -16,6 +16,8 @@ from .base import Bounded, Requirement, named
 
 
 class Bottleneck(Bounded):
+    """The size of a tensor on every path, with `depth` weighted layers on each side."""
+
     type_name = "bottleneck"
 
     depth: int = field(values.size, 1)
@@ -58,6 +60,8 @@ def _on_every_path(design: Design) -> list[Node]:
 
 
 class Towers(Requirement):
+    """That two inputs meet only in a dot product of vectors of `size` values."""
+
     type_name = "towers"
 
     inputs: tuple[str, ...] = field(values.list_of(values.name, 2, 2))

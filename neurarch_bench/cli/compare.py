@@ -1,0 +1,74 @@
+"""`compare`: two contenders, paired task by task."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+from ..common.errors import BenchError
+from ..common.files import label
+from ..common.table import Cell, render
+from ..common.text import join, unknown
+from ..results.compare import compare
+from ..results.lift import Gap
+from ..results.runs import RESULTS_FOLDER, Run, load_runs
+from .output import add_format_flag
+from .parser import DONE, Args, Parser
+from .views import percent, points
+
+
+def configure(parser: Parser) -> None:
+    who = "a result file of one contender; or a model, a provider or SUBMITTER/MODEL"
+    parser.add_argument("a", metavar="A", help=who)
+    parser.add_argument("b", metavar="B", help="the same")
+    where = f"the files or folders to look names up in (default {RESULTS_FOLDER}/)"
+    parser.add_argument("--in", dest="paths", nargs="+", default=[], metavar="PATH", help=where)
+    add_format_flag(parser)
+
+
+def execute(args: Args) -> int:
+    comparisons = compare(_runs_of(args.a, args.paths), _runs_of(args.b, args.paths))
+    if args.format == "json":
+        print(json.dumps([{"a": args.a, "b": args.b, **c} for c in comparisons], indent=1))
+    elif args.format == "csv":
+        keys = ("on", "tasks", "wins", "losses", "gap", "pValue")
+        lines = [[args.a, args.b, *map(c.get, keys), *c["interval"]] for c in comparisons]
+        print(render(["a", "b", *keys, "intervalLow", "intervalHigh"], lines, "csv"))
+    else:
+        print("\n\n".join(_describe(args.a, args.b, c, args.format) for c in comparisons))
+    return DONE
+
+
+def _runs_of(name: str, paths: list[str]) -> list[Run]:
+    if os.path.isfile(name) or name.lower().endswith(".json"):
+        runs = load_runs([name])
+        if len(runs) != 1:
+            holds = join(run.provider for run in runs) or "no rows"
+            raise BenchError(f"{label(name)} holds {holds}; write compare A B --in FILE")
+        return runs
+    by_name: dict[str, list[Run]] = {}
+    for run in load_runs(paths):
+        for alias in {run.model, run.provider, f"{run.submitter}/{run.model}"}:
+            by_name.setdefault(alias, []).append(run)
+    if name not in by_name:
+        raise BenchError(unknown("contender", name, sorted(by_name)))
+    if len(models := sorted({run.model for run in by_name[name]})) > 1:
+        raise BenchError(f"{name} stands for {join(models)}; name one of them")
+    return by_name[name]
+
+
+def _describe(a: str, b: str, c: dict[str, Any], style: str) -> str:
+    if c["significant"]:
+        verdict = f"{a if c['wins'] > c['losses'] else b} is better"
+    else:
+        verdict = "the gap may be noise; more tasks would be needed to tell them apart"
+    unpaired = f" ({c['unpaired']} more were scored for only one)" if c["unpaired"] else ""
+    lines: list[list[Cell]] = [
+        ["tasks", f"{c['tasks']}{unpaired}"],
+        [a, f"{percent(c['passRates'][0])}, ahead on {c['wins']}"],
+        [b, f"{percent(c['passRates'][1])}, ahead on {c['losses']}"],
+        ["gap", points(Gap(c["gap"], c["interval"]))],
+        ["verdict", f"{verdict} (exact paired test, p = {c['pValue']:.2g})"],
+    ]
+    return render(["on", c["on"]], lines, style)

@@ -1,0 +1,98 @@
+"""`leaderboard`: the board that some result files give."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from ..common.files import check_writable, write_atomically
+from ..common.table import Cell, markdown_text, render
+from ..common.text import printable
+from ..results.leaderboard import LEADERBOARD_FILE, make_leaderboard
+from ..results.runs import RESULTS_FOLDER, load_runs
+from .output import add_format_flag
+from .parser import DONE, Args, Parser, note
+from .views import family_table, totals_table
+
+
+def configure(parser: Parser) -> None:
+    default = f"with none, {RESULTS_FOLDER}/ is read and {LEADERBOARD_FILE} is rewritten"
+    parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help=f"result files or folders; {default}"
+    )
+    parser.add_argument("--by-model", action="store_true", help="pool the submitters of a model")
+    parser.add_argument("--breakdown", action="store_true", help="also by family and by failure")
+    parser.add_argument("--out", metavar="FILE", help="write the board as JSON")
+    parser.add_argument("--overwrite", action="store_true", help="let it replace an existing file")
+    add_format_flag(parser)
+
+
+def execute(args: Args) -> int:
+    if args.out:
+        check_writable(args.out, args.overwrite)
+    leaderboard = make_leaderboard(load_runs(args.paths))
+    text = json.dumps(leaderboard, indent=1)
+    if out := args.out or (not args.paths and LEADERBOARD_FILE):
+        write_atomically(out, [text, "\n"])
+        note(f"wrote {out}")
+    if args.format == "json":
+        print(text)
+    elif args.format == "csv":
+        entries = [
+            ([b["title"], *cells], e)
+            for b in leaderboard["boards"]
+            for cells, e in _entries(b, args)
+        ]
+        print(totals_table(["board", "model", "submitter", "runs"], entries, "csv"))
+    else:
+        print(
+            "\n\n".join(block for board in leaderboard["boards"] for block in _blocks(board, args))
+        )
+    return DONE
+
+
+def _entries(board: dict[str, Any], args: Args) -> list[tuple[list[Cell], dict[str, Any]]]:
+    return [
+        (
+            [
+                e["model"],
+                ", ".join(e["submitters"]) if args.by_model else e["submitter"],
+                len(e["runs"]),
+            ],
+            e,
+        )
+        for e in board["byModel" if args.by_model else "rows"]
+    ]
+
+
+def _blocks(board: dict[str, Any], args: Args) -> list[str]:
+    heading = (
+        f"{board['title']} (rubric {board['rubricVersion']}, prompt {board['promptHash'][:8]})"
+    )
+    blocks = [f"### {markdown_text(heading)}" if args.format == "md" else printable(heading)]
+    if entries := _entries(board, args):
+        blocks.append(totals_table(["model", "submitter", "runs"], entries, args.format))
+    if entries and args.breakdown:
+        totals = [entry for _, entry in entries]
+        names = [entry["model"] for entry in totals]
+        categories = dict.fromkeys(name for entry in totals for name in entry["failureCategories"])
+        lines = [[name, *(e["failureCategories"].get(name) for e in totals)] for name in categories]
+        blocks += [
+            family_table(names, totals, args.format),
+            render(["failure", *names], lines, args.format),
+        ]
+    if board["incomplete"]:
+        lines = [
+            [
+                run["model"],
+                run["submitter"],
+                f"{run['passed']}/{run['total']}",
+                run["run"],
+                run["reason"],
+            ]
+            for run in board["incomplete"]
+        ]
+        blocks.append(
+            render(["not ranked", "submitter", "passed", "file", "why"], lines, args.format)
+        )
+    return blocks

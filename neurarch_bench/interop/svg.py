@@ -1,0 +1,105 @@
+"""A drawing of a graph, with shapes on its edges and faulty layers marked."""
+
+from __future__ import annotations
+
+from html import escape
+from itertools import pairwise
+
+from ..common.text import clip, dims, plural, printable
+from ..layers.terminals import Input, Output
+from ..verifier import Node, Report
+from .layout import NODE_WIDTH, Spot, lay_out
+
+MAX_DRAWN = 400
+_HEIGHT, _PITCH, _MARGIN = 38, 66, 14
+
+# In a report these variables follow the theme; alone, the fallbacks apply.
+STYLE = (
+    ".graph{font:12px system-ui,sans-serif;fill:var(--ink,#1c2330)}"
+    ".graph .paper{fill:var(--paper,#fff)}"
+    ".graph path{fill:none;stroke:var(--line,#8a94a6);stroke-width:1.3}"
+    ".graph .tip{fill:var(--line,#8a94a6);stroke:none}"
+    ".graph g rect{fill:var(--panel,#f3f5f9);stroke:var(--line,#8a94a6)}"
+    ".graph text{text-anchor:middle}.graph .name{font-weight:600}"
+    ".graph .kind,.graph .shape{font-size:11px;fill:var(--muted,#566074)}"
+    ".graph .shape{text-anchor:start;paint-order:stroke;stroke:var(--paper,#fff);stroke-width:4px}"
+    ".graph .fault rect{fill:var(--bad-soft,#fde8e6);stroke:var(--bad,#b3261e);stroke-width:2}"
+    ".graph .fault .name{fill:var(--bad,#b3261e)}"
+    ".graph .loop{stroke:var(--bad,#b3261e);stroke-dasharray:5 3}"
+)
+
+
+def draw(report: Report) -> str:
+    nodes = report.nodes[:MAX_DRAWN]
+    layout = lay_out(nodes)
+    faults: dict[str | None, list[str]] = {}
+    for finding in report.blockers:
+        faults.setdefault(finding.component, []).append(finding.message)
+    left_out = len(report.nodes) - len(nodes)
+    width = max(layout.width, NODE_WIDTH) + 2 * _MARGIN + 50  # room for the last shape label
+    height = max(1, layout.rows + bool(left_out)) * _PITCH - _PITCH + _HEIGHT + 2 * _MARGIN
+
+    body = [*map(_edge, layout.routes), *(_loop(*edge) for edge in layout.back_edges)]
+    for spot, node in zip(layout.spots, nodes):
+        body.append(_node(spot, node, faults.get(node.name, [])))
+    if left_out:
+        body.append(f'<text x="{NODE_WIDTH // 2}" y="{height - 40}">and {left_out:,} more</text>')
+    size, flaws = plural(len(report.nodes), "layer"), plural(len(report.blockers), "fault")
+    label = f"A graph of {size}, with {flaws}"
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="graph" role="img" aria-label="{label}" '
+        f'width="{width}" height="{height}" viewBox="{-_MARGIN} {-_MARGIN} {width} {height}">'
+        f"<style>{STYLE}</style>"
+        f'<rect class="paper" x="{-_MARGIN}" y="{-_MARGIN}" width="{width}" height="{height}"/>\n'
+        + "\n".join(body)
+        + "\n</svg>"
+    )
+
+
+def _edge(route: list[Spot]) -> str:
+    steps = [f"M{route[0].x} {route[0].row * _PITCH + _HEIGHT}"]
+    for upper, lower in pairwise(route):
+        top = lower.row * _PITCH
+        bend = top - (_PITCH - _HEIGHT) // 2
+        end = top - 5 if lower.node else top
+        steps.append(
+            f"V{end}"
+            if upper.x == lower.x
+            else f"C{upper.x} {bend + 6} {lower.x} {bend - 10} {lower.x} {end}"
+        )
+        steps.append("" if lower.node else f"V{top + _HEIGHT}")
+    tip = f'<path class="tip" d="M{route[-1].x} {route[-1].row * _PITCH}l-4 -7h8z"/>'
+    return f'<path d="{"".join(steps)}"/>{tip}'
+
+
+def _loop(source: Spot, target: Spot) -> str:
+    (x1, y1), (x2, y2) = (
+        (s.x + s.half_width, s.row * _PITCH + _HEIGHT // 2) for s in (source, target)
+    )
+    return f'<path class="loop" d="M{x1} {y1 + 6}C{x1 + 60} {y1} {x2 + 60} {y2} {x2} {y2 - 6}"/>'
+
+
+def _node(spot: Spot, node: Node, faults: list[str]) -> str:
+    kind = node.kind.type_name if node.kind else node.type
+    params = node.layer.params() if node.built else 0
+    radius = _HEIGHT // 2 if node.kind in (Input, Output) else 6
+    tooltip = escape("\n".join(map(printable, faults or [node.name])))
+    name = escape(("✕ " if faults else "") + clip(node.name, 22))
+    detail = escape(clip(f"{kind} · {_short(params)}" if params else kind, 30))
+    shape = dims(node.shape) if node.shape else "?"
+    return (
+        f'<g class="{"fault" if faults else "layer"}" '
+        f'transform="translate({spot.x} {spot.row * _PITCH})">'
+        f"<title>{tooltip}</title>"
+        f'<rect x="{-NODE_WIDTH // 2}" width="{NODE_WIDTH}" height="{_HEIGHT}" rx="{radius}"/>'
+        f'<text class="name" y="16">{name}</text><text class="kind" y="30">{detail}</text>'
+        + (f'<text class="shape" x="9" y="{_HEIGHT + 15}">{shape}</text>' if node.consumers else "")
+        + "</g>"
+    )
+
+
+def _short(count: int) -> str:
+    for unit, size in (("B", 10**9), ("M", 10**6), ("k", 10**3)):
+        if count >= size:
+            return f"{count / size:,.1f}{unit}"
+    return str(count)

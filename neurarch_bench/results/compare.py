@@ -1,0 +1,63 @@
+"""Two contenders on the same tasks, and whether the gap between them is more than noise."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..common.errors import BenchError
+from ..runner.journal import digest
+from . import stats
+from .board import per_task
+from .leaderboard import by_board, conditions, describe_mode, title
+from .runs import Run
+
+SIGNIFICANCE = 0.05
+
+
+def _rates(runs: Sequence[Run]) -> dict[str, float]:
+    """By the task's content, since one id can mean two tasks in two task files."""
+    rows = []
+    for run in runs:
+        content = {task["id"]: digest(task) for task in run.result["tasks"]}
+        rows += [
+            row | {"taskId": content[row["taskId"]]} for row in run.rows if row["taskId"] in content
+        ]
+    return per_task(rows, lambda row: row["pass"])
+
+
+def _paired(a: Sequence[Run], b: Sequence[Run]) -> dict[str, Any] | None:
+    ours, theirs = conditions(a[0]), conditions(b[0])
+    first, second = _rates(a), _rates(b)
+    shared = [task for task in first if task in second]
+    if not shared or ours["rubricVersion"] != theirs["rubricVersion"]:
+        return None
+    gaps = [first[task] - second[task] for task in shared]
+    wins, losses = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
+    p_value = stats.sign_test(wins, losses)
+    modes = [describe_mode(c["turns"], c["toolCalls"]) for c in (ours, theirs)]
+    return {
+        "on": title(ours)
+        if ours == theirs
+        else f"the tasks in common; {' against '.join(dict.fromkeys(modes))}",
+        "tasks": len(shared),
+        "unpaired": len(first) + len(second) - 2 * len(shared),
+        "passRates": [stats.mean([rates[task] for task in shared]) for rates in (first, second)],
+        "gap": stats.mean(gaps),
+        "interval": list(stats.paired_interval(gaps)),
+        "wins": wins,
+        "losses": losses,
+        "pValue": p_value,
+        "significant": p_value < SIGNIFICANCE,
+    }
+
+
+def compare(a: Sequence[Run], b: Sequence[Run]) -> list[dict[str, Any]]:
+    """One comparison for each board that both are on, or for the one board that each is on."""
+    ours, theirs = by_board(a), by_board(b)
+    pairs = [(x, y) for x in ours for y in theirs]
+    if len(pairs) > 1:
+        pairs = [(x, y) for x, y in pairs if conditions(x[0]) == conditions(y[0])]
+    if not (comparisons := [found for pair in pairs if (found := _paired(*pair))]):
+        raise BenchError("the two have no scored task in common under one rubric and mode")
+    return comparisons

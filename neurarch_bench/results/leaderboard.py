@@ -1,0 +1,124 @@
+"""The leaderboard, derived from runs alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from ..common.text import plural
+from ..runner.episode import Mode
+from ..runner.journal import digest
+from .board import scored, summarise
+from .lift import measure_lift
+from .runs import Run
+from .splits import describe_split
+
+LEADERBOARD_FILE = "leaderboard-data.json"
+LEADERBOARD_VERSION = 1
+
+K = TypeVar("K", bound=Hashable)
+
+
+def group_runs(runs: Iterable[Run], key: Callable[[Run], K]) -> dict[K, list[Run]]:
+    groups: dict[K, list[Run]] = {}
+    for run in runs:
+        groups.setdefault(key(run), []).append(run)
+    return groups
+
+
+def conditions(run: Run) -> dict[str, Any]:
+    """What runs must share to be ranked together. Samples and a control change no pass rate."""
+    result = run.result
+    return {
+        "split": result["split"],
+        **{key: result[key] for key in ("rubricVersion", "generatorVersion", "promptHash")},
+        **{key: result["mode"][key] for key in ("turns", "toolCalls")},
+    }
+
+
+def describe_mode(turns: int, tool_calls: int) -> str:
+    mode = "single shot" if turns == 1 else f"{turns} turns with feedback"
+    return f"{mode}, {plural(tool_calls, 'tool call')} a turn" if tool_calls else mode
+
+
+def title(board: dict[str, Any]) -> str:
+    return f"{describe_split(board['split'])}; {describe_mode(board['turns'], board['toolCalls'])}"
+
+
+def by_board(runs: Iterable[Run]) -> list[list[Run]]:
+    """The runs of each board: the newest rubric first, then the plainest mode and split."""
+
+    def order(group: list[Run]) -> tuple[Any, ...]:
+        shared = conditions(group[0])
+        mode = shared["turns"], shared["toolCalls"]
+        return -shared["rubricVersion"], mode, len(shared["split"]), title(shared), digest(shared)
+
+    return sorted(group_runs(runs, lambda run: digest(conditions(run))).values(), key=order)
+
+
+def pooled(runs: Sequence[Run]) -> dict[str, Any]:
+    """Every attempt counts, and each task counts once: so running again cannot lift a row."""
+    rows = [row for run in runs for row in run.rows]
+    totals = {"runs": sorted(run.name for run in runs), **summarise(rows)}
+    modes = [Mode.from_json(run.result["mode"]) for run in runs]
+    mode = modes[0]._replace(control=all(mode.control for mode in modes))
+    if mode.turns > 1 and (lift := measure_lift(rows, mode)):
+        totals["passRateByTurn"] = [round(rate, 4) for rate in lift.by_turn]
+        for key, gap in (("lift", lift.lift), ("liftOverControl", lift.over_control)):
+            if gap:
+                totals[key] = [round(value, 4) for value in (gap.value, *gap.interval)]
+    return totals
+
+
+def _ranked(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    return sorted(entries, key=lambda e: (-e["passRate"], -e["avgScore"], e["model"], e["runs"]))
+
+
+def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
+    complete = [run for run in runs if run.gap() is None]
+    by_row = group_runs(complete, lambda run: (run.submitter, run.model))
+    return {
+        "title": title(shared := conditions(runs[0])),
+        **shared,
+        "tasks": len(runs[0].result["tasks"]),
+        "rows": _ranked(
+            {"submitter": submitter, "model": model, **pooled(own)}
+            for (submitter, model), own in by_row.items()
+        ),
+        "byModel": _ranked(
+            {"model": model, "submitters": sorted({run.submitter for run in own}), **pooled(own)}
+            for model, own in group_runs(complete, lambda run: run.model).items()
+        ),
+        "incomplete": [
+            {
+                "submitter": run.submitter,
+                "model": run.model,
+                "run": run.name,
+                "reason": gap,
+                "passed": sum(row["pass"] for row in run.rows),
+                "total": len(scored(run.rows)),
+            }
+            for run in runs
+            if (gap := run.gap())
+        ],
+    }
+
+
+def make_leaderboard(runs: Iterable[Run]) -> dict[str, Any]:
+    boards = [make_one_board(group) for group in by_board(runs)]
+    return {"formatVersion": LEADERBOARD_VERSION, "boards": boards}
+
+
+def by_name(leaderboard: Any) -> Any:
+    """The same content with each board and row under its name, so a difference can be named."""
+    if isinstance(leaderboard, dict):
+        return {key: by_name(value) for key, value in leaderboard.items()}
+    if not isinstance(leaderboard, list) or not all(isinstance(e, dict) for e in leaderboard):
+        return leaderboard
+    named: dict[str, Any] = {}
+    for entry in leaderboard:
+        name = " / ".join(
+            str(entry[key]) for key in ("title", "submitter", "model") if key in entry
+        )
+        named[f"[{name}]" + "'" * (f"[{name}]" in named) * len(named)] = by_name(entry)
+    return {**named, "order": list(named)} if named else {}

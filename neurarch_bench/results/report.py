@@ -1,0 +1,91 @@
+"""One self-contained HTML page of some runs.
+
+The page builds itself from JSON, and puts every string in as text. Prompts, replies and drawings
+are compressed by task and unpacked only when opened, which keeps a large run quick.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from ..runner.episode import Row
+from ..tracks import load_track
+from ..tracks.base import Grade, Track
+from .leaderboard import by_board, make_one_board
+from .runs import Run
+
+
+def _asset(name: str) -> str:
+    with open(os.path.join(os.path.dirname(__file__), "page", name), encoding="utf-8") as file:
+        return file.read()
+
+
+def is_report(path: str) -> bool:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        return b"<title>neurarch-bench report" in file.read(2000)
+
+
+def make_report(runs: Sequence[Run]) -> str:
+    data = {"boards": [_board(group) for group in by_board(runs)]}
+    script = _asset("widgets.js") + _asset("report.js")
+    pieces = {
+        "SCRIPT_HASH": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "STYLE": _asset("report.css"),
+        "SCRIPT": script,
+        "DATA": json.dumps(data).replace("<", "\\u003c"),  # so that nothing can end its element
+    }
+    # Split once, and not replaced in turn: the data may itself hold a placeholder.
+    parts = _asset("report.html").split("%%")
+    return "".join(pieces[part] if position % 2 else part for position, part in enumerate(parts))
+
+
+def _board(runs: Sequence[Run]) -> dict[str, Any]:
+    track = load_track(runs[0].result["split"]["track"])
+    tasks = {raw["id"]: raw for run in runs for raw in run.result["tasks"]}
+    rows_of: dict[str, list[tuple[Run, Row]]] = {task_id: [] for task_id in tasks}
+    for run in runs:
+        for row in run.rows:
+            rows_of.get(row["taskId"], []).append((run, row))
+    several = len({run.submitter for run in runs}) > 1
+    systems: dict[str, int] = {}
+    attempts = []
+    details: list[str] = []
+    for task_id, own in rows_of.items():
+        task = track.from_json(tasks[task_id], f"{runs[0].name}, task {task_id}")
+        *system, user = (message.content for message in track.messages(task))
+        for position, (run, row) in enumerate(own):
+            attempts.append(
+                {
+                    "contender": f"{run.model} ({run.submitter})" if several else run.model,
+                    **{key: row[key] for key in ("taskId", "family", "status", "score", "tokens")},
+                    "categories": row["failureCategories"],
+                    "detail": [len(details), position],
+                }
+            )
+        detail = {
+            "system": systems.setdefault("\n\n".join(system), len(systems)),
+            "prompt": user,
+            "attempts": [_attempt(track, task, run, row) for run, row in own],
+        }
+        details.append(base64.b64encode(zlib.compress(json.dumps(detail).encode())).decode())
+    stale = runs[0].result["rubricVersion"] != track.rubric_version
+    extras = {"attempts": attempts, "details": details, "systems": list(systems), "stale": stale}
+    return make_one_board(runs) | extras
+
+
+def _attempt(track: Track[Any], task: Any, run: Run, row: Row) -> dict[str, Any]:
+    grade: Grade | None = None
+    turns = []
+    for turn in row["turns"]:
+        grade = track.grade(task, turn["reply"], grade)
+        shown = {key: turn[key] for key in ("reply", "pass", "score", "failures")}
+        turns.append(shown | {"toolCalls": turn.get("toolCalls", []), "svg": track.draw(grade)})
+    return {"run": run.name, "error": row.get("error"), "turns": turns}

@@ -1,0 +1,84 @@
+"""Result files gathered from files and folders, with shards joined and copies dropped."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..common.errors import BenchError
+from ..common.files import label
+from ..runner.episode import Row
+from ..runner.journal import digest
+from .board import grouped
+from .document import Result, read_result, require_sound_rows
+from .shards import merge_shards, run_identity
+
+RESULTS_FOLDER = "results"
+
+
+class Run(NamedTuple):
+    """One contender's part of one result."""
+
+    name: str  # of its file
+    result: Result
+    provider: str
+    rows: list[Row]
+
+    @property
+    def model(self) -> str:
+        return str(self.result["models"].get(self.provider, self.provider))
+
+    @property
+    def submitter(self) -> str:
+        return self.result["submitter"] or "anonymous"
+
+    def gap(self) -> str | None:
+        """Why it cannot be ranked, if so."""
+        if shard := self.result["split"].get("shard"):
+            return f"shard {shard[0]} of {shard[1]}, without all the others"
+        if errors := sum(row["status"] == "ERROR" for row in self.rows):
+            return f"provider errors in {errors} of {len(self.rows)} rows"
+        if {row["taskId"] for row in self.rows} != {task["id"] for task in self.result["tasks"]}:
+            return "its rows do not match its tasks"
+        return None
+
+
+def result_paths(paths: Sequence[str]) -> list[str]:
+    """Each file, and the .json files under each folder. With no paths, those of results/."""
+    if not paths and not os.path.isdir(RESULTS_FOLDER):
+        raise BenchError(f"there is no {RESULTS_FOLDER}/ folder here; name some result files")
+    found = []
+    for path in paths or [RESULTS_FOLDER]:
+        inside = sorted(
+            os.path.join(folder, name).replace(os.sep, "/")
+            for folder, _, names in os.walk(path)
+            for name in names
+            if name.lower().endswith(".json")
+        )
+        if os.path.isdir(path) and not inside:
+            raise BenchError(f"{label(path)} holds no .json file")
+        found += inside or [path]
+    return list(dict.fromkeys(found))
+
+
+def load_runs(paths: Sequence[str]) -> list[Run]:
+    results = {path: require_sound_rows(read_result(path), path) for path in result_paths(paths)}
+    sharded: dict[str, dict[str, Result]] = {}
+    for path, result in results.items():
+        if "shard" in result["split"]:
+            sharded.setdefault(digest(run_identity(result)), {})[path] = result
+    for shards in sharded.values():
+        numbers = {result["split"]["shard"][0] for result in shards.values()}
+        if len(numbers) == next(iter(shards.values()))["split"]["shard"][1]:
+            results = {path: result for path, result in results.items() if path not in shards}
+            results[" + ".join(shards)] = merge_shards(shards)
+    distinct: dict[str, Run] = {}
+    for path, result in results.items():
+        for provider, rows in grouped(result["rows"], "provider").items():
+            run = Run(path, result, provider, rows)
+            # A copy of a lucky run, or one merged again from its shards, is not a second run.
+            distinct.setdefault(
+                digest([run.submitter, run.model, result["promptHash"], result["mode"], rows]), run
+            )
+    return list(distinct.values())
