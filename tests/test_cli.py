@@ -1,0 +1,212 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.helpers import (
+    COMMAND,
+    TRACK,
+    chain,
+    child_environment,
+    cli,
+    linear,
+    load,
+    save,
+    save_lines,
+)
+
+GOOD = chain([1, 32], linear("head", 32, 2)).to_json()
+BAD = chain([1, 32], linear("head", 31, 2)).to_json()
+OLD_STYLE_TASK = {
+    "task": {
+        "id": "old",
+        "spec": "Add a head.",
+        "constraints": {
+            "mustContainTypes": ["linear"],
+            "maxParams": 99,
+            "minScore": 50,
+            "forbidBlockers": True,
+        },
+    },
+    "start": chain([1, 32]).to_json(),
+    "reference": [{"type": "replace_model", **GOOD}],
+}
+
+
+def reference_reply(task_id):
+    return {"taskId": task_id, "reply": json.dumps({"actions": TRACK.find(task_id).reference})}
+
+
+def test_the_main_job_needs_only_the_standard_library():
+    command = [COMMAND[0], "-S", *COMMAND[1:], "--providers=reference,noop"]
+    out = subprocess.check_output(command, env=child_environment(), text=True)
+    assert "12/12" in out and "0/12" in out
+    assert list(Path().iterdir()) == []
+
+
+def test_the_result_file():
+    assert (
+        cli("--provider", "reference,noop", "--generate", 50, "--seed", -7, "--out=r.json").status
+        == 0
+    )
+    result = load("r.json")
+    assert [(e["provider"], e["passed"], e["total"]) for e in result["board"]] == [
+        ("reference", 50, 50),
+        ("noop", 0, 50),
+    ]
+    assert {
+        "provider",
+        "taskId",
+        "status",
+        "pass",
+        "score",
+        "failures",
+        "failureCategories",
+        "tokens",
+        "ms",
+    } <= result["rows"][0].keys()
+    assert cli("reproduce", "r.json").status == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--provders=noop", "did you mean --providers?"),
+        ("--gen=5", "unknown flag --gen"),
+        ("--providers=refrence", "did you mean reference?"),
+        ("chek", "did you mean check?"),
+        ("--only=cnn-cifr", "did you mean cnn-cifar?"),
+        ("--generate=3 --only=mlp/0/1", "did you mean mlp/0/0?"),
+        ("--only=exact-count/7/0", "exact-count@LEVEL/SEED/ORDINAL"),
+        ("--generate=5 --families=two-towers", "did you mean two-tower?"),
+        ("--generate=5 --tier=servng", "did you mean serving?"),
+        ("--generate=5 --tier=hard --families=mlp", "is in tier core"),
+        ("--generate=5 --tier=core --level=2", "--level applies to the hard tier"),
+        ("--track=desing", "did you mean design?"),
+        ("--format=mdd", "did you mean md?"),
+        ("--seed=7", "add --generate=N"),
+        ("--generate=0", "whole number from 1"),
+        ("--generate=5 --curated", "give only one"),
+        ("--shard=0/4", "I from 1 to N"),
+        ("--control", "add --turns=2"),
+        ("--temperature=0", "needs a model API"),
+        ("--providers=claude", "set ANTHROPIC_API_KEY"),
+        ("--providers=openrouter", "needs a model"),
+        ("--providers=local:m --base-url=localhost:8000", "such as http://"),
+        ("--providers=local:m --base-url=http://u:secret@127.0.0.1", "may hold no password"),
+        ("--providers=cmd:no-such-program", "there is no program"),
+        ("--out=missing/r.json", "there is no folder"),
+        ("check nothing.json", "cannot read nothing.json"),
+        ("check .", "no config.json"),
+    ],
+)
+def test_a_mistake_is_an_error_that_says_what_to_do(words, message):
+    outcome = cli(*words.split())
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
+
+
+def test_an_existing_result_is_not_overwritten_silently(monkeypatch):
+    monkeypatch.setenv("LEADERBOARD_OUT", "r.json")
+    Path("r.json").write_text("precious")
+    assert cli().status == 2 and Path("r.json").read_text() == "precious"
+    assert cli("--overwrite").status == 0 and load("r.json")["formatVersion"] == 1
+
+
+def test_check_and_export():
+    good = cli("check", save("g.json", GOOD))
+    assert good.status == 0 and "head   linear  [1, 2]           66" in good.out
+    bad = cli("check", save("b.json", BAD), "--json")
+    assert bad.status == 1 and bad.json()["findings"][0]["component"] == "head"
+    assert "self.head = nn.Linear(32, 2)" in cli("export", "g.json").out
+    assert cli("export", "b.json")[:2] == (1, "")
+
+
+def test_check_gives_a_line_for_each_line_even_a_broken_one():
+    Path("g.jsonl").write_text(f"{json.dumps(GOOD)}\n\n{{oops\n{json.dumps(BAD)}\n")
+    outcome = cli("check", "g.jsonl", "--json")
+    assert [line["ok"] for line in outcome.lines()] == [True, None, False]
+    assert outcome.status == 2 and "line 3" in outcome.lines()[1]["error"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+def test_files_read_alike_however_they_were_saved(encoding):
+    Path("g.json").write_bytes(json.dumps(GOOD, indent=1).replace("\n", "\r\n").encode(encoding))
+    assert cli("check", "g.json", "--json").json()["params"] == 66
+    lines = f"{json.dumps(reference_reply('cnn-cifar'))}\r\n\r\n" * 2
+    Path("r.jsonl").write_bytes(lines.encode(encoding))
+    assert "2/2" in cli("grade", "r.jsonl").out
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "is empty"),
+        (b'{\n"components": [1,]}', "line 2"),
+        (b"// note\n{}", "no comments"),
+        (b'{"name": "caf\xe9"}', "save as UTF-8"),
+        (b"[" * 100_000, "nested more than 64"),
+    ],
+    ids=range(5),
+)
+def test_an_unreadable_file_is_refused_with_its_cause(data, message):
+    Path("g.json").write_bytes(data)
+    outcome = cli("check", "g.json")
+    assert outcome.status == 2 and message in outcome.err
+
+
+def test_grade_finds_tasks_by_id_and_takes_repeats_as_samples():
+    lines = [
+        reference_reply("mlp/7/3"),
+        {"taskId": "mlp/7/3", "reply": None},
+        reference_reply("autoencoder"),
+    ]
+    assert cli("grade", save_lines("r.jsonl", lines), "--out=r.json").status == 0
+    rows = load("r.json")["rows"]
+    assert [(r["sample"], r["status"]) for r in rows] == [(0, "PASS"), (1, "FAIL"), (0, "PASS")]
+    assert rows[1]["failureCategories"] == ["unreadable-reply"]
+    assert cli("reproduce", "r.json").status == 0
+    outcome = cli("grade", "r.jsonl", "--generate=5", "--seed=7")
+    assert outcome.status == 2 and "r.jsonl, line 1: in this split, unknown task id" in outcome.err
+
+
+def test_task_files_of_the_javascript_harness():
+    outcome = cli(
+        "--tasks",
+        save("t.json", {"tasks": [OLD_STYLE_TASK]}),
+        "--providers=reference,noop",
+        "--out=r.json",
+    )
+    assert [row["status"] for row in load("r.json")["rows"]] == ["PASS", "FAIL"]
+    assert "minScore is ignored" in outcome.err
+    assert "at most 99 parameters" in cli("tasks", "--tasks=t.json").out
+    Path("t.json").write_text(Path("t.json").read_text().replace("maxParams", "maxParms"))
+    assert "did you mean maxParams?" in cli("--tasks=t.json").err
+    assert cli("reproduce", "r.json").status == 0
+
+
+def test_text_stays_text():
+    name = "=cmd|<b>\x1b[31m"
+    assert "\x1b" not in cli("check", save("g.json", chain([1, 2], (name, name, {})).to_json())).out
+    save_lines("r.jsonl", [reference_reply("cnn-cifar")])
+    assert "\n'=cmd" in cli("grade", "r.jsonl", "--model", name, "--format=csv").out
+    assert r"=cmd\|\<b\>" in cli("grade", "r.jsonl", "--model", name, "--format=md").out
+
+
+def test_a_closed_pipe_is_no_error():
+    command = [*COMMAND, "tasks", "--generate=2000"]
+    with subprocess.Popen(
+        command, env=child_environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_traces_hold_the_prompt_and_the_reply():
+    cli("--only=autoencoder", "--traces=t.jsonl")
+    trace = json.loads(Path("t.jsonl").read_text())
+    assert (
+        "bottleneck" in trace["messages"][1]["content"]
+        and "replace_model" in trace["turns"][0]["reply"]
+    )

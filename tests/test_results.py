@@ -1,0 +1,134 @@
+"""Result files: reproducing them, and catching each kind of tampering."""
+
+import shutil
+from pathlib import Path
+
+import jsonschema
+import pytest
+from hypothesis import given
+from support.helpers import ROOT, cli, load, save
+from support.strategies import graph_like
+
+FROZEN = ROOT / "tests" / "cases" / "result-format-1.json"
+
+
+@pytest.fixture
+def checkout():
+    Path("results").mkdir()
+    cli(
+        "--providers=reference,noop",
+        "--generate=3",
+        "--seed=7",
+        "--turns=2",
+        "--out=results/r.json",
+    )
+    assert cli("leaderboard").status == cli("reproduce").status == 0
+
+
+def test_the_checked_in_results_reproduce_in_full(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    outcome = cli("reproduce")
+    assert outcome.status == 0 and "note:" not in outcome.out, outcome.out
+
+
+def flip_verdict(result):
+    result["rows"][3].update({"status": "PASS", "pass": True, "score": 100})
+
+
+def ease_task(result):
+    result["tasks"][0]["requirements"].pop()
+
+
+def drop_task(result):
+    gone = result["tasks"].pop()["id"]
+    result["rows"] = [row for row in result["rows"] if row["taskId"] != gone]
+
+
+@pytest.mark.parametrize(
+    ("tamper", "named"),
+    [
+        (flip_verdict, 'row noop mlp/7/0: status is "PASS" but recomputes to "FAIL"'),
+        (
+            lambda r: r["rows"][3]["turns"][0].update(score=99),
+            "row noop mlp/7/0: turns[0].score is 99",
+        ),
+        (lambda r: r["rows"][0]["turns"][0].update(reply="{}"), "row reference mlp/7/0: status"),
+        (lambda r: r["rows"][3]["turns"].pop(), 'recomputes to "ERROR"'),
+        (lambda r: r["rows"][0].update(tokens=5), "tokens is 5 but recomputes to 0"),
+        (lambda r: r["rows"].pop(4), "row noop kv-budget/7/0: is missing"),
+        (lambda r: r["rows"].append(r["rows"][0]), "row reference mlp/7/0: appears 2 times"),
+        (lambda r: r["rows"].append(r["rows"][0] | {"sample": 1}), "#1: is not part of this run"),
+        (drop_task, "tasks.residual-faults@1/7/0 is missing"),
+        (lambda r: r["tasks"].append(r["tasks"][0]), "not the size of the split"),
+        (ease_task, "tasks.mlp/7/0.requirements is"),
+        (lambda r: r["split"].update(seed="8"), "tasks.mlp/8/0 is missing"),
+        (lambda r: r.update(promptHash="0"), "promptHash is"),
+        (lambda r: r["board"][1].update(passed=3), "board.noop.passed is 3 but recomputes to 0"),
+        (
+            lambda r: r["board"].append(r["board"][0] | {"provider": "ghost"}),
+            "board.ghost is stored but",
+        ),
+    ],
+)
+def test_a_tampered_result_is_caught_by_row_and_field(checkout, tamper, named):
+    result = load("results/r.json")
+    tamper(result)
+    outcome = cli("reproduce", save("results/r.json", result))
+    assert outcome.status == 1 and named in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("tamper", "named"),
+    [
+        (
+            lambda rows: rows.append(rows[0] | {"model": "ghost"}),
+            "[anonymous / ghost] is stored but does not follow",
+        ),
+        (
+            lambda rows: rows[1].update(passRate=0.9),
+            "[anonymous / noop].passRate is 0.9 but recomputes to 0.0",
+        ),
+        (lambda rows: rows.pop(), "[anonymous / noop] is missing"),
+        (lambda rows: rows.reverse(), "rows.order"),
+    ],
+)
+def test_a_tampered_board_is_caught(checkout, tamper, named):
+    board = load("leaderboard-data.json")
+    tamper(board["boards"][0]["rows"])
+    save("leaderboard-data.json", board)
+    outcome = cli("reproduce")
+    assert outcome.status == 1 and named in outcome.out
+
+
+def test_another_rubric_version_opens_and_shows_what_differs(checkout):
+    result = load("results/r.json") | {"rubricVersion": 0, "promptHash": "older"}
+    assert cli("reproduce", save("old.json", result)).status == 0
+    result["rows"][3]["score"] += 1
+    outcome = cli("reproduce", save("old.json", result))
+    assert "graded under rubric 0" in outcome.out and "row noop mlp/7/0: score is" in outcome.out
+    assert len(cli("leaderboard", "old.json", "results", "--format=json").json()["boards"]) == 2
+
+
+def test_a_file_of_format_1_opens_whole_and_meets_the_schema(checkout):
+    """That file is frozen: later releases must read it as it is."""
+    schema = load(ROOT / "docs" / "result.schema.json")
+    for path in (FROZEN, "results/r.json", *(ROOT / "results").glob("*.json")):
+        jsonschema.validate(load(path), schema)
+    assert cli("reproduce", FROZEN).status == cli("report", FROZEN).status == 0
+
+
+@given(graph_like([load(FROZEN)]))
+def test_no_damage_to_a_result_ends_in_a_traceback(damaged):
+    shutil.copy(save("r.json", damaged), "copy.json")
+    for words in (
+        "reproduce r.json",
+        "leaderboard r.json --breakdown",
+        "report r.json",
+        "merge r.json",
+    ):
+        assert cli(*words.split()).status in (0, 1, 2)
+
+
+def test_a_newer_format_or_another_kind_of_file_is_refused_by_name():
+    assert "upgrade neurarch-bench" in cli("reproduce", save("r.json", {"formatVersion": 2})).err
+    assert "not a result file" in cli("reproduce", save("r.json", {"components": []})).err
