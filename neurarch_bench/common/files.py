@@ -77,6 +77,8 @@ def _cause(error: json.JSONDecodeError) -> str:
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip()
     if not rest:
         return "it ends early"
+    if rest.startswith("```"):
+        return "remove the Markdown fence around it"
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments"
     if (rest[0] in "]}" and before.endswith(",")) or "trailing comma" in error.msg:

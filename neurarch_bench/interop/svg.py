@@ -5,13 +5,13 @@ from __future__ import annotations
 from html import escape
 from itertools import pairwise
 
-from ..common.text import clip, dims, plural, printable
+from ..common.text import clip, plural, printable
 from ..layers.terminals import Input, Output
 from ..verifier import Node, Report
 from .layout import NODE_WIDTH, Spot, lay_out
 
 MAX_DRAWN = 400
-_HEIGHT, _PITCH, _MARGIN = 38, 66, 14
+_HEIGHT, _PITCH, _MARGIN = 38, 66, 26
 
 # In a report these variables follow the theme; alone, the fallbacks apply.
 STYLE = (
@@ -22,7 +22,7 @@ STYLE = (
     ".graph g rect{fill:var(--panel,#f3f5f9);stroke:var(--line,#8a94a6)}"
     ".graph text{text-anchor:middle}.graph .name{font-weight:600}"
     ".graph .kind,.graph .shape{font-size:11px;fill:var(--muted,#566074)}"
-    ".graph .shape{text-anchor:start;paint-order:stroke;stroke:var(--paper,#fff);stroke-width:4px}"
+    ".graph .shape{text-anchor:end;paint-order:stroke;stroke:var(--paper,#fff);stroke-width:4px}"
     ".graph .fault rect{fill:var(--bad-soft,#fde8e6);stroke:var(--bad,#b3261e);stroke-width:2}"
     ".graph .fault .name{fill:var(--bad,#b3261e)}"
     ".graph .loop{stroke:var(--bad,#b3261e);stroke-dasharray:5 3}"
@@ -36,7 +36,7 @@ def draw(report: Report) -> str:
     for finding in report.blockers:
         faults.setdefault(finding.component, []).append(finding.message)
     left_out = len(report.nodes) - len(nodes)
-    width = max(layout.width, NODE_WIDTH) + 2 * _MARGIN + 50  # room for the last shape label
+    width = max(layout.width, NODE_WIDTH) + 2 * _MARGIN + 46 * bool(layout.back_edges)
     height = max(1, layout.rows + bool(left_out)) * _PITCH - _PITCH + _HEIGHT + 2 * _MARGIN
 
     body = [*map(_edge, layout.routes), *(_loop(*edge) for edge in layout.back_edges)]
@@ -86,15 +86,14 @@ def _node(spot: Spot, node: Node, faults: list[str]) -> str:
     tooltip = escape("\n".join(map(printable, faults or [node.name])))
     name = escape(("✕ " if faults else "") + clip(node.name, 22))
     detail = escape(clip(f"{kind} · {_short(params)}" if params else kind, 30))
-    shape = dims(node.shape) if node.shape else "?"
+    shape = node.shown_shape() if node.consumers else ""
     return (
         f'<g class="{"fault" if faults else "layer"}" '
         f'transform="translate({spot.x} {spot.row * _PITCH})">'
         f"<title>{tooltip}</title>"
         f'<rect x="{-NODE_WIDTH // 2}" width="{NODE_WIDTH}" height="{_HEIGHT}" rx="{radius}"/>'
         f'<text class="name" y="16">{name}</text><text class="kind" y="30">{detail}</text>'
-        + (f'<text class="shape" x="9" y="{_HEIGHT + 15}">{shape}</text>' if node.consumers else "")
-        + "</g>"
+        f'<text class="shape" x="-8" y="{_HEIGHT + 15}">{shape}</text></g>'
     )
 
 

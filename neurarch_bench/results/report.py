@@ -78,7 +78,8 @@ def _board(runs: Sequence[Run]) -> dict[str, Any]:
         details.append(base64.b64encode(zlib.compress(json.dumps(detail).encode())).decode())
     stale = runs[0].result["rubricVersion"] != track.rubric_version
     extras = {"attempts": attempts, "details": details, "systems": list(systems), "stale": stale}
-    return make_one_board(runs) | extras
+    # A page gets published, so it names files and not where they were.
+    return make_one_board([run._replace(name=os.path.basename(run.name)) for run in runs]) | extras
 
 
 def _attempt(track: Track[Any], task: Any, run: Run, row: Row) -> dict[str, Any]:
@@ -88,4 +89,4 @@ def _attempt(track: Track[Any], task: Any, run: Run, row: Row) -> dict[str, Any]
         grade = track.grade(task, turn["reply"], grade)
         shown = {key: turn[key] for key in ("reply", "pass", "score", "failures")}
         turns.append(shown | {"toolCalls": turn.get("toolCalls", []), "svg": track.draw(grade)})
-    return {"run": run.name, "error": row.get("error"), "turns": turns}
+    return {"run": os.path.basename(run.name), "error": row.get("error"), "turns": turns}

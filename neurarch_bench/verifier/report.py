@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from ..common.text import clip
+from ..common.text import clip, dims
 from ..layers import Layer, Shape, rules
 from ..layers.terminals import Input, Output
 
@@ -31,7 +31,7 @@ class Node:
     report without blockers every node has both.
     """
 
-    __slots__ = ("consumers", "dtype", "inputs", "kind", "layer", "name", "shape", "type")
+    __slots__ = ("consumers", "dtype", "inputs", "kind", "layer", "likely", "name", "shape", "type")
 
     layer: Layer
 
@@ -40,11 +40,15 @@ class Node:
         self.inputs: list[Node] = []
         self.consumers: list[Node] = []
         self.shape: Shape = ()
+        self.likely: Shape = ()  # past a fault: the shape that every likely mend would give
         self.dtype: str | None = None
 
     @property
     def built(self) -> bool:
         return hasattr(self, "layer")
+
+    def shown_shape(self) -> str:
+        return dims(self.shape) if self.shape else f"{dims(self.likely) if self.likely else ''}?"
 
     def flops(self) -> int:
         return self.layer.flops([source.shape for source in self.inputs], self.shape)

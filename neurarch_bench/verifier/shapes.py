@@ -92,6 +92,7 @@ class ShapePass:
                 self._wanted[node.inputs[0]] = faults[0].wanted
         if outputs:
             self._guesses[node] = list(dict.fromkeys(outputs))[:_MOST_GUESSES]
+            node.likely = outputs[0] if len(self._guesses[node]) == 1 else ()
         else:
             self._carry_width(node, None)
 

@@ -130,10 +130,12 @@ function show(board) {
     unranked.length > 0 && section("Incomplete runs", "These are not ranked.", el("ul", {}, unranked)),
     models.length > 0 && board.turns > 1 && section("Lift by turn",
       "Tasks solved by each turn. The lift is in points, with its paired 95% interval.", lift(board)),
-    models.length > 0 && section("By family", "Attempts that passed.",
-      heatMap("Family", keys("families"), models, family), "compact"),
-    keys("failureCategories").length > 0 && section("Failures", "Attempts that failed in this way. One may fail in several.",
-      heatMap("Category", keys("failureCategories"), models, category), "compact"),
+    el("div", { class: "maps" }, [
+      models.length > 0 && section("By family", "Attempts that passed.",
+        heatMap("Family", keys("families"), models, family), "compact"),
+      keys("failureCategories").length > 0 && section("Failures", "Attempts that failed so. One may fail in several ways.",
+        heatMap("Category", keys("failureCategories").sort(), models, category), "compact failures"),
+    ].filter(Boolean)),
     section("Tasks", "Open one for its prompt, the reply, the findings and the graph.", attempts(board)),
   ];
   document.getElementById("content").replaceChildren(...sections.filter(Boolean));

@@ -72,7 +72,7 @@ def parse_requirement(raw: object, place: str) -> Requirement:
 def records_of(kind: type[R]) -> values.Reader[tuple[R, ...]]:
     def read(raw: Any) -> R:
         try:
-            return kind.parse(values.mapping(raw), "an object like this")
+            return kind.parse(values.mapping(raw), "in one")
         except BenchError as error:
             raise values.Invalid(f"valid ({error})") from None
 
