@@ -88,6 +88,9 @@ def test_the_result_file():
         ("--generate=0", "whole number from 1"),
         ("--generate=5 --curated", "give only one"),
         ("--shard=0/4", "I from 1 to N"),
+        ("--out=r.json --traces=./r.json", "the same file"),
+        ("--out=-", "use --format=json"),
+        ('--providers=groq --extra={"model":"other"}', "may not set model"),
         ("--control", "add --turns=2"),
         ("--temperature=0", "needs a model API"),
         ("--providers=claude", "set ANTHROPIC_API_KEY"),
@@ -168,6 +171,8 @@ def test_grade_finds_tasks_by_id_and_takes_repeats_as_samples():
     assert cli("reproduce", "r.json").status == 0
     outcome = cli("grade", "r.jsonl", "--generate=5", "--seed=7")
     assert outcome.status == 2 and "r.jsonl, line 1: in this split, unknown task id" in outcome.err
+    message = {"taskId": "autoencoder", "reply": {"role": "assistant", "content": "{}"}}
+    assert "must be the model's text" in cli("grade", save_lines("r.jsonl", [message])).err
 
 
 def test_task_files_of_the_javascript_harness():

@@ -115,6 +115,7 @@ def test_a_folder_and_a_nested_config(tmp_path):
     assert (
         answer["params"] == MODELS["Llama-2-7B"]["params"] and "text_config" in answer["notes"][0]
     )
+    assert "hidden_size 4096" in answer["notes"][1]
 
 
 def test_another_type_is_refused_by_name_and_a_bad_value_by_key():

@@ -171,4 +171,6 @@ def test_a_plan_that_needs_too_much_work_is_refused_whole():
     nested = {"type": "delete_components_matching", "namePattern": "(" * 20 + "a?" + "){99}" * 20}
     edited = apply_actions(graph, [update("x", dtype="float"), nested])
     assert edited.graph == graph and "none of it was applied" in edited.errors[0]
+    long_key = [update("x", **{"k" * 200_000: 1}), *[update("x")] * 1000]
+    assert "none of it was applied" in apply_actions(graph, long_key).errors[0]
     assert "over 100,000 actions" in apply_actions(graph, [{}] * 100_001).errors[0]

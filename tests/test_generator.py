@@ -10,7 +10,7 @@ from support.helpers import COMMAND, TRACK, child_environment, cli, curated, gen
 from neurarch_bench.tracks.design.families import FAMILIES, LEVELS
 
 # Changing a task or a prompt changes this. Raise the generator or rubric version along with it.
-PINNED = "dfb12c477d38971d"
+PINNED = "f2e7591237ac009e"
 PINNED_SPLIT = ["tasks", "--json", "--with-reference", "--generate=120", "--seed=7"]
 
 

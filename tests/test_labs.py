@@ -43,7 +43,8 @@ def test_a_private_seed_is_recorded_only_as_a_fingerprint():
         apart("reproduce", "r.json", "--seed-file=seed.txt").stdout
         == "ok    r.json: 6 rows reproduced\n"
     )
-    assert "could be guessed" in apart("--generate=3", NEURARCH_BENCH_SEED="7").stderr
+    for weak in ("7", ""):
+        assert "could be guessed" in apart("--generate=3", NEURARCH_BENCH_SEED=weak).stderr
 
 
 def test_the_example_family_is_sound_and_its_results_reproduce():

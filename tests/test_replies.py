@@ -3,7 +3,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.helpers import TRACK, cases, curated
+from support.helpers import TRACK, cases, chain, curated, rebuild
 from support.strategies import actions_on, graph_like, json_values
 
 from neurarch_bench.common.errors import ReplyError
@@ -38,6 +38,7 @@ def test_a_plan_cut_anywhere_is_never_completed_nor_replaced_by_a_draft(before):
     [
         f'{FINAL}\nThat is in the form {{"actions": [...]}} that you asked for.',
         f'{{"plan": {FINAL}}}',
+        f"No `<think>` is needed. {FINAL}",
         f"<Thinking>{DRAFT}</Thinking>{FINAL}",
         f"[THINK]{DRAFT}[/THINK]{FINAL}",
         f'Start {{"actions": [{{"type": "upd... no: {FINAL}',
@@ -46,6 +47,7 @@ def test_a_plan_cut_anywhere_is_never_completed_nor_replaced_by_a_draft(before):
         f'{FINAL} The graph is now [{{"name": "fc", "type": "linear"}}].',
         FINAL.replace("8", "(2 + 2) * 4 / 2"),
         FINAL.replace('"type"', "type"),
+        DRAFT + FINAL.replace('"actions"', "\u201cactions\u201d"),
     ],
 )
 def test_the_plan_is_found(reply):
@@ -55,6 +57,9 @@ def test_the_plan_is_found(reply):
 def test_a_broken_last_plan_is_an_error_and_not_the_draft():
     broken = FINAL.replace(', "name"', ' "name"')
     assert outcome(f"{DRAFT} Better: {broken} Done.") == {"error": "malformed plan"}
+    commented = '{"actions": [ // fix\n {"type": "update_param" "name": "a"}]} Done.'
+    assert outcome(DRAFT + commented) == {"error": "malformed plan"}
+    assert outcome(DRAFT + json.dumps({"actions": PLAN[0]})) == {"error": "no actions found"}
 
 
 def test_a_tag_inside_a_string_is_text():
@@ -68,10 +73,24 @@ def test_numbers_out_of_range(number):
 
 
 @pytest.mark.parametrize(
-    "unit", ["[", "{", '{"a":', "[{", '{"actions":[', "<think>", '{"', "{/*", '{"a":(', "{'a':\""]
+    "unit",
+    [
+        "[",
+        "{",
+        '{"a":',
+        "[{",
+        '{"actions":[',
+        "<think>",
+        '{"',
+        "{/*",
+        '{"a"/*',
+        '{"a"#',
+        '{"a":(',
+        "{'a':\"",
+    ],
 )
 def test_long_hostile_replies_are_errors(unit):
-    assert "error" in outcome(unit * 30_000)
+    assert "error" in outcome(unit * 30_000 + "\n</think>")
 
 
 @given(json_values)
@@ -79,6 +98,21 @@ def test_the_loose_reader_agrees_with_json_on_json(value):
     reader = LooseReader(text := json.dumps(value), 0)
     read = reader.value()
     assert reader.non_finite or read == json.loads(text)
+
+
+def test_a_vast_graph_is_cut_short_in_feedback_and_in_a_drawing():
+    ends = [
+        (f"{side}{i}", "add", {}, "x" if side == "a" else "hub")
+        for side in "ab"
+        for i in range(200)
+    ]
+    graph = chain(
+        [1, 32], *ends[:200], ("hub", "add", {}, *(end[0] for end in ends[:200])), *ends[200:]
+    )
+    plan = [*rebuild(graph), {"type": "delete_component", "name": "hub"}]
+    grade = TRACK.grade(TASKS[0], json.dumps(plan))
+    assert len(grade.state.graph.connections) > 40_000
+    assert max(len(TRACK.feedback(TASKS[0], grade)), len(TRACK.draw(grade))) < 250_000
 
 
 TASKS = curated()

@@ -68,6 +68,7 @@ SLICED = sequence(
     act("sum", "add", "a", "s"),
     linear("b", 16, 16),
 )
+FIRST = ("first", "select", {"dim": 1, "index": 0})
 LOAD = {"batch": 100_000, "context": 32}
 
 # A requirement, a graph that meets it, one that does not, and the category of that failure.
@@ -124,6 +125,36 @@ EXAMPLES = [
         "erases-data",
     ),
     ({"type": "noErasers"}, BLOCK, SLICED, "erases-data"),
+    (
+        {"type": "noErasers"},
+        sequence(attention(), FIRST),
+        sequence(FIRST, linear("a", 16, 2)),
+        "erases-data",
+    ),
+    (
+        {"type": "noErasers"},
+        BLOCK,
+        sequence(("u", "upsample", {"scaleFactor": 2}), linear("a", 32, 2)),
+        "erases-data",
+    ),
+    (
+        {"type": "noErasers"},
+        BLOCK,
+        sequence(("u", "adaptiveAvgPool1d", {"outputSize": 32}), linear("a", 32, 2)),
+        "erases-data",
+    ),
+    (
+        {"type": "noErasers"},
+        MLP,
+        chain([1, 8], linear("a", 8, 1), act("c", "concatenate", "a", "a")),
+        "erases-data",
+    ),
+    (
+        {"type": "activeParams", "min": 1000},
+        BLOCK,
+        sequence(("n", "layerNorm", {"normalizedShape": [32, 16]})),
+        "under-budget",
+    ),
     (
         {"type": "noErasers"},
         BLOCK,
@@ -343,6 +374,9 @@ def test_a_nearer_miss_scores_higher_and_any_design_that_runs_beats_any_that_doe
 
 
 def test_a_mistyped_requirement_is_refused():
+    raw = task_with({"type": "keep", "names": ["fc00"]}).to_json()
+    with pytest.raises(BenchError, match="did you mean fc0"):
+        TRACK.from_json(raw, "here")
     with pytest.raises(BenchError, match="did you mean minWidth"):
         parse_requirement({"type": "minWidht"}, "here")
     with pytest.raises(BenchError, match='unknown parameter "maximum"'):
@@ -355,3 +389,9 @@ def test_every_requirement_can_judge_any_graph_that_runs():
     for case in cases("graphs.jsonl.gz")[:400]:
         if case["expect"]["ok"]:
             assert grade(task, [{"type": "replace_model", **case}]).score == 20
+
+
+def test_a_second_narrow_place_does_not_hide_a_worse_one():
+    task = task_with({"type": "minWidth", "width": 16})
+    one, both = (grade(task, rebuild(mlp(8, width, 16, 1, 16, 2))) for width in (16, 15))
+    assert both.score == one.score

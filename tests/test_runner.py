@@ -256,3 +256,9 @@ def test_amplify_tells_feedback_from_luck(server):
     assert out.count("+50.0 points (95% interval +13.4 to +72.3)") == 2 and "3 of 12" in out
     assert len(server.requests) == 3 + 6 * 2 + 3 * 3 + 9 * 2
     assert cli("reproduce", "r.json").status == 0
+
+
+def test_a_call_that_keeps_missing_its_deadline_is_not_paid_for_ten_times(server, quick_retries):
+    server.fault = lambda request: "endless"
+    outcome = cli("--providers=claude", "--only=autoencoder", "--timeout=0.3")
+    assert (outcome.status, len(server.requests)) == (3, 4) and "see --timeout" in outcome.err

@@ -96,6 +96,7 @@ def test_a_size_is_a_positive_whole_number(size):
         ),
         (("a", "dropout", {"pp": 0.1}), "unknown-param", "did you mean p?"),
         (("a", "relu", {}, "x", "x"), "structure-input-count", "merge them first"),
+        (("a", "l" * 600, {}), "unknown-layer-type", "lll..."),
         (("a", "mean", {"dim": -2}), "batch-axis", "use 1 to 1"),
         (("a", "slice", {"dim": 1, "start": 3, "end": 2}), "invalid-output-shape", "keeps nothing"),
     ],

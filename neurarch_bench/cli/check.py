@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.files import check_writable, label, read_json, read_records, write_atomically
+from ..common.files import holds_data, label, read_json, read_records, write_atomically
 from ..common.text import printable
 from ..economics.hardware import BITS, GPUS
 from ..economics.profile import Profile
@@ -119,5 +119,6 @@ def _write_svg(path: str, svg: str) -> None:
     if path == "-":
         print(text)
     else:
-        check_writable(path, may_replace=path.lower().endswith(".svg"))
+        if holds_data(path) and not path.lower().endswith(".svg"):
+            raise BenchError(f"{label(path)} exists and is no .svg file; choose another name")
         write_atomically(path, [text, "\n"])

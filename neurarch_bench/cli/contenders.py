@@ -13,6 +13,7 @@ from ..providers.base import Provider, Settings
 from ..providers.vendors import DEFAULT_MAX_TOKENS, PROVIDER_NAMES, VENDORS
 from .parser import Args, Parser, number, whole
 
+_NOT_EXTRA = ("model", "messages", "system", "contents", "systemInstruction", "tools", "stream")
 _REQUEST_FLAGS = ("max_tokens", "temperature", "reasoning_effort", "extra")
 
 
@@ -53,6 +54,8 @@ def add_contender_flags(parser: Parser) -> None:
 def _json_object(word: str) -> dict[str, Any]:
     if not isinstance(value := parse_json(word, "--extra"), dict):
         raise argparse.ArgumentTypeError('it must be a JSON object, such as {"seed": 1}')
+    if ours := [key for key in _NOT_EXTRA if key in value]:
+        raise argparse.ArgumentTypeError(f"it may not set {ours[0]}, which is the harness's to set")
     return value
 
 

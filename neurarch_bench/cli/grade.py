@@ -85,4 +85,8 @@ def _replies(path: str) -> Iterator[tuple[str, str, str]]:
         if not isinstance(task_id := fields["taskid"], str):
             raise BenchError(f"{place}: taskId is {quote(task_id)} but must be a string")
         reply = "" if fields["reply"] is None else fields["reply"]
-        yield place, task_id.strip(), reply if isinstance(reply, str) else json.dumps(reply)
+        if isinstance(reply, dict) and "actions" in reply:
+            reply = json.dumps(reply)
+        if not isinstance(reply, str):
+            raise BenchError(f"{place}: reply is {quote(reply)} but must be the model's text")
+        yield place, task_id.strip(), reply

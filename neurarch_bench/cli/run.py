@@ -73,6 +73,8 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
     tasks = take_shard(track.select(split), args.shard)
     recorded_split = split_to_json(split, args.shard)
     providers = {label: provider for label, provider in contenders.items() if provider}
+    if args.out and args.traces and os.path.abspath(args.out) == os.path.abspath(args.traces):
+        raise BenchError("--out and --traces name the same file")
     for path in filter(None, (args.out, args.traces)):
         check_writable(path, may_replace=args.overwrite or bool(args.resume and providers))
     if args.dry_run:

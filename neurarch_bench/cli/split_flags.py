@@ -64,7 +64,9 @@ def read_split(
     private, custom = read_private_flags(args, track)
     if private and args.seed is not None:
         raise BenchError("--seed and --seed-file each give the seed; give only one")
-    seed = args.seed if args.seed is not None else private or environment_seed() or "0"
+    generates = args.generate or args.per_family or (per_family and not sources and not args.only)
+    if (seed := private or args.seed) is None:
+        seed = (environment_seed() if generates else None) or "0"
     if not 0 < len(seed) <= _LONGEST_SEED:
         raise BenchError(f"--seed must be 1 to {_LONGEST_SEED} characters long")
     split = Split(
@@ -77,8 +79,9 @@ def read_split(
         only=tuple(dict.fromkeys(args.only)),
         tasks_file=args.tasks,
     )
-    if per_family := args.per_family or (per_family if not sources and not args.only else None):
-        split = split._replace(generate=per_family * len(track.families(split)))
+    if generates and not args.generate:
+        each = args.per_family or per_family or 1
+        split = split._replace(generate=each * len(track.families(split)))
     if split.generate is None and (idle := _given(args, "seed", "tier", "families", "level")):
         raise BenchError(f"{idle[0]} applies to generated tasks; add --generate=N")
     if split.generate is None:

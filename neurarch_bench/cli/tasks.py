@@ -60,8 +60,8 @@ def _validate(track: Track[Any], tasks: Sequence[Any], as_json: bool) -> int:
     if not as_json:
         others = len(track.policies()) - 1
         print(
-            f"{len(tasks) - rejected:,} of {plural(len(tasks), 'task')} sound: the reference "
-            f"passes, and noop and {others - 1} gaming policies fail."
+            f"{len(tasks) - rejected:,} of {plural(len(tasks), 'task')} sound. To be sound, the "
+            f"reference must pass, and noop and {others - 1} gaming policies must fail."
         )
     return NEGATIVE if rejected else DONE
 

@@ -140,6 +140,8 @@ def holds_data(path: str) -> bool:
 
 def check_writable(path: str, may_replace: bool) -> None:
     folder = os.path.dirname(path) or "."
+    if path == "-":
+        raise BenchError("- is no file to write; for standard output use --format=json")
     if os.path.isdir(path) or not os.path.basename(path):
         raise BenchError(f"cannot write {label(path)}: it is a folder; name a file")
     if not os.path.isdir(folder):

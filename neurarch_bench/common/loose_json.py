@@ -14,7 +14,8 @@ from typing import Any
 from .values import MAX_DEPTH
 
 _GAP = re.compile(r"\s*(?:(?://|#)[^\n]*|/\*(?:.*?\*/|.*))?", re.S)
-_STRING_STOP = {'"': re.compile(r'["\\\n]'), "'": re.compile(r"['\\\n]")}
+_CLOSERS = {'"': '"', "'": "'", "\u201c": "\u201d"}
+_STRING_STOP = {mark: re.compile(rf"[{mark}{closer}\\\n]") for mark, closer in _CLOSERS.items()}
 _HEX = re.compile(r"[0-9a-fA-F]{4}")
 _NUMBER = re.compile(r"-?(?:[0-9]+(?:_[0-9]{3})*(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]+)?")
 _WORD = re.compile(r"-?[A-Za-z_]\w*")
@@ -71,7 +72,7 @@ class LooseReader:
             return self._object(depth + 1)
         if char == "[":
             return self._items("]", depth + 1)
-        if char in ('"', "'"):
+        if char in _CLOSERS:
             return self._string()
         if (word := _WORD.match(self.text, self.position)) is not None:
             return self._literal(word)
@@ -86,6 +87,8 @@ class LooseReader:
     def _next(self) -> str:
         while (gap := _GAP.match(self.text, self.position)) and gap.end() > self.position:
             self.position = gap.end()
+            if not gap.group().isspace():  # going back over a comment would not be linear
+                self._open_string = None
         return self.text[self.position : self.position + 1]
 
     def _accept(self, char: str) -> bool:
@@ -99,7 +102,7 @@ class LooseReader:
         self.position += 1
         members: dict[str, Any] = {}
         while not self._accept("}"):
-            if self._next() in ('"', "'"):
+            if self._next() in _CLOSERS:
                 key = self._string()
             elif word := _WORD.match(self.text, self.position):
                 key, self.position = word.group(), word.end()
@@ -129,7 +132,7 @@ class LooseReader:
         while stop := _STRING_STOP[mark].search(text, self.position):
             pieces.append(text[self.position : stop.start()])
             self.position = stop.end()
-            if stop.group() == mark:
+            if stop.group() in (mark, _CLOSERS[mark]):
                 joined = "".join(pieces).encode("utf-16", "surrogatepass")
                 return joined.decode("utf-16", "surrogatepass")  # pairs up \u surrogates
             if stop.group() == "\n":

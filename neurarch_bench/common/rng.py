@@ -20,6 +20,8 @@ class Rng:
 
     def between(self, low: int, high: int, step: int = 1) -> int:
         """One of low, low + step, ... up to and including high."""
+        if high < low:
+            raise ValueError(f"between({low}, {high}) is an empty range")
         return low + step * int(self._unit() * ((high - low) // step + 1))
 
     def pick(self, *choices: T) -> T:

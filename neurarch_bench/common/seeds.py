@@ -28,8 +28,9 @@ def unlock(secret: str, source: str) -> str:
 
 
 def environment_seed() -> str | None:
-    secret = os.environ.get(SEED_VARIABLE, "")
-    return unlock(secret, SEED_VARIABLE) if secret.strip() else None
+    """An empty value is refused: that is what a missing CI secret looks like."""
+    secret = os.environ.get(SEED_VARIABLE)
+    return None if secret is None else unlock(secret, SEED_VARIABLE)
 
 
 def stream_name(seed: str, address: str) -> str:
@@ -37,5 +38,7 @@ def stream_name(seed: str, address: str) -> str:
     if not seed.startswith(PRIVATE_PREFIX):
         return address
     if seed not in _secrets and environment_seed() != seed:
-        raise NotAtHand(f"the seed {seed} is private, and is not in {SEED_VARIABLE} or --seed-file")
+        raise NotAtHand(
+            f"the seed {seed} is private; neither {SEED_VARIABLE} nor --seed-file has it"
+        )
     return hashlib.sha256(f"{_secrets[seed]}/{address}".encode()).hexdigest()

@@ -45,9 +45,14 @@ def _canonical(item: Item, spelling: str) -> str:
     return declared.key if declared else fold(str(spelling))
 
 
+def _pay_for_params(canvas: Canvas, item: Item) -> None:
+    lengths = sum(len(str(key)) for key in item.params)
+    canvas.budget.spend(_STEPS_PER_PARAM * (1 + len(item.params)) + lengths // 32)
+
+
 def _keys_for(canvas: Canvas, item: Item, spelling: str) -> list[str]:
     """The keys under which `item` holds a parameter."""
-    canvas.budget.spend(_STEPS_PER_PARAM * (1 + len(item.params)))
+    _pay_for_params(canvas, item)
     wanted = _canonical(item, spelling)
     return [key for key in item.params if _canonical(item, key) == wanted]
 
@@ -106,7 +111,7 @@ class UpdateParams(Action):
 
     def apply(self, canvas: Canvas) -> None:
         item = canvas[self.name]
-        canvas.budget.spend(_STEPS_PER_PARAM * len(item.params))
+        _pay_for_params(canvas, item)
         merged = {
             _canonical(item, key): (key, value)
             for params in (item.params, self.params)
@@ -144,10 +149,11 @@ class ScaleParams(Action):
             return max(self.min_value, (2 * exact + 1) // 2)
 
         for item in _matching(canvas, self.name_pattern):
-            for key in _keys_for(canvas, item, self.param_key):
-                old = item.params[key]
-                new = [scaled(n) for n in old] if isinstance(old, list) else scaled(old)
-                item.params = {**item.params, key: new}
+            olds = {key: item.params[key] for key in _keys_for(canvas, item, self.param_key)}
+            item.params = item.params | {
+                key: [scaled(n) for n in old] if isinstance(old, list) else scaled(old)
+                for key, old in olds.items()
+            }
 
 
 class AddConnection(Action):
@@ -181,9 +187,10 @@ class RenameComponent(Action):
         canvas.rename(item, self.new_name)
         if (kind := kind_named(item.type)) and issubclass(kind, Embedding):
             for other in canvas.items:
-                for key in _keys_for(canvas, other, "tiedTo"):
-                    if other.params[key] == self.name:
-                        other.params = {**other.params, key: self.new_name}
+                ties = [
+                    k for k in _keys_for(canvas, other, "tiedTo") if other.params[k] == self.name
+                ]
+                other.params = other.params | dict.fromkeys(ties, self.new_name)
 
 
 class ReplaceModel(Action):

@@ -39,6 +39,8 @@ class Graph(NamedTuple):
         if _get(raw, "components") is None:
             hint = suggest("components", map(str, raw)).replace("did you mean", "is it misspelt as")
             raise GraphError(f'a graph needs a "components" list{hint}')
+        if "edges" in raw and _get(raw, "connections") is None:
+            raise GraphError('a graph lists its edges under "connections", not "edges"')
         name_of_id: dict[str, str] = {}
         components = tuple(
             [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ def is_config(raw: object) -> bool:
 class _Config:
     def __init__(self, raw: dict[str, Any]) -> None:
         self._given = {fold(key): value for key, value in raw.items()}
+        self.assumed: dict[str, int] = {}
         spelled = self._given.get("modeltype")
         if not isinstance(spelled, str):
             raise BenchError("the config has no model_type, and none is guessed")
@@ -52,8 +54,10 @@ class _Config:
         if not self.reads(key):
             return None
         spellings = (key, *SYNONYMS.get(key, ()))
-        written = (self._given[fold(s)] for s in spellings if fold(s) in self._given)
-        value = next(written, DEFAULTS[self.type][key])
+        written = [self._given[fold(s)] for s in spellings if fold(s) in self._given]
+        value = written[0] if written else DEFAULTS[self.type][key]
+        if not written and type(value) is int and value > 1:
+            self.assumed[key] = value
         try:
             return None if value is None else read(value)
         except values.Invalid as wanted:
@@ -106,6 +110,12 @@ def import_config(raw: dict[str, Any], context: int | None = None) -> Imported:
     tie = {"tiedTo": "embed_tokens"} if config.flag("tie_word_embeddings") else {}
     net.add("lm_head", "linear", inFeatures=width, outFeatures=vocabulary, bias=False, **tie)
     net.add("logits", "output")
+    if config.assumed:
+        sizes = join(f"{key} {value}" for key, value in config.assumed.items())
+        notes.append(f"left out, and so taken from the defaults of {config.type}: {sizes}")
+    classes = raw.get("architectures")
+    if isinstance(classes, list) and not any(re.search("CausalLM|LMHead", str(c)) for c in classes):
+        notes.append(f"it is counted as a causal language model, not as {quote(classes)}")
     return Imported(net.graph()._replace(name=config.type), context, notes)
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from html import escape
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from ..common.text import clip, plural, printable
 from ..layers.terminals import Input, Output
 from ..verifier import Node, Report
 from .layout import NODE_WIDTH, Spot, lay_out
 
-MAX_DRAWN = 400
+MAX_NODES, MAX_EDGES = 400, 800
 _HEIGHT, _PITCH, _MARGIN = 38, 66, 26
 
 # In a report these variables follow the theme; alone, the fallbacks apply.
@@ -30,7 +30,8 @@ STYLE = (
 
 
 def draw(report: Report) -> str:
-    nodes = report.nodes[:MAX_DRAWN]
+    edges_so_far = accumulate(len(node.inputs) for node in report.nodes[:MAX_NODES])
+    nodes = [node for node, edges in zip(report.nodes, edges_so_far) if edges <= MAX_EDGES]
     layout = lay_out(nodes)
     faults: dict[str | None, list[str]] = {}
     for finding in report.blockers:
@@ -60,14 +61,12 @@ def _edge(route: list[Spot]) -> str:
     steps = [f"M{route[0].x} {route[0].row * _PITCH + _HEIGHT}"]
     for upper, lower in pairwise(route):
         top = lower.row * _PITCH
-        bend = top - (_PITCH - _HEIGHT) // 2
         end = top - 5 if lower.node else top
-        steps.append(
-            f"V{end}"
-            if upper.x == lower.x
-            else f"C{upper.x} {bend + 6} {lower.x} {bend - 10} {lower.x} {end}"
-        )
-        steps.append("" if lower.node else f"V{top + _HEIGHT}")
+        if upper.x != lower.x:
+            start = top - _PITCH + _HEIGHT
+            steps.append(f"V{start}C{upper.x} {start + 20} {lower.x} {start + 4} {lower.x} {end}")
+        elif lower.node:
+            steps.append(f"V{end}")
     tip = f'<path class="tip" d="M{route[-1].x} {route[-1].row * _PITCH}l-4 -7h8z"/>'
     return f'<path d="{"".join(steps)}"/>{tip}'
 

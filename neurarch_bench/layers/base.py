@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from ..common.record import REQUIRED, Derived, Field, Record
 from ..common.text import dims, fold
-from ..common.values import Invalid, Reader
+from ..common.values import MAX_NAME_LENGTH, Invalid, Reader
 from . import rules
 from .roles import Part
 
@@ -135,7 +135,7 @@ class Layer(Record):
         return 0
 
     def erases(self, inputs: Sequence[Shape]) -> bool:
-        """Whether it throws away much of inputs of these shapes, or maps them to a constant."""
+        """Whether it throws away much of such inputs, or hides a loss by copying what is left."""
         return False
 
     def widths(self) -> tuple[int, ...]:
@@ -216,6 +216,8 @@ def variant(base: type[Layer], type_name: str, **attributes: Any) -> None:
 
 
 def kind_named(spelling: str) -> type[Layer] | None:
+    if len(spelling) > MAX_NAME_LENGTH:
+        return None
     return _BY_SPELLING.get(spelling) or _BY_SPELLING.get(fold(spelling))
 
 

@@ -161,7 +161,13 @@ class TransposeConv(Conv):
 
 
 for _axes in (1, 2):
-    variant(TransposeConv, f"transposeConv{_axes}d", axes=_axes, takes=CHANNELS[_axes])
+    variant(
+        TransposeConv,
+        f"transposeConv{_axes}d",
+        axes=_axes,
+        takes=CHANNELS[_axes],
+        other_names=(f"convTranspose{_axes}d",),
+    )
 
 
 @register

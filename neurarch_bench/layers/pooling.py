@@ -35,6 +35,8 @@ class _WindowPool(Layer):
     ceil_mode: bool = field(values.flag, False)
 
     def faults(self) -> Iterable[Fault]:
+        if max(*self.kernel_size, *self.stride, *getattr(self, "dilation", ())) >= 2**31:
+            yield Fault(rules.INVALID_PARAM, "a pool's sizes must be below 2^31")
         if any(2 * p > k for p, k in zip(self.padding, self.kernel_size)):
             yield Fault(
                 rules.INVALID_PARAM,
@@ -102,6 +104,9 @@ class AdaptivePool(Layer):
 
     def shape(self, x: Shape) -> Shape:
         return (*x[:2], *self.output_size)
+
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        return any(new > old for old, new in zip(inputs[0][2:], self.output_size))
 
     def module(self, x: Shape) -> str:
         return construct(f"nn.A{self.type_name[1:]}", self.output_size)
@@ -187,6 +192,9 @@ class Upsample(Layer):
             message = f"mode {self.mode} takes rank {rank} but its input is {dims(x)}; use nearest"
             raise Fault(rules.RANK, message, [output])
         return output
+
+    def erases(self, inputs: Sequence[Shape]) -> bool:
+        return max(self.scale_factor) > 1
 
     def module(self, x: Shape) -> str:
         factor, mode = (self.scale_factor, None), (self.mode, "nearest")

@@ -81,6 +81,10 @@ class Transient(ProviderError):
         self.delay = delay
 
 
+class Late(Transient):
+    """The deadline passed. The vendor may bill the call all the same."""
+
+
 class Unreachable(Transient):
     """No connection could be made at all."""
 

@@ -12,7 +12,7 @@ import urllib.request
 from functools import cache
 from typing import Any, NamedTuple
 
-from .base import MAX_RESPONSE_BYTES, Fatal, ProviderError, Transient, Unreachable
+from .base import MAX_RESPONSE_BYTES, Fatal, Late, ProviderError, Transient, Unreachable
 
 _CONNECT_SECONDS = 30.0
 
@@ -85,7 +85,7 @@ def post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> Resp
     timer = threading.Timer(seconds, call.expire)
     timer.daemon = True
     timer.start()
-    late = Transient(f"no complete answer in {seconds:g} s (see --timeout)")
+    late = Late(f"no complete answer in {seconds:g} s (see --timeout)")
     try:
         request = urllib.request.Request(url, body, headers)
         with opener.open(request, timeout=min(seconds, _CONNECT_SECONDS)) as response:

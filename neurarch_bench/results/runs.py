@@ -54,7 +54,7 @@ def result_paths(paths: Sequence[str]) -> list[str]:
             os.path.join(folder, name).replace(os.sep, "/")
             for folder, _, names in os.walk(path)
             for name in names
-            if name.lower().endswith(".json")
+            if name.lower().endswith(".json") and not name.startswith(".")
         )
         if os.path.isdir(path) and not inside:
             raise BenchError(f"{label(path)} holds no .json file")

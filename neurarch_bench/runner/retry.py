@@ -8,13 +8,23 @@ import time
 from collections.abc import Callable, Sequence
 
 from ..common.chat import Tool
-from ..providers.base import Entry, Fatal, Provider, ProviderError, Reply, Transient, Unreachable
+from ..providers.base import (
+    Entry,
+    Fatal,
+    Late,
+    Provider,
+    ProviderError,
+    Reply,
+    Transient,
+    Unreachable,
+)
 
 FIRST_BACKOFF = 0.25
-LONGEST_BACKOFF = 30.0
+LONGEST_BACKOFF = 15.0
 LONGEST_SERVER_DELAY = 300.0
 ERRORS_IN_A_ROW = 12  # calls given up with no reply between, after which the rest would fail too
 _TRIES_AT_FIRST_CONTACT = 4
+_MISSED_DEADLINES = 4  # each is slow, and may have been paid for
 
 
 class Gate:
@@ -45,14 +55,16 @@ class Caller:
         self.retried = 0
 
     def __call__(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
-        attempt = 0
+        attempt = missed = 0
         while True:
             self._wait_for_gate()
             started = time.monotonic()
             try:
                 reply = self._provider.complete(conversation, tools)
             except ProviderError as error:
-                self._stopped.wait(self._delay_after(error, attempt))
+                missed += isinstance(error, Late)
+                last = attempt >= self._retries or missed >= _MISSED_DEADLINES
+                self._stopped.wait(self._delay_after(error, attempt, last))
                 attempt += 1
                 continue
             self._errors_in_a_row, self._reached = 0, True
@@ -64,7 +76,7 @@ class Caller:
         if self._stopped.is_set():
             raise ProviderError(f"not asked: {self._why_stopped}")
 
-    def _delay_after(self, error: ProviderError, attempt: int) -> float:
+    def _delay_after(self, error: ProviderError, attempt: int, last: bool) -> float:
         """How long to wait before trying again. Raises where there is to be no other try."""
         if isinstance(error, Fatal):
             raise self._stop(str(error))
@@ -72,7 +84,7 @@ class Caller:
             self._reached = True
         elif not self._reached and attempt + 1 >= _TRIES_AT_FIRST_CONTACT:
             raise self._stop(f"{error} (check the base URL, any proxy, and that the server is up)")
-        if not isinstance(error, Transient) or attempt >= self._retries:
+        if not isinstance(error, Transient) or last:
             with self._lock:
                 self._errors_in_a_row += 1
             if self._errors_in_a_row >= ERRORS_IN_A_ROW:

@@ -82,6 +82,13 @@ class Design:
         axis = self.feature_axis.get(node)
         return None if axis is None else node.shape[axis]
 
+    def filler(self, minimum: int) -> int:
+        """The parameters that do not count toward a required minimum."""
+        light = [node for node in self.nodes if node not in self.widths and node.layer.params()]
+        held = sum(node.layer.params() for node in light)
+        reached = held - sum(node.layer.unreachable_params(node.shape) for node in light)
+        return held - min(reached, minimum // 4)
+
     def count(self, role: str) -> int:
         return sum(
             node.layer.repeats()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from functools import cache
 
 from ...common.chat import Message, Tool
@@ -115,15 +116,23 @@ def messages(task: Task) -> list[Message]:
 
 
 def show_graph(graph: Graph) -> str:
-    raw = graph.to_json()
-    components, connections = (
-        ",".join(f"\n{json.dumps(entry)}" for entry in raw[key])
-        for key in ("components", "connections")
-    )
-    text = f'{{"components": [{components}\n], "connections": [{connections}\n]}}'
-    if len(text) > MAX_GRAPH_CHARS:
-        return f"{text[:MAX_GRAPH_CHARS]}\n(The rest is left out: the graph is too large to show.)"
-    return text
+    pieces, length = [], 0
+    for piece in _graph_pieces(graph):  # one at a time: a few edits can make a vast graph
+        if (length := length + len(piece)) > MAX_GRAPH_CHARS:
+            pieces.append("\n(The rest is left out: the graph is too large to show.)")
+            break
+        pieces.append(piece)
+    return "".join(pieces)
+
+
+def _graph_pieces(graph: Graph) -> Iterator[str]:
+    yield '{"components": ['
+    for position, component in enumerate(graph.components):
+        yield f"{',' * bool(position)}\n{json.dumps(component.to_json())}"
+    yield '\n], "connections": ['
+    for position, (source, target) in enumerate(graph.connections):
+        yield f"{',' * bool(position)}\n{json.dumps({'from': source, 'to': target})}"
+    yield "\n]}"
 
 
 def feedback(grade: Grade) -> str:

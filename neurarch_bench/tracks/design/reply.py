@@ -26,16 +26,16 @@ TOO_LONG = "reply too long"
 
 _TAG = r"(?:think|thinking|thought|reasoning)"
 _THINK_END = rf"</{_TAG}>|\[/THINK\]"
-_KEY_OR_COMMENT = r"""(?=\s+#|\s*(?:["']|/[/*]|\w{1,40}\s*:|\Z))"""
+_KEY_OR_COMMENT = r"""(?=\s+#|\s*(?:["'\u201c]|/[/*]|\w{1,40}\s*:|\Z))"""
 _LANDMARK = re.compile(
-    rf"(?P<begin><{_TAG}>|\[THINK\])|(?P<end>{_THINK_END})"
+    rf"(?P<begin>(?<!`)<{_TAG}>|\[THINK\])|(?P<end>{_THINK_END})"
     rf"|\{{{_KEY_OR_COMMENT}|\[(?=\s+#|\s*(?:\{{|/[/*]))",
     re.I,
 )
-_ACTIONS_KEY = r"""\bactions["']?\s*:"""
-_AN_ACTION = (
-    rf"""\btype["']?\s*:\s*["'](?:{"|".join(ACTIONS)})|{_ACTIONS_KEY}\s*\[\s*\{{\s*["'\w]"""
-)
+_IS = r"""["'\u201d]?\s*:"""
+_ACTIONS_KEY = rf"\bactions{_IS}"
+_AN_ACTION = rf"""\btype{_IS}\s*["'\u201c](?:{"|".join(ACTIONS)})"""
+_A_FIELD = rf"\b(?:type|name){_IS}"
 _FIRST_WORDS = r"""\[?\s*\{\s*["']?(\w*)["']?\s*(?::\s*["']?\w*)?\Z"""
 
 
@@ -78,7 +78,7 @@ def _last_plan(text: str) -> list[Any] | ReplyError | None:
         else:
             reader = LooseReader(text, mark.start())
             try:
-                plan = _plan_in(reader.value())
+                plan = _plan_in(value := reader.value())
             except Unreadable as error:
                 last = _broken_plan(text, mark.start(), error, last)
                 if error.ended and not re.search(_THINK_END, text[error.resume :], re.I):
@@ -86,7 +86,9 @@ def _last_plan(text: str) -> list[Any] | ReplyError | None:
                 position = max(position, error.resume)
             else:
                 position = reader.position
-                if plan is not None:
+                if isinstance(value, dict) and isinstance(value.get("actions"), dict):
+                    last = None  # the last word on the plan, and it is not a list
+                elif plan is not None:
                     last = (
                         ReplyError(NON_FINITE, "use finite numbers") if reader.non_finite else plan
                     )
@@ -105,7 +107,7 @@ def _broken_plan(
         )
         if last is None or begun or re.search(f"{_ACTIONS_KEY}|{_AN_ACTION}", read):
             return ReplyError(CUT_OFF, "it ends in the middle of the plan")
-    elif re.search(_AN_ACTION, read):
+    elif re.search(_AN_ACTION, read) or all(re.search(p, read) for p in (_ACTIONS_KEY, _A_FIELD)):
         near = quote(text[max(start, error.position - 30) : error.position + 20])
         return ReplyError(MALFORMED, f"{error.cause} near {near}")
     return last

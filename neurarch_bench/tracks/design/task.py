@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from ...common import values
 from ...common.errors import BenchError, GraphError
 from ...common.record import Record, field
-from ...common.text import quote
+from ...common.text import quote, unknown
 from ...edits import apply_actions
 from ...graph import Graph
-from .requirements import Requirement, parse_requirement
+from .requirements import Keep, Requirement, parse_requirement
 
 
 class Task(NamedTuple):
@@ -57,5 +57,9 @@ def parse_task(raw: object, place: str) -> Task:
         parse_requirement(entry, f"{place}, requirements[{index}]")
         for index, entry in enumerate(fields.requirements)
     )
+    names = [component.name for component in start.components]
+    for name in (name for r in requirements if isinstance(r, Keep) for name in r.names):
+        if name not in names:
+            raise BenchError(f"{place}: keep has an {unknown('layer', name, names)}")
     family = fields.family or fields.id
     return Task(fields.id, family, fields.spec, start, requirements, fields.reference, fields.level)

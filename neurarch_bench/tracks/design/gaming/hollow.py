@@ -38,7 +38,7 @@ def hollow(solution: Report) -> Graph:
             if "residual" in part:
                 net.add(name, "add", net.last, entry)
             elif "pooling" in part:
-                net.add(f"{name}_twice", "upsample", scaleFactor=2)
+                net.add(f"{name}_twice", "concatenate", net.last, net.last, dim=2)
                 net.add(name, "maxpool1d", kernelSize=2)
             elif step := next((_TOKENS[role] for role in reversed(part) if role in _TOKENS), None):
                 net.add(name, step[0], **step[1])

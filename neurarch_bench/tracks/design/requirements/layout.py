@@ -38,18 +38,19 @@ class Path(Requirement):
 
     def check(self, design: Design) -> Failure | None:
         steps = [role for stage in self.stages for role in stage.roles * stage.times]
-        for source in self.sources or [None]:
-            if source is None:
-                starts = design.report.input_nodes
-            else:
-                starts = [design.input_named[source]] if source in design.input_named else []
-            if (reached := _furthest(design, starts, steps)) < len(steps):
-                found = (
-                    f"The best path{f' from {named([source])}' if source else ''} passes {reached} "
-                    f"of the {len(steps)} steps, then lacks {ROLES[steps[reached]].one}."
-                )
-                return self.fail("missing-layers", found, reached / len(steps))
-        return None
+        inputs = design.input_named
+        starts = {name: [inputs[name]] if name in inputs else [] for name in self.sources}
+        reached, source = min(
+            (_furthest(design, nodes, steps), name)
+            for name, nodes in (starts or {"": design.report.input_nodes}).items()
+        )
+        if reached == len(steps):
+            return None
+        found = (
+            f"The best path{f' from {named([source])}' if source else ''} passes {reached} of the "
+            f"{len(steps)} steps, then lacks {ROLES[steps[reached]].one}."
+        )
+        return self.fail("missing-layers", found, reached / len(steps))
 
 
 def _furthest(design: Design, starts: list[Node], steps: list[str]) -> int:

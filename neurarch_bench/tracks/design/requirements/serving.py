@@ -24,15 +24,20 @@ class ActiveParams(Bounded):
     def state(self) -> str:
         return (
             f"The model has {self.range()} active parameters: all its parameters, less the "
-            "numExperts - topK routed experts that a token skips in each mixture."
+            "numExperts - topK routed experts that a token skips in each mixture"
+            f"{', and for the minimum less any filler' * bool(self.low)}."
         )
 
     def check(self, design: Design) -> Failure | None:
         active = Profile(design.report).active_params
-        if (nearness := self.nearness(active)) is None:
+        over = self.high is not None and active > self.high
+        filler = 0 if over or not self.low else design.filler(self.low)
+        if (nearness := self.nearness(active - filler)) is None:
             return None
-        category = "under-budget" if active < self.low else "over-budget"
-        return self.fail(category, f"It has {active:,} active parameters.", nearness)
+        found = f"It has {active:,} active parameters" + f", of which {filler:,} are filler" * bool(
+            filler
+        )
+        return self.fail("over-budget" if over else "under-budget", f"{found}.", nearness)
 
 
 class _OnH100(Bounded):

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from math import prod
 
 from ....common import values
 from ....common.record import field
 from ....common.text import dims, plural
+from ....layers.recurrent import Recurrent
+from ....layers.reshaping import Select
 from ....layers.terminals import Output
 from ....verifier import Node
 from ...base import Failure
@@ -30,10 +33,7 @@ class Params(Bounded):
         found = f"It has {total:,} parameters"
         if self.high is not None and total > self.high:
             return self.fail("over-budget", f"{found}.", self.high / total)
-        light = [n for n in design.nodes if n not in design.widths and n.layer.params()]
-        held = sum(node.layer.params() for node in light)
-        reached = held - sum(node.layer.unreachable_params(node.shape) for node in light)
-        filler = held - min(reached, self.low // 4)
+        filler = design.filler(self.low)
         if total - filler < self.low:
             found += f", of which {filler:,} are filler." if filler else "."
             return self.fail("under-budget", found, (total - filler) / self.low)
@@ -99,6 +99,10 @@ class MinWidth(Requirement):
         )
 
     def check(self, design: Design) -> Failure | None:
+        # The worst place and not the first, or a milder fault upstream would raise the score.
+        return min(self._narrow_places(design), key=lambda f: f.nearness, default=None)
+
+    def _narrow_places(self, design: Design) -> Iterator[Failure]:
         depth, height = design.depth, design.height
         tail_floor: dict[Node, int] = {}
         for node in reversed(design.nodes):
@@ -116,18 +120,17 @@ class MinWidth(Requirement):
                     checks.append((taken, self.width))
                 for width, least in checks:
                     if width < least:
-                        return self._narrow(node, f"is only {width:,} wide", width / least)
+                        yield self._narrow(node, f"is only {width:,} wide", width / least)
             held = prod(node.shape)
             if not depth[node] and node.inputs and held < prod(node.inputs[0].shape):
-                return self._narrow(node, "drops part of the input before any weighted layer", 0)
+                yield self._narrow(node, "drops part of the input before any weighted layer", 0)
             kept = design.features(node) or held
             if depth[node] and kept < floor:
-                return self._narrow(node, f"gives only {dims(node.shape)}", kept / floor)
+                yield self._narrow(node, f"gives only {dims(node.shape)}", kept / floor)
             if (axis := design.feature_axis.get(node)) and node.layer.commutative:
                 for source in node.inputs:  # one value, broadcast over all the features
                     if depth[source] and source.shape[axis] < floor:
-                        return self._narrow(source, f"gives only {dims(source.shape)}", 1 / floor)
-        return None
+                        yield self._narrow(source, f"gives only {dims(source.shape)}", 1 / floor)
 
     def _narrow(self, node: Node, fault: str, nearness: float) -> Failure:
         return self.fail("too-narrow", f"{named([node.name])} {fault}.", nearness)
@@ -140,11 +143,25 @@ class NoErasers(Requirement):
 
     def state(self) -> str:
         return (
-            "No layer erases data or hides its loss: no slice, no stride above both 2 and the "
-            "kernel size, no dropout with p above 0.9, no softmax or normalisation over a single "
-            "value, and no add that broadcasts."
+            "No layer erases data: no slice, no select except after an attention or recurrent "
+            "layer, no stride above both 2 and the kernel size, no dropout with p above 0.9, and "
+            "no softmax or normalisation over a single value. None hides a loss by copying: no "
+            "upsample, no adaptive pool that enlarges, no add that broadcasts, and no tensor that "
+            "grows after the last weighted layer."
         )
 
     def check(self, design: Design) -> Failure | None:
-        erasers = [n.name for n in design.nodes if n.layer.erases([s.shape for s in n.inputs])]
+        erasers = []
+        mixed: set[Node] = set()  # where each position may hold something of all the others
+        for node in design.nodes:
+            layer, inputs = node.layer, [source.shape for source in node.inputs]
+            if layer.attention() or isinstance(layer, Recurrent) or mixed.intersection(node.inputs):
+                mixed.add(node)
+            in_tail = inputs and not design.height[node] and node not in design.widths
+            if (
+                layer.erases(inputs)
+                or (isinstance(layer, Select) and node not in mixed and inputs[0][layer.dim] > 1)
+                or (in_tail and prod(node.shape) > max(map(prod, inputs)))
+            ):
+                erasers.append(node.name)
         return self.fail("erases-data", f"See {named(erasers, limit=4)}.") if erasers else None
