@@ -217,7 +217,6 @@ class ClearCanvas(Action):
 
 class Edited(NamedTuple):
     graph: Graph
-    applied: int
     errors: list[str]
     forbidden: list[str]
 
@@ -225,9 +224,7 @@ class Edited(NamedTuple):
 def apply_actions(graph: Graph, actions: Sequence[Any], forbid: Collection[str] = ()) -> Edited:
     """Apply actions in order. One that fails, or is forbidden, is skipped and reported."""
     if len(actions) > MAX_ACTIONS:
-        return Edited(
-            graph, 0, [f"the plan has over {MAX_ACTIONS:,} actions; none was applied"], []
-        )
+        return Edited(graph, [f"the plan has over {MAX_ACTIONS:,} actions; none was applied"], [])
     try:
         canvas = Canvas(graph)
     except ActionError as error:
@@ -246,8 +243,8 @@ def apply_actions(graph: Graph, actions: Sequence[Any], forbid: Collection[str] 
             errors.append(f"action {position}{f' ({kind.type_name})' if kind else ''}: {error}")
         except PlanTooCostly:
             cause = f"the plan needs over {MAX_STEPS:,} steps, so none of it was applied"
-            return Edited(graph, 0, [f"action {position}: {cause}; simplify it"], [])
-    return Edited(canvas.graph(), len(actions) - len(errors) - len(forbidden), errors, forbidden)
+            return Edited(graph, [f"action {position}: {cause}; simplify it"], [])
+    return Edited(canvas.graph(), errors, forbidden)
 
 
 def _kind_of(raw: object) -> type[Action]:
