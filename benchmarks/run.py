@@ -20,7 +20,7 @@ from neurarch_bench.tracks.design.families.kit import insertion  # noqa: E402
 TASK = TRACK.find("mlp-tabular")
 
 
-def best(work, repeats=5):
+def best(work, repeats=9):
     times = []
     for _ in range(repeats):
         started = time.perf_counter()
@@ -67,7 +67,7 @@ def concurrent_run():
             environment = child_environment(no_proxy="127.0.0.1")
             subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
 
-        start_up = best(lambda: run("--generate=1"))
+        start_up = best(lambda: run("--generate=1"), 5)
         server.answer = lambda request: time.sleep(0.2) or Said()
         return (best(lambda: run("--generate=200", "--seed=7"), 3) - start_up) / 1.4
 

@@ -80,6 +80,8 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
     if args.dry_run:
         print(_dry_run(track, tasks, mode, contenders, args.format))
         return DONE
+    if providers or args.out:  # the tasks will be hashed and stored too, so make each just once
+        tasks = list(tasks)
 
     @cache
     def header() -> dict[str, Any]:
