@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run tests/full")
-    parser.addoption("--graphs", type=int, default=3000, help="random graphs to try in PyTorch")
+    parser.addoption("--graphs", type=int, default=8000, help="random graphs to try in PyTorch")
 
 
 def pytest_ignore_collect(collection_path, config):
