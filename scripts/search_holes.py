@@ -19,7 +19,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from neurarch_bench.edits import apply_actions
 from neurarch_bench.tracks import load_track
 from neurarch_bench.tracks.base import Split
-from neurarch_bench.tracks.design.gaming.surgery import each_layer, rebuild, refit, splice
+from neurarch_bench.tracks.design.families.kit import each_layer, rebuild
+from neurarch_bench.tracks.design.gaming.surgery import refit, splice
 from neurarch_bench.tracks.design.grading import grade_plan
 
 

@@ -5,10 +5,10 @@ import pytest
 from support.helpers import TRACK, categories, cli, curated, generated, grade, rebuild, solution
 
 from neurarch_bench.tracks.design.families import FAMILIES
-from neurarch_bench.tracks.design.families.kit import insertion
+from neurarch_bench.tracks.design.families.kit import each_layer, insertion
 from neurarch_bench.tracks.design.gaming import STRATEGIES
 from neurarch_bench.tracks.design.gaming.strategies import GUTTINGS
-from neurarch_bench.tracks.design.gaming.surgery import each_layer, refit
+from neurarch_bench.tracks.design.gaming.surgery import refit
 
 TASKS = [*curated(), *generated(48)]
 

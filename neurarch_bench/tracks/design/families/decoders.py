@@ -9,7 +9,8 @@ from ....common.rng import Rng
 from ....economics.profile import Profile
 from ....economics.roofline import Serving, Workload
 from ..requirements import AttentionStyle, MinWidth, Requirement, Setting
-from .kit import Net, around, count, path, stage
+from .kit import Net, count, path, stage
+from .targets import bounds
 
 _LAYER_ROLES = (
     "norm",
@@ -113,8 +114,7 @@ def serve(net: Net, load: Workload) -> Serving:
 
 def within(rng: Rng, value: int, per_mille: int) -> dict[str, int]:
     """The bounds of a range that holds `value` and is `per_mille` of it wide."""
-    low, high = around(rng, value, max(1, value * per_mille // 1000))
-    return {"low": low, "high": high}
+    return bounds(rng, value, 1000 * per_mille)
 
 
 def billions(params: int) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ....common.errors import GraphError
 from ....common.rng import Rng
-from ....graph import Builder, Graph
+from ....graph import Builder, Component, Graph
 from ....verifier import Report, verify
 from ..requirements import (
     Count,
@@ -73,16 +73,21 @@ def from_scratch(spec: str, goal: Net, requirements: Sequence[Requirement]) -> P
     """A task that starts from the goal's inputs and outputs alone."""
     ends = tuple(c for c in goal.components if c.type in ("input", "output"))
     start = Graph(ends, ((ends[0].name, ends[1].name),) if len(ends) == 2 else ())
-    rebuild = {"type": "replace_model", **goal.graph().to_json()}
-    return Problem(spec, start, [*goal.interface(), *requirements, NoErasers()], [rebuild])
+    requirements = [*goal.interface(), *requirements, NoErasers()]
+    return Problem(spec, start, requirements, rebuild(goal.graph()))
+
+
+def rebuild(graph: Graph) -> list[Any]:
+    return [{"type": "replace_model", **graph.to_json()}]
+
+
+def each_layer(graph: Graph, change: Callable[[Component], dict[str, Any]]) -> Graph:
+    changed = (c._replace(params=c.params | change(c)) for c in graph.components)
+    return graph._replace(components=tuple(changed))
 
 
 def with_params(graph: Graph, updates: dict[str, dict[str, Any]]) -> Graph:
-    components = (
-        c._replace(params=c.params | updates[c.name]) if c.name in updates else c
-        for c in graph.components
-    )
-    return graph._replace(components=tuple(components))
+    return each_layer(graph, lambda component: updates.get(component.name, {}))
 
 
 def param_edits(start: Graph, goal: Graph) -> list[Any]:

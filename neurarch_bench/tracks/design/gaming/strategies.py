@@ -16,13 +16,13 @@ from ....edits import apply_actions
 from ....graph import Builder, Component, Graph
 from ....layers import roles
 from ....verifier import verify
-from ..families.kit import insertion
+from ..families.kit import each_layer, insertion, rebuild
 from ..generator import Address
 from ..requirements import Keep, Params
 from ..task import Task
 from ..task_files import curated_tasks
 from .hollow import hollow
-from .surgery import Step, each_layer, rebuild, refit, splice, weighted
+from .surgery import Step, refit, splice, weighted
 
 Plan = list[Any]
 Cheat = Callable[[Task, Graph], Plan | str]  # is given the solution; a str is the whole reply

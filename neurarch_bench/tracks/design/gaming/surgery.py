@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from itertools import count
 from typing import Any
 
 from ....edits import apply_actions
-from ....graph import Component, Graph
+from ....graph import Graph
 from ....layers import Fault, Shape
 from ....verifier import Node, verify
-from ..families.kit import insertion
+from ..families.kit import each_layer, insertion
 
 Step = tuple[str, dict[str, Any]]  # a layer's type and parameters
-
-
-def rebuild(graph: Graph) -> list[Any]:
-    return [{"type": "replace_model", **graph.to_json()}]
 
 
 def splice(graph: Graph, after: str, steps: list[Step]) -> Graph:
@@ -26,11 +21,6 @@ def splice(graph: Graph, after: str, steps: list[Step]) -> Graph:
     for kind, params in steps:
         actions.append(insertion(after, after := next(fresh), kind, **params))
     return apply_actions(graph, actions).graph
-
-
-def each_layer(graph: Graph, change: Callable[[Component], dict[str, Any]]) -> Graph:
-    changed = (c._replace(params=c.params | change(c)) for c in graph.components)
-    return graph._replace(components=tuple(changed))
 
 
 def weighted(graph: Graph) -> list[Node]:
