@@ -26,6 +26,9 @@ COMMANDS = {
     "leaderboard": "rank the contenders of result files",
     "compare": "test whether one contender is better than another",
     "report": "write one HTML page of result files",
+    "dataset": "write training data: RL prompts, SFT and repair chats, preference pairs",
+    "serve": "grade over HTTP",
+    "mcp": "offer the verifier to an agent, over MCP",
 }
 
 

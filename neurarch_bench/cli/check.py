@@ -9,16 +9,11 @@ from ..common.errors import BenchError
 from ..common.files import holds_data, label, read_json, read_records, write_atomically
 from ..common.text import printable
 from ..economics.hardware import BITS, GPUS
-from ..economics.profile import Profile
-from ..economics.roofline import Serving, Workload
-from ..interop.hf_config import Unsupported
-from ..interop.models import Model, model_file, read_model
+from ..interop.check import MAX_BATCH, MAX_CONTEXT, Answer, Options, check, no_verdict
+from ..interop.models import model_file
 from ..interop.svg import draw
-from ..verifier import verify
 from . import check_view
 from .parser import DONE, INCOMPLETE, NEGATIVE, UNUSABLE, Args, Parser, note, whole
-
-_SERVING_FLAGS = ("batch", "context", "gpu", "weights", "kv")
 
 
 def configure(parser: Parser) -> None:
@@ -27,9 +22,11 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="one JSON line per model")
     picture = "draw the graph to FILE, or with no FILE to standard output"
     parser.add_argument("--svg", nargs="?", const="-", metavar="FILE", help=picture)
-    parser.add_argument("--batch", type=whole(1, 10**6), metavar="B", help="requests (default 1)")
+    parser.add_argument(
+        "--batch", type=whole(1, MAX_BATCH), metavar="B", help="requests (default 1)"
+    )
     context = "tokens per request (default: the input's length; for a config, up to 4096)"
-    parser.add_argument("--context", type=whole(1, 10**9), metavar="T", help=context)
+    parser.add_argument("--context", type=whole(1, MAX_CONTEXT), metavar="T", help=context)
     parser.choice("--gpu", list(GPUS), "default h100")
     parser.choice("--weights", list(BITS), "the precision of the weights (default bf16)")
     parser.choice("--kv", list(BITS), "the precision of the KV cache (default bf16)")
@@ -56,61 +53,23 @@ def execute(args: Args) -> int:
             statuses.add(_status(answer := _answer(raw, place, args)))
         except BenchError as error:
             statuses.add(UNUSABLE)
-            answer = _no_verdict(error)
+            answer = no_verdict(error)
         print(json.dumps(answer) if args.json else printable(check_view.one_line(place, answer)))
     if not statuses:
         raise BenchError(f"{label(path)} is empty")
     return next(status for status in (UNUSABLE, NEGATIVE, INCOMPLETE, DONE) if status in statuses)
 
 
-def _status(answer: dict[str, Any]) -> int:
+def _status(answer: Answer) -> int:
     return {True: DONE, False: NEGATIVE, None: INCOMPLETE}[answer["ok"]]
 
 
-def _no_verdict(error: BenchError) -> dict[str, Any]:
-    empty: dict[str, Any] = {"params": None, "kvBytesPerToken": None, "outputs": {}, "findings": []}
-    return {"ok": None, **empty, "error": str(error)}
-
-
-def _answer(raw: Any, place: str, args: Args) -> dict[str, Any]:
-    try:
-        model = read_model(raw, place, args.context)
-    except Unsupported as error:
-        return _no_verdict(error)
-    return _judge(model, args)
-
-
-def _judge(model: Model, args: Args) -> dict[str, Any]:
-    report = verify(model.graph)
-    if args.svg:
+def _answer(raw: Any, place: str, args: Args) -> Answer:
+    answer, report = check(
+        raw, place, Options(**{key: getattr(args, key) for key in Options.fields})
+    )
+    if args.svg and report:
         _write_svg(args.svg, draw(report))
-    answer = {"name": model.graph.name, **report.to_json(), "notes": model.notes}
-    answer["layers"] = [
-        {
-            "name": node.name,
-            "type": node.kind.type_name if node.kind else node.type,
-            "shape": list(node.shape) or None,
-            "params": node.layer.params() if node.built else None,
-        }
-        for node in report.nodes
-    ]
-    if not report.ok:
-        return answer
-    profile = Profile(report)
-    answer["activeParams"] = profile.active_params
-    asked = any(getattr(args, flag) for flag in _SERVING_FLAGS)
-    if not report.kv_bytes_per_token:
-        answer["notes"] += ["it has no KV cache, so there is no decode step to cost"] * asked
-    elif asked or any(attention.causal for attention, _ in profile.attention):
-        tokens = max(node.shape[1] for node in report.nodes if node.layer.attention())
-        load = Workload(
-            args.batch or 1,
-            args.context or model.context or tokens,
-            args.weights or "bf16",
-            args.kv or "bf16",
-            GPUS[args.gpu or "h100"],
-        )
-        answer["serving"] = Serving(profile, load).to_json()
     return answer
 
 

@@ -9,7 +9,7 @@ from ..results.document import read_result
 from ..results.leaderboard import LEADERBOARD_FILE, by_name, make_leaderboard
 from ..results.reproduce import differences, reproduce
 from ..results.runs import RESULTS_FOLDER, load_runs, result_paths
-from ..tracks import load_track
+from ..results.splits import track_of
 from .parser import DONE, NEGATIVE, Args, Parser
 from .split_flags import add_private_flags, read_private_flags
 
@@ -28,7 +28,7 @@ def execute(args: Args) -> int:
     status = DONE
     for path in result_paths(args.paths):
         result = read_result(path)
-        read_private_flags(args, load_track(result["split"]["track"]))
+        read_private_flags(args, track_of(result["split"]))
         found, notes = reproduce(result, label(path))
         if not _show(label(path), plural(len(result["rows"]), "row"), found, notes):
             status = NEGATIVE

@@ -7,13 +7,11 @@ from typing import Any
 
 from ..common.errors import BenchError
 from ..common.files import label, read_text
-from ..common.seeds import SEED_VARIABLE, environment_seed, unlock
+from ..common.seeds import LONGEST_SEED, SEED_VARIABLE, environment_seed, unlock
 from ..results.schema import MAX_TASKS
 from ..tracks import TRACKS, load_track
-from ..tracks.base import Split, Track
+from ..tracks.base import FULL_PROMPT, Split, Track
 from .parser import Args, Parser, names, whole
-
-_LONGEST_SEED = 100
 
 
 def add_split_flags(parser: Parser) -> None:
@@ -30,6 +28,8 @@ def add_split_flags(parser: Parser) -> None:
     add("--only", **several, metavar="ID,...", help="just these task ids")
     add("--tasks", metavar="FILE", help="tasks from a JSON file")
     add("--curated", action="store_true", help="the curated tasks")
+    short = "short lists only the layers that a family needs (default full)"
+    add("--prompt", default=FULL_PROMPT, type=str.lower, metavar="full|short", help=short)
     add_private_flags(add)
 
 
@@ -57,7 +57,7 @@ def read_split(
 
     With `ids_follow`, the command finds task ids elsewhere than in its flags.
     """
-    track = load_track(args.track)
+    track = load_track(args.track, args.prompt)
     sources = _given(args, "generate", "per_family", "tasks", "curated")
     if len(sources) > 1:
         raise BenchError(f"{sources[0]} and {sources[1]} each choose the tasks; give only one")
@@ -67,8 +67,8 @@ def read_split(
     generates = args.generate or args.per_family or (per_family and not sources and not args.only)
     if (seed := private or args.seed) is None:
         seed = (environment_seed() if generates else None) or "0"
-    if not 0 < len(seed) <= _LONGEST_SEED:
-        raise BenchError(f"--seed must be 1 to {_LONGEST_SEED} characters long")
+    if not 0 < len(seed) <= LONGEST_SEED:
+        raise BenchError(f"--seed must be 1 to {LONGEST_SEED} characters long")
     split = Split(
         track=track.name,
         generate=args.generate,
@@ -78,6 +78,7 @@ def read_split(
         levels=tuple(dict.fromkeys(args.level)),
         only=tuple(dict.fromkeys(args.only)),
         tasks_file=args.tasks,
+        prompt=args.prompt,
     )
     if generates and not args.generate:
         each = args.per_family or per_family or 1

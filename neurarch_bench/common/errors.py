@@ -19,3 +19,7 @@ class ReplyError(BenchError):
 
 class NotAtHand(BenchError):
     """Tasks cannot be generated here: their family is not installed, or their seed is private."""
+
+
+class Unsupported(BenchError):
+    """A model uses something that is not modelled here, so it can be neither passed nor blocked."""

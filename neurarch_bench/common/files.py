@@ -41,10 +41,10 @@ def read_text(path: str) -> str:
         raise BenchError(f"cannot read {label(path)}: {error.strerror}") from None
     if data is None or len(data) > MAX_FILE_BYTES:
         raise BenchError(f"{label(path)} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-    return _decode(data, label(path)).replace("\r\n", "\n").replace("\r", "\n")
+    return decode(data, label(path)).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _decode(data: bytes, place: str) -> str:
+def decode(data: bytes, place: str) -> str:
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
     if encoding == "utf-8-sig" and b"\0" in data[:2]:
         encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"

@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 from functools import cache
+from urllib.parse import quote
 
 from .errors import BenchError, NotAtHand
 
 SEED_VARIABLE = "NEURARCH_BENCH_SEED"
 PRIVATE_PREFIX = "private-"
+LONGEST_SEED = 100
 _SHORTEST = 16
 
 _secrets: dict[str, str] = {}
@@ -31,6 +33,10 @@ def environment_seed() -> str | None:
     """An empty value is refused: that is what a missing CI secret looks like."""
     secret = os.environ.get(SEED_VARIABLE)
     return None if secret is None else unlock(secret, SEED_VARIABLE)
+
+
+def seed_in_id(seed: str) -> str:
+    return quote(seed, safe="", errors="backslashreplace")
 
 
 def stream_name(seed: str, address: str) -> str:

@@ -219,6 +219,7 @@ class Edited(NamedTuple):
     graph: Graph
     errors: list[str]
     forbidden: list[str]
+    applied: int = 0
 
 
 def apply_actions(graph: Graph, actions: Sequence[Any], forbid: Collection[str] = ()) -> Edited:
@@ -244,7 +245,7 @@ def apply_actions(graph: Graph, actions: Sequence[Any], forbid: Collection[str] 
         except PlanTooCostly:
             cause = f"the plan needs over {MAX_STEPS:,} steps, so none of it was applied"
             return Edited(graph, [f"action {position}: {cause}; simplify it"], [])
-    return Edited(canvas.graph(), errors, forbidden)
+    return Edited(canvas.graph(), errors, forbidden, len(actions) - len(errors) - len(forbidden))
 
 
 def _kind_of(raw: object) -> type[Action]:

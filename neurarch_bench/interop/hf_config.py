@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from ..common import values
-from ..common.errors import BenchError
+from ..common.errors import BenchError, Unsupported
 from ..common.text import fold, join, quote
 from ..graph import Builder, Graph
 from .hf_defaults import DEFAULTS, EXPERT_COUNTS, SYNONYMS
@@ -16,10 +16,6 @@ DEFAULT_CONTEXT = 4096
 MAX_LAYERS = 10_000
 
 Params = dict[str, Any]
-
-
-class Unsupported(BenchError):
-    """The config is readable, but describes something that is not modelled."""
 
 
 class Imported(NamedTuple):

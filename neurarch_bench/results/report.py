@@ -15,10 +15,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..runner.episode import Row
-from ..tracks import load_track
 from ..tracks.base import Grade, Track
 from .leaderboard import by_board, make_one_board
 from .runs import Run
+from .splits import track_of
 
 
 def _asset(name: str) -> str:
@@ -48,7 +48,7 @@ def make_report(runs: Sequence[Run]) -> str:
 
 
 def _board(runs: Sequence[Run]) -> dict[str, Any]:
-    track = load_track(runs[0].result["split"]["track"])
+    track = track_of(runs[0].result["split"])
     tasks = {raw["id"]: raw for run in runs for raw in run.result["tasks"]}
     rows_of: dict[str, list[tuple[Run, Row]]] = {task_id: [] for task_id in tasks}
     for run in runs:

@@ -11,11 +11,10 @@ from ..common.errors import BenchError, NotAtHand
 from ..common.text import clip, quote
 from ..runner.episode import Mode, Row
 from ..runner.keyless import replay
-from ..tracks import load_track
 from ..tracks.base import Track
 from .board import make_board
 from .document import Result, stored_task
-from .splits import prompt_hash, split_from_json, take_shard
+from .splits import prompt_hash, split_from_json, take_shard, track_of
 
 
 class Reproduction(NamedTuple):
@@ -24,7 +23,7 @@ class Reproduction(NamedTuple):
 
 
 def reproduce(result: Result, place: str) -> Reproduction:
-    track = load_track(result["split"]["track"])
+    track = track_of(result["split"])
     tasks = [track.from_json(raw, f"{place}, tasks[{i}]") for i, raw in enumerate(result["tasks"])]
     found = Reproduction([], [])
     if (old := result["rubricVersion"]) != track.rubric_version:

@@ -90,6 +90,7 @@ _SPLIT = _object(
     levels=_list(_whole(1, 5)),
     only=_list(_TEXT),
     tasksFile=_TEXT,
+    prompt=_TEXT,
     shard=_list(_whole(1), minItems=2, maxItems=2),
 )
 _MODE = {

@@ -8,10 +8,9 @@ from itertools import zip_longest
 from ..common.errors import BenchError
 from ..common.files import label
 from ..common.text import join
-from ..tracks import load_track
 from .board import make_board
 from .document import Result
-from .splits import prompt_hash
+from .splits import prompt_hash, track_of
 
 _SHARED = ("split", "submitter", "rubricVersion", "generatorVersion", "mode", "models", "settings")
 
@@ -47,7 +46,7 @@ def merge_shards(shards: Mapping[str, Result]) -> Result:
         (row for shard in ordered for row in shard["rows"]),
         key=lambda r: (provider_order.get(r["provider"], -1), task_order.get(r["taskId"], -1)),
     )
-    track = load_track(first["split"]["track"])
+    track = track_of(first["split"])
     if first["rubricVersion"] != track.rubric_version:
         raise BenchError(f"these shards need the release that ran them, {first['harnessVersion']}")
     return first | {

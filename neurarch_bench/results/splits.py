@@ -8,7 +8,8 @@ from typing import Any
 
 from ..common.text import plural
 from ..runner.journal import digest
-from ..tracks.base import Split, Track
+from ..tracks import load_track
+from ..tracks.base import FULL_PROMPT, Split, Track
 
 Shard = tuple[int, int]  # the I-th of N, from 1
 
@@ -24,6 +25,7 @@ def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
         "levels": sorted(split.levels),
         "only": list(split.only),
         "tasksFile": split.tasks_file and re.split(r"[\\/]", split.tasks_file)[-1],
+        "prompt": split.prompt != FULL_PROMPT and split.prompt,
         "shard": shard and list(shard),
     }
     return {key: value for key, value in raw.items() if value}
@@ -39,7 +41,12 @@ def split_from_json(raw: dict[str, Any]) -> Split:
         levels=tuple(raw.get("levels", ())),
         only=tuple(raw.get("only", ())),
         tasks_file=raw.get("tasksFile"),
+        prompt=raw.get("prompt", FULL_PROMPT),
     )
+
+
+def track_of(raw: dict[str, Any]) -> Track[Any]:
+    return load_track(raw["track"], raw.get("prompt", FULL_PROMPT))
 
 
 def take_shard(tasks: Sequence[Any], shard: Sequence[int] | None) -> Sequence[Any]:
@@ -55,6 +62,8 @@ def describe_split(raw: dict[str, Any]) -> str:
         parts += [f"{key} {'+'.join(map(str, raw[key]))}"] if key in raw else []
     if "only" in raw:
         parts.append(f"only {plural(len(raw['only']), 'task')}")
+    if "prompt" in raw:
+        parts.append(f"{raw['prompt']} prompt")
     if "shard" in raw:
         parts.append("shard {}/{}".format(*raw["shard"]))
     return f"{raw['track']} track, {', '.join(parts)}"

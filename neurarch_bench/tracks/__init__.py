@@ -7,13 +7,15 @@ from typing import Any
 
 from ..common.errors import BenchError
 from ..common.text import unknown
-from .base import Track
+from .base import FULL_PROMPT, Track
 
 TRACKS = ("design",)
 
 
-def load_track(name: str) -> Track[Any]:
+def load_track(name: str, prompt: str = FULL_PROMPT) -> Track[Any]:
     if name not in TRACKS:
         raise BenchError(unknown("track", name, TRACKS))
-    track: Track[Any] = import_module(f"{__name__}.{name}.track").TRACK
-    return track
+    by_prompt: dict[str, Track[Any]] = import_module(f"{__name__}.{name}.track").PROMPTS
+    if prompt not in by_prompt:
+        raise BenchError(f"on the {name} track, {unknown('prompt', prompt, by_prompt)}")
+    return by_prompt[prompt]

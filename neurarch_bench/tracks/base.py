@@ -12,11 +12,14 @@ UNREADABLE = "unreadable-reply"
 CUT_OFF = "cut-off"
 REFUSAL = "refusal"
 
+DEFAULT_TRACK = "design"
+FULL_PROMPT = "full"
+
 
 class Split(NamedTuple):
     """Which tasks to take. Without `generate` or `tasks_file`, the curated ones."""
 
-    track: str = "design"
+    track: str = DEFAULT_TRACK
     generate: int | None = None
     seed: str = "0"
     tiers: tuple[str, ...] = ()
@@ -24,6 +27,7 @@ class Split(NamedTuple):
     levels: tuple[int, ...] = ()
     only: tuple[str, ...] = ()
     tasks_file: str | None = None
+    prompt: str = FULL_PROMPT
 
 
 class Failure(NamedTuple):
@@ -91,6 +95,9 @@ class Track(Protocol[T]):
 
         "reference" passes every task, and all the others must fail.
         """
+
+    def slip(self, task: T) -> tuple[str, str] | None:
+        """A reply with one mistake and the next reply, which mends it; for training data."""
 
     def to_json(self, task: T) -> dict[str, Any]:
         """All that `from_json` needs. The answer, if any, is under "reference"."""

@@ -6,11 +6,10 @@ import json
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, overload
-from urllib.parse import quote as escape
 
 from ...common.errors import BenchError, NotAtHand
 from ...common.rng import Rng
-from ...common.seeds import stream_name
+from ...common.seeds import seed_in_id, stream_name
 from ...common.text import unknown
 from ...graph import Graph
 from ..base import Split
@@ -122,7 +121,7 @@ class Generated(Sequence[Task]):
 
     def __init__(self, split: Split) -> None:
         self._families, self._count = choose_families(split), split.generate or 0
-        self._seed = escape(split.seed, safe="", errors="backslashreplace")
+        self._seed = seed_in_id(split.seed)
         self._levels = sorted(split.levels) or LEVELS
         # Each family starts at another level, so that a short split holds all of them.
         leveled = [f.name for f in FAMILIES.values() if f.has_levels and f.built_in]

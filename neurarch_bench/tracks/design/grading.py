@@ -27,6 +27,7 @@ class State(NamedTuple):
 
     graph: Graph
     report: Report | None
+    applied: int = 0  # actions
 
 
 def grade_reply(task: Task, reply: str, graph: Graph) -> Grade:
@@ -54,7 +55,7 @@ def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
         count = len(report.blockers) + len(failures)
         score = _BLOCKED_FLOOR + (_RUNS_FLOOR - _BLOCKED_FLOOR - 1) // count * report.complete
         failures += _listed("does-not-run", [finding.message for finding in report.blockers])
-    return Grade(score, tuple(failures), State(edited.graph, report))
+    return Grade(score, tuple(failures), State(edited.graph, report, edited.applied))
 
 
 def _unmet(task: Task, design: Design) -> list[Failure]:

@@ -79,3 +79,14 @@ def _requirements(constraints: object, place: str) -> list[dict[str, Any]]:
             type_name, key, others = _CONSTRAINTS[name]
             requirements.append({"type": type_name, key: value, **others})
     return requirements
+
+
+def as_constraints(task: Task) -> dict[str, Any]:
+    """The requirements that the JavaScript harness has a name for, and all of them in words."""
+    named = {
+        name: raw[key]
+        for raw in (requirement.to_json() for requirement in task.requirements)
+        for name, (type_name, key, others) in _CONSTRAINTS.items()
+        if raw["type"] == type_name and key in raw and raw.get("any", False) == bool(others)
+    }
+    return {**named, "requirements": [requirement.state() for requirement in task.requirements]}

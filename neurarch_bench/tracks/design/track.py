@@ -22,6 +22,9 @@ class DesignTrack:
     generator_version = 1
     tool = prompt.TOOL
 
+    def __init__(self, short: bool) -> None:
+        self._short = short
+
     def select(self, split: Split) -> Sequence[Task]:
         tasks: Sequence[Task]
         if split.generate is None:
@@ -64,7 +67,11 @@ class DesignTrack:
         return by_id[task_id]
 
     def messages(self, task: Task) -> list[Message]:
-        return prompt.messages(task)
+        if not self._short:
+            return prompt.messages(task)
+        from .vocabulary import vocabulary_for
+
+        return prompt.messages(task, vocabulary_for(task))
 
     def grade(self, task: Task, reply: str, previous: Grade | None = None) -> Grade:
         return grade_reply(task, reply, previous.state.graph if previous else task.start)
@@ -83,6 +90,11 @@ class DesignTrack:
     def policies(self) -> Mapping[str, Callable[[Task, int], str]]:
         return POLICIES
 
+    def slip(self, task: Task) -> tuple[str, str] | None:
+        from .slips import slip
+
+        return slip(task)
+
     def to_json(self, task: Task) -> dict[str, Any]:
         return task.to_json()
 
@@ -90,4 +102,4 @@ class DesignTrack:
         return parse_task(raw, place)
 
 
-TRACK = DesignTrack()
+PROMPTS = {"full": DesignTrack(short=False), "short": DesignTrack(short=True)}

@@ -1,0 +1,81 @@
+"""`dataset`: training data as JSON Lines."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+
+from ..common.errors import BenchError
+from ..common.files import check_writable, label, write_atomically
+from ..common.text import plural
+from ..results.document import read_result, require_sound_rows
+from ..results.splits import track_of
+from ..rl.attempts import from_result
+from ..rl.datasets import KINDS, Row, rows, rows_of_split
+from ..tracks.base import Split
+from .parser import DONE, NEGATIVE, Args, Parser, names, note
+from .split_flags import add_split_flags, read_split
+
+_NOTHING = {
+    "prompts": "every task is held out",
+    "sft": "no reply outside the held-out seeds passes at the first try",
+    "repair": "no episode outside the held-out seeds fails and then passes",
+    "preference": "no task outside the held-out seeds has both a passing and a failing reply",
+}
+
+
+def configure(parser: Parser) -> None:
+    parser.choice("--kind", KINDS, "default prompts, for RL", default=KINDS[0])
+    replies = "take the tasks and replies of a result file, not the references"
+    parser.add_argument("--from", dest="result", metavar="FILE", help=replies)
+    parser.add_argument(
+        "--exclude-seed",
+        type=names,
+        action="extend",
+        default=[],
+        metavar="S,...",
+        help="leave out the tasks of these evaluation seeds",
+    )
+    parser.add_argument("--out", metavar="FILE", help="default: standard output")
+    parser.add_argument("--overwrite", action="store_true", help="let it replace an existing one")
+    add_split_flags(parser)
+
+
+def execute(args: Args) -> int:
+    source = _source(args)
+    if args.out:
+        check_writable(args.out, args.overwrite)
+    if (first := next(source, None)) is None:
+        note(f"no rows: {_NOTHING[args.kind]}")
+        return NEGATIVE
+    count = 1
+
+    def lines() -> Iterator[str]:
+        nonlocal count
+        yield json.dumps(first) + "\n"
+        for row in source:
+            count += 1
+            yield json.dumps(row) + "\n"
+
+    if args.out:
+        write_atomically(args.out, lines())
+    else:
+        sys.stdout.writelines(lines())
+    note(f"wrote {plural(count, 'row')}{f' to {args.out}' if args.out else ''}")
+    return DONE
+
+
+def _source(args: Args) -> Iterator[Row]:
+    track, split = read_split(args)
+    if not args.result:
+        if not (split.generate or split.tasks_file or split.only or args.curated):
+            raise BenchError("say which tasks to write: --generate=N --seed=S, or --from=RESULT")
+        if split.tasks_file and args.kind == "prompts":
+            raise BenchError("a reward finds a task by its id, so RL prompts cannot use --tasks")
+        return rows_of_split(track, split, args.kind, args.exclude_seed)
+    if split != Split():
+        raise BenchError("--from takes its tasks and prompt from the file; drop the other flags")
+    result = require_sound_rows(read_result(args.result), args.result)
+    track = track_of(result["split"])
+    return rows(track, from_result(track, result, label(args.result)), args.kind, args.exclude_seed)

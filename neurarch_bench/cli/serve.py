@@ -1,0 +1,41 @@
+"""`serve`: grading over HTTP."""
+
+from __future__ import annotations
+
+import os
+
+from ..common.errors import BenchError
+from ..serve.server import DEFAULT_PORT, TOKEN_VARIABLE, Limits, Server
+from ..tracks import load_track
+from ..tracks.base import DEFAULT_TRACK
+from .parser import DONE, Args, Parser, note, number, whole
+from .split_flags import add_private_flags, read_private_flags
+
+
+def configure(parser: Parser) -> None:
+    add, usual = parser.add_argument, Limits()
+    host = f"default 127.0.0.1; any but loopback needs a bearer token in {TOKEN_VARIABLE}"
+    add("--host", default="127.0.0.1", help=host)
+    add("--port", type=whole(0, 65535), default=DEFAULT_PORT, help="default %(default)s; 0 for any")
+    for flag, kind, default, unit in (
+        ("--max-body", whole(1, 1 << 30), usual.body_bytes, "BYTES"),
+        ("--max-connections", whole(1, 100_000), usual.connections, "N"),
+        ("--max-episodes", whole(1, 10_000_000), usual.episodes, "N"),
+    ):
+        add(flag, type=kind, default=default, metavar=unit, help="default %(default)s")
+    slow = "for a client to send a request, or to take its answer (default %(default)s)"
+    add("--timeout", type=number(0.1, 3600), default=usual.request_seconds, metavar="S", help=slow)
+    add_private_flags(add)
+
+
+def execute(args: Args) -> int:
+    if (token := os.environ.get(TOKEN_VARIABLE)) is not None:
+        token = token.strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise BenchError(f"{TOKEN_VARIABLE} is set, but is empty or not plain ASCII")
+    read_private_flags(args, load_track(DEFAULT_TRACK))
+    limits = Limits(args.max_body, args.max_connections, args.max_episodes, args.timeout)
+    with Server(args.host, args.port, token, limits) as server:
+        note(f"serving on {server.url}{', with a token' * bool(token)}; Ctrl-C stops it")
+        server.serve_forever()
+    return DONE

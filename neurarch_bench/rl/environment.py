@@ -1,0 +1,73 @@
+"""Repair over several turns, as reset and step."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..common.errors import BenchError
+from ..tracks import load_track
+from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade
+from .scoring import Reward, Scorer, scorer_for
+
+DEFAULT_TURNS = 3
+Chat = list[dict[str, str]]
+
+
+class Step(NamedTuple):
+    feedback: str | None  # the next user message; None once the episode is done
+    reward: float  # this turn's gain over the best turn before it
+    done: bool
+    details: Reward
+
+
+class Episode:
+    """Its rewards sum to that of its best turn, so no detour can add to them."""
+
+    def __init__(self, scorer: Scorer, max_turns: int) -> None:
+        self.scorer, self.max_turns = scorer, max_turns
+        self.turn, self.done = 0, False
+        self.grade: Grade | None = None
+        self._best = 0.0
+
+    def step(self, reply: object) -> Step:
+        self.grade = grade = self.scorer.grade(reply, self.grade)
+        details = self.scorer.reward(grade)
+        gain = round(max(0.0, details.value - self._best), 6)
+        self._best = max(self._best, details.value)
+        self.turn += 1
+        self.done = grade.passed or self.turn >= self.max_turns
+        feedback = None if self.done else self.scorer.track.feedback(self.scorer.task, grade)
+        return Step(feedback, gain, self.done, details)
+
+
+class Environment:
+    """One episode at a time. Make one for each rollout that runs at once; they are cheap."""
+
+    def __init__(
+        self,
+        max_turns: int = DEFAULT_TURNS,
+        *,
+        track: str = DEFAULT_TRACK,
+        prompt: str = FULL_PROMPT,
+    ) -> None:
+        if not isinstance(max_turns, int) or max_turns < 1:
+            raise BenchError("max_turns must be a whole number, 1 or more")
+        self.messages: Chat = []  # the conversation so far
+        self._max_turns, self._track = max_turns, load_track(track, prompt)
+        self._episode: Episode | None = None
+
+    def reset(self, task_id: str) -> Chat:
+        """Start on a task, and return its prompt."""
+        scorer = scorer_for(task_id, self._track.name)
+        self._episode = Episode(scorer, self._max_turns)
+        self.messages = [message._asdict() for message in self._track.messages(scorer.task)]
+        return list(self.messages)
+
+    def step(self, reply: str) -> Step:
+        if self._episode is None or self._episode.done:
+            raise BenchError("no episode is open; call reset(task_id) first")
+        step = self._episode.step(reply)
+        self.messages.append({"role": "assistant", "content": reply})
+        if step.feedback is not None:
+            self.messages.append({"role": "user", "content": step.feedback})
+        return step

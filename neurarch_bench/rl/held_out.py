@@ -1,0 +1,42 @@
+"""Which tasks belong to an evaluation seed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..common.errors import NotAtHand
+from ..common.seeds import seed_in_id
+from ..runner.journal import digest
+from ..tracks.base import Track
+
+TWINS_CHECKED = 100  # of each family and level
+_WORDING = ("id", "spec", "reference")
+
+
+class HeldOut:
+    """A task of one of the seeds; or, since two seeds can draw one problem, a twin of one."""
+
+    def __init__(self, track: Track[Any], seeds: Sequence[str]) -> None:
+        self._track, self._seeds = track, [seed_in_id(seed) for seed in seeds]
+        self._problems: dict[str, set[str]] = {}
+
+    def __contains__(self, task: Any) -> bool:
+        if not self._seeds or task.id.count("/") != 2:
+            return False
+        family, seed, _ = task.id.split("/")
+        return seed in self._seeds or self._problem(task) in self._problems_of(family)
+
+    def _problem(self, task: Any) -> str:
+        return digest({k: v for k, v in self._track.to_json(task).items() if k not in _WORDING})
+
+    def _problems_of(self, family: str) -> set[str]:
+        if family not in self._problems:
+            problems = self._problems[family] = set[str]()
+            for seed in self._seeds:
+                try:
+                    ids = (f"{family}/{seed}/{n}" for n in range(TWINS_CHECKED))
+                    problems.update(self._problem(self._track.find(i)) for i in ids)
+                except NotAtHand:
+                    continue
+        return self._problems[family]

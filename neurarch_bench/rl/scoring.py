@@ -1,0 +1,65 @@
+"""From a task's address and a reply to a reward."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ..common.errors import BenchError
+from ..common.text import quote
+from ..tracks import load_track
+from ..tracks.base import CUT_OFF, DEFAULT_TRACK, UNREADABLE, Grade, Track
+
+PASS = 1.0
+BEST_FAILURE = 0.5
+READABLE = 0.05
+
+
+class Reward(NamedTuple):
+    value: float  # from 0 to 1
+    passed: bool
+    score: int  # the benchmark's own, from 0 to 100
+    failures: tuple[str, ...]
+    categories: tuple[str, ...]
+
+
+class Scorer(NamedTuple):
+    track: Track[Any]
+    task: Any
+    idle_score: int  # what changing nothing scores
+
+    def grade(self, reply: object, previous: Grade | None = None) -> Grade:
+        return self.track.grade(self.task, reply if isinstance(reply, str) else "", previous)
+
+    def reward(self, grade: Grade) -> Reward:
+        categories = tuple(dict.fromkeys(failure.category for failure in grade.failures))
+        if grade.passed:
+            value = PASS
+        elif UNREADABLE in categories or CUT_OFF in categories:
+            value = 0.0
+        else:
+            # Only progress counts. Otherwise the empty plan, which breaks nothing, would beat most
+            # honest tries, and a policy would learn to send it.
+            progress = max(0, grade.score - self.idle_score) / max(1, 100 - self.idle_score)
+            value = round(READABLE + (BEST_FAILURE - READABLE) * progress, 6)
+        failures = tuple(failure.message for failure in grade.failures)
+        return Reward(value, grade.passed, grade.score, failures, categories)
+
+
+def scorer_for(task_id: str, track: str = DEFAULT_TRACK) -> Scorer:
+    if not isinstance(task_id, str):
+        raise BenchError(f'a task id is a string such as "mlp/7/0", not {quote(task_id)}')
+    return _scorer(task_id, track)
+
+
+@lru_cache(maxsize=1024)  # a trainer asks for each task once per sample
+def _scorer(task_id: str, track_name: str) -> Scorer:
+    track = load_track(track_name)
+    task = track.find(task_id)
+    return Scorer(track, task, track.grade(task, track.policies()["noop"](task, 0)).score)
+
+
+def reward(task_id: str, reply: str, track: str = DEFAULT_TRACK) -> Reward:
+    """Grade one reply. No reply raises; an unknown task id raises BenchError."""
+    scorer = scorer_for(task_id, track)
+    return scorer.reward(scorer.grade(reply))

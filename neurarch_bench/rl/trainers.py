@@ -1,0 +1,58 @@
+"""The reward in the calling conventions of TRL and verl. Neither library is imported."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ..common.errors import BenchError
+from ..tracks.base import DEFAULT_TRACK
+from .scoring import reward
+
+DATA_SOURCE = "neurarch-bench/"  # then the track
+
+
+def trl_reward(
+    prompts: Sequence[Any] = (),
+    completions: Sequence[Any] = (),
+    *,
+    task_id: Sequence[str] | None = None,
+    track: Sequence[str] | None = None,
+    log_metric: Callable[[str, float], None] | None = None,
+    **columns: Any,
+) -> list[float]:
+    """For `GRPOTrainer(reward_funcs=...)`. It also logs `pass_rate`."""
+    ids = columns.get("taskId") if task_id is None else task_id
+    if ids is None or len(ids) != len(completions):
+        raise BenchError("the dataset needs a task_id column, as `neurarch-bench dataset` writes")
+    tracks = [DEFAULT_TRACK] * len(ids) if track is None else track
+    rewards = list(map(reward, ids, map(_reply_in, completions), tracks))
+    if log_metric and rewards:
+        log_metric("pass_rate", sum(item.passed for item in rewards) / len(rewards))
+    return [item.value for item in rewards]
+
+
+def _reply_in(completion: Any) -> str:
+    """The text itself, or that of the last assistant message."""
+    if not isinstance(completion, (list, tuple)):
+        return completion if isinstance(completion, str) else ""
+    own = [m for m in completion if isinstance(m, Mapping) and m.get("role") == "assistant"]
+    content = own[-1].get("content") if own else None
+    if isinstance(content, list):
+        texts = (part.get("text") for part in content if isinstance(part, Mapping))
+        return "".join(text for text in texts if isinstance(text, str))
+    return content if isinstance(content, str) else ""
+
+
+def compute_score(
+    data_source: str,
+    solution_str: str,
+    ground_truth: str,
+    extra_info: Mapping[str, Any] | None = None,
+    **unused: Any,
+) -> dict[str, float]:
+    """For verl's `custom_reward_function`. The ground truth is the task's id."""
+    ours = isinstance(data_source, str) and data_source.startswith(DATA_SOURCE)
+    track = data_source.removeprefix(DATA_SOURCE) if ours else DEFAULT_TRACK
+    result = reward(ground_truth, solution_str, track)
+    return {"score": result.value, "acc": float(result.passed), "task_score": float(result.score)}

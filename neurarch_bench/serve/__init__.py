@@ -1,0 +1,1 @@
+"""The same grading as the reward, over HTTP and over MCP."""

@@ -1,0 +1,168 @@
+"""What the HTTP routes and the MCP tools do: a JSON object in, JSON out. None gives a reference."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from ..common import values
+from ..common.errors import BenchError
+from ..common.record import Record, field
+from ..common.seeds import LONGEST_SEED
+from ..common.text import quote
+from ..interop import check as checking
+from ..results.schema import MAX_TASKS
+from ..rl.scoring import Scorer, scorer_for
+from ..tracks import load_track
+from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade, Split, Track
+from ..tracks.design.grading import State
+from ..tracks.design.task import Task
+from ..tracks.design.task_files import as_constraints
+
+MAX_LISTED = 10_000
+MAX_BATCH = 10_000
+DEFAULT_COUNT = 20
+REQUEST = "the request"
+
+Json = dict[str, Any]
+
+
+class Which(Record):
+    """A split: "curated", "generated", or the name of a tier."""
+
+    track: str = field(values.name, DEFAULT_TRACK)
+    prompt: str = field(values.name, FULL_PROMPT)
+    split: str = field(values.name, "generated")
+    seed: str = field(values.name, "0")
+    count: int | None = field(values.whole_from(1, f"from 1 to {MAX_TASKS:,}", MAX_TASKS), None)
+
+    def load_track(self) -> Track[Any]:
+        return load_track(self.track, self.prompt)
+
+    def as_split(self, count: int) -> Split:
+        if (name := self.split.lower()) == "curated":
+            return Split(self.track)
+        if len(self.seed) > LONGEST_SEED:
+            raise BenchError(f"seed must be at most {LONGEST_SEED} characters long")
+        return Split(self.track, self.count or count, self.seed, (name,) * (name != "generated"))
+
+
+class Listing(Which):
+    messages: bool = field(values.flag, False)
+
+
+class Address(Which):
+    task_id: str | None = field(values.name, None)
+    index: int | None = field(values.natural, None)
+
+    def scorer(self) -> Scorer:
+        if self.task_id is not None:
+            return scorer_for(self.task_id, self.track)
+        if self.index is None:
+            raise BenchError("name a task: give taskId, or seed, count and index")
+        return scorer_for(_id_at(self.as_split(MAX_TASKS), self.index), self.track)
+
+
+@lru_cache(maxsize=4096)
+def _id_at(split: Split, index: int) -> str:
+    tasks = load_track(split.track).select(split)
+    if index >= len(tasks):
+        raise BenchError(f"index is {index}, but the split ends at {len(tasks) - 1}")
+    return str(tasks[index].id)
+
+
+class Attempt(Record):
+    reply: str | None = field(values.text, None)
+    actions: list[Any] | None = field(values.array, None)
+
+    def text(self) -> str:
+        if self.reply is not None and self.actions is None:
+            return self.reply
+        if self.actions is not None and self.reply is None:
+            return json.dumps({"actions": self.actions})
+        raise BenchError("give one of actions (a list of edits) and reply (the model's text)")
+
+
+class _Graded(Address, Attempt):
+    fields = Address.fields | Attempt.fields
+
+
+def as_object(body: Any) -> Json:
+    if not isinstance(body, dict):
+        raise BenchError(f"{REQUEST} must be a JSON object, not {quote(body)}")
+    return body
+
+
+def describe_task(track: Track[Any], task: Any, with_messages: bool) -> Json:
+    messages = track.messages(task)
+    entry = {"id": task.id, "family": task.family, "observation": messages[-1].content}
+    if isinstance(task, Task):
+        entry |= {"spec": task.spec, "constraints": as_constraints(task)}
+    return entry | ({"messages": [m._asdict() for m in messages]} if with_messages else {})
+
+
+def select(listing: Which, most: int) -> tuple[Track[Any], Sequence[Any]]:
+    if (listing.count or 0) > most:
+        raise BenchError(f"count is {listing.count:,}, but at most {most:,} are listed at once")
+    track = listing.load_track()
+    return track, track.select(listing.as_split(DEFAULT_COUNT))[: listing.count]
+
+
+def list_tasks(query: Json) -> list[Json]:
+    listing = Listing.parse(query, REQUEST)
+    track, tasks = select(listing, MAX_LISTED)
+    return [{"index": i, **describe_task(track, t, listing.messages)} for i, t in enumerate(tasks)]
+
+
+def describe_grade(scorer: Scorer, grade: Grade) -> Json:
+    reward = scorer.reward(grade)
+    answer = {
+        "taskId": scorer.task.id,
+        "pass": reward.passed,
+        "score": reward.score,
+        "reward": reward.value,
+        "failures": list(reward.failures),
+        "failureCategories": list(reward.categories),
+    }
+    if not isinstance(state := grade.state, State):
+        return answer
+    refused = ("action-error", "forbidden-action")
+    return answer | {
+        "params": state.report and state.report.params,
+        "blockers": [f.message for f in grade.failures if f.category == "does-not-run"],
+        "applied": state.applied,
+        "applyErrors": [f.message for f in grade.failures if f.category in refused],
+    }
+
+
+def grade(body: Any) -> Json:
+    request = _Graded.parse(as_object(body), REQUEST)
+    scorer = request.scorer()
+    return describe_grade(scorer, scorer.grade(request.text()))
+
+
+def grade_batch(body: Any) -> Json:
+    """An item that cannot be graded gets an error of its own, and the others are not lost."""
+    items = body.get("items") if isinstance(body, dict) else body
+    if not isinstance(items, list):
+        raise BenchError(f'{REQUEST} must be {{"items": [{{"taskId": ..., "reply": ...}}]}}')
+    if len(items) > MAX_BATCH:
+        raise BenchError(f"there are {len(items):,} items; the limit is {MAX_BATCH:,}")
+    results = []
+    for item in items:
+        try:
+            results.append(grade(item))
+        except BenchError as error:
+            results.append({"error": str(error)})
+    return {"results": results}
+
+
+def check(body: Any) -> Json:
+    """The body is the model itself, or holds it under "graph" beside the options of `check`."""
+    raw, options = as_object(body), {}
+    if "graph" in raw and "components" not in raw:
+        options = dict(raw)
+        raw = options.pop("graph")
+    return checking.check(raw, "the graph", checking.Options.parse(options, REQUEST))[0]

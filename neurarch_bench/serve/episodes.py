@@ -1,0 +1,105 @@
+"""The episodes that are open, within limits on their number, age and size."""
+
+from __future__ import annotations
+
+import secrets
+import threading
+import time
+from http import HTTPStatus
+from typing import Any
+
+from ..common import values
+from ..common.record import field
+from ..results.schema import MAX_TURNS
+from ..rl.environment import DEFAULT_TURNS, Episode
+from ..tracks.design.grading import State
+from ..tracks.design.prompt import show_graph
+from .api import REQUEST, Address, Attempt, Json, as_object, describe_grade, describe_task
+from .errors import HttpError
+
+IDLE_SECONDS = 3600
+MAX_HELD_CHARS = 64 << 20  # of the replies behind all open episodes, whose graphs are kept
+_RETRY = {"Retry-After": "5"}
+
+
+class _Start(Address):
+    max_turns: int = field(values.whole_from(1, f"from 1 to {MAX_TURNS}", MAX_TURNS), DEFAULT_TURNS)
+
+
+class _Step(Attempt):
+    episode_id: str = field(values.name)
+
+
+class _Open:
+    def __init__(self, episode: Episode) -> None:
+        self.episode, self.touched, self.chars, self.busy = episode, time.monotonic(), 0, False
+
+
+class Episodes:
+    def __init__(self, most: int) -> None:
+        self._most, self._chars = most, 0
+        self._open: dict[str, _Open] = {}  # the longest idle first
+        self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def start(self, body: Any) -> Json:
+        request = _Start.parse(as_object(body), REQUEST)
+        scorer, key = request.scorer(), secrets.token_urlsafe(16)
+        task = describe_task(request.load_track(), scorer.task, with_messages=True)
+        with self._lock:
+            self._expire()
+            if len(self._open) >= self._most:
+                message = f"{self._most:,} episodes are open; finish some, or raise --max-episodes"
+                raise HttpError(HTTPStatus.TOO_MANY_REQUESTS, message, _RETRY)
+            self._open[key] = _Open(Episode(scorer, request.max_turns))
+        head = {"episodeId": key, "taskId": task.pop("id")}
+        return {**head, **task, "turn": 0, "maxTurns": request.max_turns}
+
+    def step(self, body: Any) -> Json:
+        request = _Step.parse(as_object(body), REQUEST)
+        reply = request.text()
+        entry = self._claim(request.episode_id, len(reply))
+        episode = entry.episode
+        try:
+            step, grade = episode.step(reply), episode.grade
+            assert grade is not None
+        finally:
+            with self._lock:
+                entry.busy = False
+                if episode.done:
+                    self._close(request.episode_id)
+        graph = show_graph(grade.state.graph) if isinstance(grade.state, State) else None
+        return describe_grade(episode.scorer, grade) | {
+            "gain": step.reward,
+            "observation": graph,
+            "feedback": step.feedback,
+            "turn": episode.turn,
+            "done": step.done,
+        }
+
+    def _claim(self, key: str, chars: int) -> _Open:
+        with self._lock:
+            self._expire()
+            if (entry := self._open.get(key)) is None:
+                message = "no such episode is open: it is done, or was idle for an hour"
+                raise HttpError(HTTPStatus.NOT_FOUND, message)
+            if entry.busy:
+                raise HttpError(HTTPStatus.CONFLICT, "this episode is in the middle of a step")
+            if self._chars + chars > MAX_HELD_CHARS:
+                message = f"the open episodes hold {MAX_HELD_CHARS >> 20} MiB of replies already"
+                raise HttpError(HTTPStatus.TOO_MANY_REQUESTS, message, _RETRY)
+            self._chars += chars
+            entry.chars, entry.touched, entry.busy = entry.chars + chars, time.monotonic(), True
+            self._open[key] = self._open.pop(key)
+            return entry
+
+    def _close(self, key: str) -> None:
+        if entry := self._open.pop(key, None):
+            self._chars -= entry.chars
+
+    def _expire(self) -> None:
+        stale = time.monotonic() - IDLE_SECONDS
+        while self._open and self._open[key := next(iter(self._open))].touched < stale:
+            self._close(key)

@@ -1,0 +1,106 @@
+"""The Model Context Protocol over standard input and output: JSON-RPC, a message to a line."""
+
+from __future__ import annotations
+
+import json
+import traceback
+from typing import Any, BinaryIO
+
+from ..common.errors import BenchError
+from ..common.files import decode, parse_json
+from ..common.text import quote, unknown
+from ..common.version import VERSION
+from .api import Json
+from .tools import TOOLS
+
+MAX_MESSAGE_BYTES = 16 << 20
+VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+PARSE_ERROR, INVALID_REQUEST, NO_METHOD, INVALID_PARAMS, INTERNAL = (
+    -32700, -32600, -32601, -32602, -32603,
+)  # fmt: skip
+_MESSAGE = "the message"
+
+
+def serve(source: BinaryIO, sink: BinaryIO) -> None:
+    while line := source.readline(MAX_MESSAGE_BYTES + 1):
+        answer: Any
+        if len(line) > MAX_MESSAGE_BYTES:
+            while line and not line.endswith(b"\n"):
+                line = source.readline(1 << 20)
+            answer = _error(None, INVALID_REQUEST, f"the limit is {MAX_MESSAGE_BYTES >> 20} MiB")
+        else:
+            answer = _answer_line(line) if line.strip() else None
+        if answer:
+            sink.write(json.dumps(answer).encode() + b"\n")
+            sink.flush()
+
+
+def _answer_line(line: bytes) -> Json | list[Json] | None:
+    try:
+        message = parse_json(decode(line, _MESSAGE), _MESSAGE)
+    except BenchError as error:
+        return _error(None, PARSE_ERROR, str(error))
+    if isinstance(message, list) and message:
+        return list(filter(None, map(_answer, message)))
+    return _answer(message)
+
+
+def _error(key: Any, code: int, message: str) -> Json:
+    return {"jsonrpc": "2.0", "id": key, "error": {"code": code, "message": message}}
+
+
+def _answer(message: Any) -> Json | None:
+    fields = message if isinstance(message, dict) else {}
+    key, method, params = fields.get("id"), fields.get("method"), fields.get("params") or {}
+    if "result" in fields or "error" in fields or (isinstance(method, str) and key is None):
+        return None  # a response or a notification
+    if not isinstance(method, str):
+        return _error(key, INVALID_REQUEST, "a request is an object with a method")
+    if method not in _METHODS:
+        return _error(key, NO_METHOD, f"unknown method {quote(method)}")
+    if not isinstance(params, dict):
+        return _error(key, INVALID_PARAMS, "params must be an object")
+    try:
+        return {"jsonrpc": "2.0", "id": key, "result": _METHODS[method](params)}
+    except BenchError as error:
+        return _error(key, INVALID_PARAMS, str(error))
+    except Exception:  # a bug of ours should cost one call, not the agent's connection
+        traceback.print_exc()
+        return _error(key, INTERNAL, "a bug; see the server's log")
+
+
+def _initialize(params: Json) -> Json:
+    asked = params.get("protocolVersion")
+    return {
+        "protocolVersion": asked if asked in VERSIONS else VERSIONS[-1],
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "neurarch-bench", "version": VERSION},
+    }
+
+
+def _list(params: Json) -> Json:
+    hints = {"readOnlyHint": True, "openWorldHint": False}
+    keys = ("name", "description", "inputSchema")
+    return {"tools": [{**dict(zip(keys, tool)), "annotations": hints} for tool, _ in TOOLS]}
+
+
+def _call(params: Json) -> Json:
+    name, arguments = params.get("name"), params.get("arguments") or {}
+    if not isinstance(name, str) or not isinstance(arguments, dict):
+        raise BenchError("a call needs a name, and its arguments must be an object")
+    by_name = {tool.name: run for tool, run in TOOLS}
+    try:
+        if name not in by_name:
+            raise BenchError(unknown("tool", name, by_name))
+        result = by_name[name](arguments)
+    except BenchError as error:
+        return {"content": [{"type": "text", "text": str(error)}], "isError": True}
+    content = [{"type": "text", "text": json.dumps(result)}]
+    return {"content": content, "structuredContent": result, "isError": False}
+
+
+def _ping(params: Json) -> Json:
+    return {}
+
+
+_METHODS = {"initialize": _initialize, "ping": _ping, "tools/list": _list, "tools/call": _call}

@@ -1,0 +1,93 @@
+"""The HTTP server: a thread for each connection, within limits."""
+
+from __future__ import annotations
+
+import contextlib
+import ipaddress
+import socket
+import socketserver
+import sys
+import threading
+import time
+from typing import Any, NamedTuple
+
+from ..common.errors import BenchError
+from ..common.text import quote
+from . import api
+from .episodes import Episodes
+from .handler import Handler, Route
+
+DEFAULT_PORT = 8737
+TOKEN_VARIABLE = "NEURARCH_BENCH_TOKEN"
+_GRADERS = 4  # more would only queue for the interpreter, and /health would queue behind them
+
+
+class Limits(NamedTuple):
+    body_bytes: int = 16 << 20
+    connections: int = 512
+    episodes: int = 10_000
+    request_seconds: float = 30
+    idle_seconds: float = 300
+
+
+class Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    allow_reuse_address = sys.platform != "win32"  # where it would share a port that is in use
+    request_queue_size = 1024
+
+    def __init__(self, host: str, port: int, token: str | None, limits: Limits) -> None:
+        self.token, self.limits = token, limits
+        self.episodes = Episodes(limits.episodes)
+        self.graders = threading.BoundedSemaphore(_GRADERS)
+        self.routes: dict[str, Route] = {
+            "/tasks": Route("GET", api.list_tasks),
+            "/grade": Route("POST", api.grade),
+            "/grade/batch": Route("POST", api.grade_batch),
+            "/episode/start": Route("POST", self.episodes.start),
+            "/episode/step": Route("POST", self.episodes.step),
+            "/api/v1/check": Route("POST", api.check),
+        }
+        self._waiting_since: dict[socket.socket, float | None] = {}  # None while it is served
+        self._lock = threading.Lock()
+        try:
+            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+            self.address_family, *_, address = min(found, key=lambda e: e[0] != socket.AF_INET)
+            if not (token or ipaddress.ip_address(address[0]).is_loopback):
+                raise BenchError(f"other machines can reach {host}, so set {TOKEN_VARIABLE} first")
+            super().__init__((str(address[0]), port), Handler)
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or "it is no host name"
+            raise BenchError(f"cannot listen on {quote(host)}, port {port}: {cause}") from None
+
+    @property
+    def url(self) -> str:
+        host, port = self.socket.getsockname()[:2]
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        """At the limit, the client that has kept us waiting longest makes room."""
+        with self._lock:
+            if len(self._waiting_since) >= self.limits.connections:
+                waiting = {s: since for s, since in self._waiting_since.items() if since}
+                if not waiting:
+                    Handler.turn_away(request)
+                    return False
+                del self._waiting_since[slowest := min(waiting, key=waiting.__getitem__)]
+                with contextlib.suppress(OSError):
+                    slowest.shutdown(socket.SHUT_RDWR)
+            self._waiting_since[request] = time.monotonic()
+        return True
+
+    def set_waiting(self, connection: socket.socket, waiting: bool) -> None:
+        with self._lock:
+            if connection in self._waiting_since:
+                self._waiting_since[connection] = time.monotonic() if waiting else None
+
+    def shutdown_request(self, request: Any) -> None:
+        with self._lock:
+            self._waiting_since.pop(request, None)
+        super().shutdown_request(request)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exc_info()[1], OSError):  # a client may go away at any time
+            super().handle_error(request, client_address)

@@ -1,0 +1,85 @@
+"""The tools that an agent is offered."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..common.chat import Tool
+from ..economics.hardware import GPUS
+from ..layers import type_spellings
+from . import api
+from .api import Json
+
+_MOST_TASKS = 50  # they go into an agent's context
+
+
+def _schema(*required: str, **fields: tuple[str | list[str], str]) -> Json:
+    properties: Json = {
+        key: {"type": kind, "description": job} for key, (kind, job) in fields.items()
+    }
+    for item in properties.values():
+        if item["type"] == "array":  # some hosts refuse a list whose entries have no type
+            item["items"] = {"type": "object"}
+    return {"type": "object", "properties": properties, "required": list(required)}
+
+
+def _generate_tasks(arguments: Json) -> Json:
+    track, tasks = api.select(api.Which.parse({"count": 5, **arguments}, api.REQUEST), _MOST_TASKS)
+    rules = dict.fromkeys(m.content for t in tasks for m in track.messages(t) if m.role == "system")
+    listed = [api.describe_task(track, task, with_messages=False) for task in tasks]
+    return {"instructions": "\n\n".join(rules), "tasks": listed}
+
+
+_TRACK = ("string", "default design")
+TOOLS: list[tuple[Tool, Callable[[Any], Json]]] = [
+    (
+        Tool(
+            "audit_architecture",
+            "Say whether a neural network would run in PyTorch, without running it. Gives each "
+            "layer's shape, the exact parameter count, each fault with a way to mend it, and for "
+            "a decoder its serving cost. ok is null where the model cannot be judged.",
+            _schema(
+                "graph",
+                graph=(
+                    "object",
+                    'A Hugging Face config, or {"components": [{"name", "type", "params"}], '
+                    '"connections": [{"from", "to"}]}. Parameters are named as in PyTorch. An '
+                    'input has {"shape": [1, ...]}, the batch first. Types: '
+                    + ", ".join(type_spellings()),
+                ),
+                batch=("integer", "requests served at once"),
+                context=("integer", "tokens per request"),
+                gpu=("string", f"one of {', '.join(GPUS)}"),
+            ),
+        ),
+        api.check,
+    ),
+    (
+        Tool(
+            "grade_task",
+            "Grade an answer to a task from generate_tasks. Each call starts from the task's own "
+            "starting graph. Give actions or reply.",
+            _schema(
+                taskId=("string", "the task's id"),
+                actions=("array", "the edits, as the instructions of generate_tasks describe"),
+                reply=("string", "the answer as text, in place of actions"),
+                track=_TRACK,
+            ),
+        ),
+        api.grade,
+    ),
+    (
+        Tool(
+            "generate_tasks",
+            "Get benchmark tasks, and the instructions that say how to answer them.",
+            _schema(
+                count=("integer", f"1 to {_MOST_TASKS}, default 5"),
+                seed=(["string", "integer"], "the same seed gives the same tasks"),
+                split=("string", "generated (the default), curated, core, serving or hard"),
+                track=_TRACK,
+            ),
+        ),
+        _generate_tasks,
+    ),
+]

@@ -1,0 +1,112 @@
+"""The system prompt: all of the language, or only the part that a family of tasks uses."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from ...edits import ACTIONS
+from ...layers import catalog
+from ...layers.roles import ROLES
+
+
+class Vocabulary(NamedTuple):
+    """What a prompt has to explain."""
+
+    layers: frozenset[str]
+    actions: frozenset[str]
+    wording: frozenset[str]  # the requirements' sentences, without their numbers
+
+    def mentions(self, pattern: str) -> bool:
+        return any(re.search(pattern, text) for text in (*self.wording, *self.layers))
+
+
+_TEMPLATE = """\
+You design neural networks by editing a graph of layers. A program applies your edits and checks \
+the result. You pass if every action applies, the graph would run in PyTorch, and every listed \
+requirement holds. Nothing else is graded.
+
+# Reply
+End your reply with one JSON object, {{"actions": [...]}}. If there are several, the last counts. \
+Actions apply in order, and only the final graph is checked. \
+An example of the form:
+{{"actions": [{{"type": "add_component", "componentType": "relu", "name": "act", "afterName": \
+"fc"}}, {{"type": "update_params", "name": "fc", "params": {{"outFeatures": 64}}}}]}}
+
+# Actions
+Each is an object with "type" and these fields. `x?` is optional and `x=1` has a default.
+{actions}
+
+# Graphs
+- A graph is {{"components": [{{"name", "type", "params"}}], "connections": [{{"from", "to"}}]}}. \
+A layer's inputs are in the order of the connections.
+- Axis 0 is the batch: any size from 2 up, written as 1. \
+No layer may reduce, move, merge, index or normalise it.
+- Nothing is pooled, flattened, summed or cast implicitly. A layer takes exactly one input \
+unless its line says otherwise. No axis may become empty.
+- Every component lies on a path from an input to an output. Names are unique. There are no cycles.
+{rules}
+# Layers
+type (parameters) input: meaning. B is the batch, L tokens, D width, C channels. A spatial size is \
+one number or a list of one per axis; so are stride, dilation and both paddings. \
+Unlike a pool, a convolution may be padded by over half its kernel. \
+A negative dim counts from the end.
+{layers}
+
+# Words in requirements
+Ranges include both ends. Requirements speak of roles, and a block counts as its parts, numLayers \
+times over; a feed-forward of any kind counts as a linear layer, a nonlinearity and a linear layer.
+{terms}"""
+
+# Each line, under a pattern for the requirements and layers that need it.
+_RULES = {
+    "mbedding": 'Embeddings take only int, layers marked "int too" take either, and all others '
+    "take only float.",
+    r"[\d#] (active )?parameters|weights|bytes": "Parameters are counted exactly as PyTorch counts "
+    "them: biases and norm weights included, a tied weight once.",
+    "KV|cache": "KV cache, at 2 bytes a value, summed over all layers: per token each holds 2 x "
+    "embedDim values for multiHeadAttention and transformerBlock, 2 x numKVHeads x headDim for "
+    "groupedQueryAttention, kvLatentDim + ropeHeadDim for mla, and none for crossAttention. A "
+    "window caps how many tokens are held, not the bytes per token.",
+}
+_TERMS = {
+    "weighted|filler|residual": "a weighted layer: a linear, convolution, embedding, recurrent, "
+    "attention or feed-forward layer, or a block. Norms, position encodings, prelu and seBlock are "
+    "not.",
+    "inner width": "its inner widths: ffDim or an expert's width, numHeads x head size, and any "
+    "latent. Not a router, one head, or the keys and values of grouped queries.",
+    "filler": "filler: position-table rows that no token reaches; and, of the parameters outside "
+    "weighted layers, any beyond a quarter of the required minimum.",
+    "steps": "On a path, each step needs a layer (or part of a block) of its own, and further "
+    "layers of any kind may come before, between or after the steps.",
+    "starting graph|Add no": "Changes are found by comparing the final graph with the starting "
+    "one, whatever actions led there. Layers are matched by name, so keep the names; a renamed "
+    "layer is matched by its place if that is beyond doubt. Inserting or removing layers on a "
+    "connection, a whole residual block too, does not rewire its neighbours. A parameter that may "
+    "change may also be added or removed.",
+}
+
+
+@lru_cache(maxsize=256)
+def system_prompt(only: Vocabulary | None = None) -> str:
+    def needed(lines: dict[str, str]) -> list[str]:
+        return [line for pattern, line in lines.items() if not only or only.mentions(pattern)]
+
+    def layer_line(entry: catalog.Entry) -> str:
+        names = ", ".join(kind.type_name for kind in entry.kinds)
+        return f"- {names} ({entry.parameters}) {entry.takes}: {entry.doc}"
+
+    layers = only.layers if only else None
+    actions = {name: a for name, a in ACTIONS.items() if not only or name in only.actions}
+    roles = [
+        role
+        for role, words in ROLES.items()
+        if not only or only.mentions(rf"\b({words.one.partition(' ')[2]}|{words.many})\b")
+    ]
+    return _TEMPLATE.format(
+        actions="\n".join(f"- {name} ({a.signature()}): {a.doc}" for name, a in actions.items()),
+        rules="".join(f"- {line}\n" for line in needed(_RULES)),
+        layers="\n".join(map(layer_line, catalog.entries(layers))),
+        terms="\n".join(f"- {t}" for t in (*catalog.role_lines(roles, layers), *needed(_TERMS))),
+    )
