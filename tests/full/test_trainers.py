@@ -128,7 +128,17 @@ def test_ray_workers_give_the_grades_of_one_process():
         for reply in (TRACK.policies()["reference"](task, 0), NOOP, *(TRACK.slip(task) or ()))
     ]
     save_lines("replies.jsonl", lines)
-    local = {"RAY_ADDRESS": "local", "RAY_USAGE_STATS_ENABLED": "0"}
+    # Without a cluster file Ray asks the cloud's metadata address where it is, even with usage
+    # reports off. The dead proxy keeps any other request on this machine.
+    Path("ray_bootstrap_config.yaml").write_text("provider: {type: local}")
+    local = {
+        "HOME": str(Path.cwd()),
+        "RAY_ADDRESS": "local",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: listen on loopback
+        **dict.fromkeys(("http_proxy", "https_proxy"), "http://127.0.0.1:1"),
+        "no_proxy": "127.0.0.1,localhost",
+    }
     out = run(sys.executable, ROOT / "examples" / "ray_grading.py", "replies.jsonl", **local)
     got = [json.loads(line) for line in out.splitlines() if line.startswith("{")]
     expected = [reward(line["taskId"], line["reply"])[:2] for line in lines]

@@ -1,0 +1,133 @@
+"""The reward service under load, and `dataset` at size: python benchmarks/service.py
+
+Memory is read from /proc, so this needs Linux.
+"""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
+
+from support.helpers import COMMAND, TRACK, child_environment, generated  # noqa: E402
+
+from neurarch_bench.rl import reward  # noqa: E402
+
+CLIENTS, SECONDS, TASKS = 64, 30, 240
+HEALTH = b"GET /health HTTP/1.1\r\n\r\n"
+
+
+def post(body, length=None):
+    return b"POST /grade HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (length or len(body), body)
+
+
+def mebibytes(process):
+    return (
+        int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+    )
+
+
+async def exchange(connection, request):
+    reader, writer = connection
+    writer.write(request)
+    head = await reader.readuntil(b"\r\n\r\n")
+    return json.loads(await reader.readexactly(int(re.search(rb"Length: (\d+)", head)[1])))
+
+
+async def load(connect, server, tiers):
+    """A right and a wrong reply to each task, every answer held against the in-process reward."""
+    work = [
+        (post(json.dumps({"taskId": task.id, "reply": reply}).encode()), reward(task.id, reply))
+        for task in generated(TASKS, tiers=tiers)
+        for reply in (TRACK.policies()["reference"](task, 0), TRACK.slip(task)[0])
+    ]
+    counts, end = Counter(), time.monotonic() + SECONDS
+
+    async def client(position):
+        connection = await connect()
+        while time.monotonic() < end:
+            request, expected = work[(position := position + 1) % len(work)]
+            answer = await exchange(connection, request)
+            same = (answer.get("reward"), answer.get("failures")) == (
+                expected.value,
+                [*expected.failures],
+            )
+            counts["error" if "error" in answer else "right" if same else "wrong"] += 1
+
+    running = asyncio.gather(*(client(37 * n) for n in range(CLIENTS)))
+    await asyncio.sleep(5)
+    early = mebibytes(server)
+    await asyncio.sleep(SECONDS - 6)
+    late = mebibytes(server)
+    await running
+    print(
+        f"{'+'.join(tiers) or 'all'} tasks: {counts.total() / SECONDS:,.0f} grades a second, "
+        f"{counts['error']} errors, {counts['wrong']} wrong; {early:.0f} MiB, then {late:.0f}"
+    )
+
+
+async def health_times(connect):
+    times = []
+    for _ in range(200):
+        started = time.perf_counter()
+        connection = await connect()
+        await exchange(connection, HEALTH)
+        times.append(1000 * (time.perf_counter() - started))
+        connection[1].close()
+        await asyncio.sleep(0.01)
+    return f"median {sorted(times)[100]:.1f} ms, worst {max(times):.1f} ms"
+
+
+async def nuisance(connect):
+    print("/health alone:", await health_times(connect))
+    stalled = [await connect() for _ in range(600)]
+    for _, writer in stalled:
+        writer.write(post(b"{", 1000))
+
+    async def pester(request):
+        while True:
+            connection = await connect()
+            assert "error" in await exchange(connection, request)
+            connection[1].close()
+            await asyncio.sleep(0.01)
+
+    bad = (b"nonsense\r\n\r\n", post(b"{'a'" * 1000), post(b"x" * 100_000, 1 << 30))
+    pests = asyncio.gather(*map(pester, bad))
+    print("/health among stalled, malformed and oversized requests:", await health_times(connect))
+    assert pests.cancel(), pests.exception()
+    await asyncio.gather(pests, return_exceptions=True)
+
+
+async def service():
+    command = [*COMMAND, "serve", "--port=0"]
+    with subprocess.Popen(command, env=child_environment(), stderr=subprocess.PIPE) as server:
+        port = int(re.search(rb":(\d+);", server.stderr.readline())[1])
+
+        def connect():
+            return asyncio.open_connection("127.0.0.1", port)
+
+        try:
+            for tiers in (("core",), ()):
+                await load(connect, server, tiers)
+            await nuisance(connect)
+        finally:
+            server.terminate()
+
+
+def dataset(rows=100_000):
+    command = [*COMMAND, "dataset", f"--generate={rows}", "--exclude-seed=7"]
+    with subprocess.Popen(command, env=child_environment(), stdout=subprocess.PIPE) as writer:
+        for number, _ in enumerate(writer.stdout, 1):
+            if number in (rows // 10, rows - 100):
+                print(f"dataset, at row {number:,}: {mebibytes(writer):.0f} MiB")
+
+
+if __name__ == "__main__":
+    asyncio.run(service())
+    dataset()
