@@ -8,18 +8,30 @@ from typing import TYPE_CHECKING, Any
 from .common.version import VERSION
 
 if TYPE_CHECKING:
-    from .common.errors import BenchError, GraphError
+    from .common.errors import BenchError, GraphError, Unsupported
     from .graph import Graph
+    from .interop.tracing import trace
     from .verifier import Finding, Report, verify
 
 __version__ = VERSION
-__all__ = ["BenchError", "Finding", "Graph", "GraphError", "Report", "verify"]
+__all__ = [
+    "BenchError",
+    "Finding",
+    "Graph",
+    "GraphError",
+    "Report",
+    "Unsupported",
+    "trace",
+    "verify",
+]
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
     "BenchError": "common.errors",
     "GraphError": "common.errors",
+    "Unsupported": "common.errors",
     "Graph": "graph",
+    "trace": "interop.tracing",
     "Finding": "verifier",
     "Report": "verifier",
     "verify": "verifier",

@@ -28,7 +28,8 @@ def checkout():
 def test_the_checked_in_results_reproduce_in_full(monkeypatch):
     monkeypatch.chdir(ROOT)
     outcome = cli("reproduce")
-    assert outcome.status == 0 and "note:" not in outcome.out, outcome.out
+    notes = [line for line in outcome.out.splitlines() if "note:" in line]
+    assert outcome.status == 0 and all("task file" in note for note in notes), outcome.out
 
 
 def flip_verdict(result):

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from ..common.table import Cell, render
+from ..common.table import Cell, percent, percent_range, render
 from ..common.text import clip
 from ..results.board import grouped, summarise
 from ..runner.episode import Mode, Row
+from ..tracks.base import Track
 from . import run
 from .parser import Args, Parser
-from .views import board_view, percent, percent_range
+from .views import board_view
 
 _TASKS_PER_FAMILY = 20
 _BRACKETS = ("reference", "noop")
@@ -31,7 +33,7 @@ def band(rate: float) -> str:
     return "hard" if rate <= 0.15 else "useful" if rate <= 0.70 else "saturated"
 
 
-def _view(rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
+def _view(track: Track[Any], rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
     lines: list[list[Cell]] = []
     for provider, own in grouped(rows, "provider").items():
         for family, group in grouped(own, "family").items():
@@ -48,4 +50,4 @@ def _view(rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
                 lines.append([clip(provider, 40), family, level or None, *counts, verdict])
     header = ["provider", "family", "level", "passed", "of", "pass rate", "95% interval", "band"]
     table = render(header, lines, style)
-    return [table] if style == "csv" else [table, board_view(rows, mode, style)[-1]]
+    return [table] if style == "csv" else [table, board_view(track, rows, mode, style)[-1]]

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 
 from ..common.errors import BenchError
 from ..common.files import holds_data, label, read_json, read_records, write_atomically
 from ..common.text import printable
 from ..economics.hardware import BITS, GPUS
-from ..interop.check import MAX_BATCH, MAX_CONTEXT, Answer, Options, check, no_verdict
+from ..interop.check import MAX_BATCH, MAX_CONTEXT, Answer, Options, check, check_module, no_verdict
 from ..interop.models import model_file
 from ..interop.svg import draw
+from ..interop.tracing.loading import names_a_module
 from . import check_view
 from .parser import DONE, INCOMPLETE, NEGATIVE, UNUSABLE, Args, Parser, note, whole
 
 
 def configure(parser: Parser) -> None:
-    kinds = "a graph, a Hugging Face config.json or its folder, or a .jsonl of them; - reads one"
-    parser.add_argument("file", metavar="FILE", help=f"{kinds} from standard input")
+    kinds = (
+        "a graph, an editor file, a Hugging Face config.json or its folder, or a .jsonl of them; "
+        "- for standard input; or an nn.Module as FILE.py:Name, which imports and runs that file"
+    )
+    parser.add_argument("file", metavar="FILE", help=kinds)
+    shape = "such as 1,3,224,224 or 1,512:int, the batch first; once for each input, in order"
+    parser.add_argument("--input", action="append", default=[], metavar="SHAPE", help=shape)
     parser.add_argument("--json", action="store_true", help="one JSON line per model")
     picture = "draw the graph to FILE, or with no FILE to standard output"
     parser.add_argument("--svg", nargs="?", const="-", metavar="FILE", help=picture)
@@ -27,18 +32,27 @@ def configure(parser: Parser) -> None:
     )
     context = "tokens per request (default: the input's length; for a config, up to 4096)"
     parser.add_argument("--context", type=whole(1, MAX_CONTEXT), metavar="T", help=context)
-    parser.choice("--gpu", list(GPUS), "default h100")
+    parser.choice("--gpu", list(GPUS), "default h100 for serving, a10g for a quote")
     parser.choice("--weights", list(BITS), "the precision of the weights (default bf16)")
     parser.choice("--kv", list(BITS), "the precision of the KV cache (default bf16)")
+    quote = "quote one training run on this many samples"
+    parser.add_argument("--samples", type=whole(1, 10**18), metavar="N", help=quote)
+    parser.add_argument("--epochs", type=whole(1, 10**6), metavar="E", help="of it (default 1)")
 
 
 def execute(args: Args) -> int:
     path = model_file(args.file)
+    options = Options(**{key: getattr(args, key) for key in Options.fields})
     several = path.lower().endswith((".jsonl", ".ndjson"))
     if args.svg and (several or (args.json and args.svg == "-")):
         raise BenchError("--svg draws one model, and needs a FILE of its own beside --json")
     if not several:
-        answer = _answer(read_json(path), label(path), args)
+        if names_a_module(path):
+            answer, report = check_module(path, options)
+        else:
+            answer, report = check(read_json(path), label(path), options)
+        if args.svg and report:
+            _write_svg(args.svg, draw(report))
         if answer["ok"] is None:
             note(f"cannot be judged: {answer['error']}")
         if args.json or (answer["ok"] is not None and args.svg != "-"):
@@ -50,7 +64,7 @@ def execute(args: Args) -> int:
         try:
             if isinstance(raw, BenchError):
                 raise raw
-            statuses.add(_status(answer := _answer(raw, place, args)))
+            statuses.add(_status(answer := check(raw, place, options)[0]))
         except BenchError as error:
             statuses.add(UNUSABLE)
             answer = no_verdict(error)
@@ -62,15 +76,6 @@ def execute(args: Args) -> int:
 
 def _status(answer: Answer) -> int:
     return {True: DONE, False: NEGATIVE, None: INCOMPLETE}[answer["ok"]]
-
-
-def _answer(raw: Any, place: str, args: Args) -> Answer:
-    answer, report = check(
-        raw, place, Options(**{key: getattr(args, key) for key in Options.fields})
-    )
-    if args.svg and report:
-        _write_svg(args.svg, draw(report))
-    return answer
 
 
 def _write_svg(path: str, svg: str) -> None:

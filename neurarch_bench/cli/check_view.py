@@ -7,6 +7,7 @@ from typing import Any
 from ..common.table import Cell, render
 from ..common.text import clip, dims, plural, printable
 from ..economics.roofline import TERM_NAMES
+from ..economics.training import show_dollars
 
 _MOST_LAYERS = 120
 
@@ -30,7 +31,16 @@ def describe(answer: dict[str, Any]) -> str:
         verdict = f"BLOCKED: {plural(blockers, 'fault')}."
     totals = _pairs(_totals(answer)) if answer["ok"] else ""
     serving = _serving(answer["serving"]) if "serving" in answer else ""
-    return "\n\n".join(filter(None, [_layers(answer), totals, serving, remarks, verdict]))
+    training = _training(answer["training"]) if "training" in answer else ""
+    return "\n\n".join(filter(None, [_layers(answer), totals, serving, training, remarks, verdict]))
+
+
+def _training(quote: dict[str, Any]) -> str:
+    if quote["dollars"] is None:
+        return printable(f"A training run is unpriceable: {quote['unpriceable']}.")
+    run = f"{plural(quote['samples'], 'sample')} for {plural(quote['epochs'], 'epoch')}"
+    price = f"{show_dollars(quote['dollars'])}, {quote['gpuHours']:,.4g} GPU hours"
+    return f"One training run, of {run}: {price}\nThat is {quote['assumptions']}."
 
 
 def _layers(answer: dict[str, Any]) -> str:
@@ -47,6 +57,10 @@ def _layers(answer: dict[str, Any]) -> str:
     ]
     if answer["ok"] and len(rows) > _MOST_LAYERS:
         rows[20:-10] = [[f"... {len(rows) - 30:,} more (see --json)", "", "", "", ""]]
+    elif len(rows) > _MOST_LAYERS:
+        near = {i + step for i, row in enumerate(rows) if row[-1] for step in range(-3, 3)}
+        shown = [row for i, row in enumerate(rows) if i in near]
+        rows = [*shown, [f"... {len(rows) - len(shown):,} more (see --json)", "", "", "", ""]]
     return render(["layer", "type", "output", "parameters", ""], rows, "text")
 
 

@@ -8,14 +8,14 @@ from typing import Any
 
 from ..common.errors import BenchError
 from ..common.files import label
-from ..common.table import Cell, render
+from ..common.table import Cell, percent, render
 from ..common.text import join, unknown
 from ..results.compare import compare
 from ..results.lift import Gap
 from ..results.runs import RESULTS_FOLDER, Run, load_runs
 from .output import add_format_flag
 from .parser import DONE, Args, Parser
-from .views import percent, points
+from .views import points
 
 
 def configure(parser: Parser) -> None:

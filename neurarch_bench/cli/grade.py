@@ -10,7 +10,7 @@ from typing import Any
 from ..common.errors import BenchError
 from ..common.files import check_writable, label, read_records
 from ..common.text import fold, plural, quote, unknown
-from ..results.document import conditions, make_result, stored_task
+from ..results.document import conditions, make_result
 from ..results.splits import split_to_json
 from ..runner.episode import Mode
 from ..runner.keyless import grade_text
@@ -62,11 +62,9 @@ def execute(args: Args) -> int:
     def result() -> dict[str, Any]:
         header = conditions(track, split_to_json(split), list(tasks.values()), mode)
         header |= {"models": {args.model: args.model}, "settings": {}}
-        return make_result(
-            header, rows, [stored_task(track, t) for t in tasks.values()], args.submitter
-        )
+        return make_result(track, header, rows, list(tasks.values()), args.submitter)
 
-    deliver(args, args.out, result, lambda style: views.board_view(rows, mode, style))
+    deliver(args, args.out, result, lambda style: views.board_view(track, rows, mode, style))
     return DONE
 
 

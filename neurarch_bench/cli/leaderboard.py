@@ -6,9 +6,9 @@ import json
 from typing import Any
 
 from ..common.files import check_writable, write_atomically
-from ..common.table import Cell, markdown_text, render
+from ..common.table import Cell, markdown_text, render, render_titled
 from ..common.text import printable
-from ..results.leaderboard import LEADERBOARD_FILE, make_leaderboard
+from ..results.leaderboard import LEADERBOARD_FILE, make_leaderboard, own_tables
 from ..results.runs import RESULTS_FOLDER, load_runs
 from .output import add_format_flag
 from .parser import DONE, Args, Parser, note
@@ -72,6 +72,7 @@ def _blocks(board: dict[str, Any], args: Args) -> list[str]:
     blocks = [f"### {markdown_text(heading)}" if args.format == "md" else printable(heading)]
     if entries := _entries(board, args):
         blocks.append(totals_table(["model", "submitter", "runs"], entries, args.format))
+    blocks += [render_titled(table, args.format) for table in own_tables(board)]
     if entries and args.breakdown:
         totals = [entry for _, entry in entries]
         names = [entry["model"] for entry in totals]

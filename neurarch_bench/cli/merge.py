@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..common.files import check_writable
 from ..results.document import read_result, require_sound_rows
 from ..results.shards import merge_shards
+from ..results.splits import track_of
 from ..runner.episode import Mode
 from . import views
 from .output import add_output_flags, deliver
@@ -24,6 +25,9 @@ def execute(args: Args) -> int:
     )
     mode = Mode.from_json(result["mode"])
     deliver(
-        args, args.out, lambda: result, lambda style: views.board_view(result["rows"], mode, style)
+        args,
+        args.out,
+        lambda: result,
+        lambda style: views.board_view(track_of(result["split"]), result["rows"], mode, style),
     )
     return INCOMPLETE if any(entry["errors"] for entry in result["board"]) else DONE

@@ -8,9 +8,10 @@ from typing import Any
 
 from ..results.document import Result, json_lines, write_result
 from ..runner.episode import Mode, Row
+from ..tracks.base import Track
 from .parser import Args, Parser, note
 
-View = Callable[[Sequence[Row], Mode, str], list[str]]  # blocks of text, in a table style
+View = Callable[[Track[Any], Sequence[Row], Mode, str], list[str]]  # blocks of text
 
 
 def add_output_flags(parser: Parser) -> None:

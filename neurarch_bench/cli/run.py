@@ -15,7 +15,7 @@ from ..common.files import check_writable, write_atomically
 from ..common.table import Cell, render
 from ..common.text import printable
 from ..providers.base import Provider
-from ..results.document import conditions, make_result, stored_task
+from ..results.document import conditions, make_result
 from ..results.schema import MAX_SAMPLES, MAX_TURNS
 from ..results.splits import Shard, describe_split, split_to_json, take_shard
 from ..runner.episode import Mode, Row
@@ -39,7 +39,8 @@ def configure(parser: Parser, turns: int = 1) -> None:
     add("--control", action="store_true", help="also try as many times afresh, without feedback")
     calls = "let the model call the verifier, N times a turn (default 8)"
     add("--tools", type=whole(1, 100), nargs="?", const=8, default=0, metavar="N", help=calls)
-    add("--samples", type=whole(1, MAX_SAMPLES), default=1, metavar="K", help="for pass@k")
+    repeats = "repeats of each task, for pass@k (default 1; on the proposals track 3)"
+    add("--samples", type=whole(1, MAX_SAMPLES), metavar="K", help=repeats)
     add("--shard", type=_shard, metavar="I/N", help="only the I-th of N parts, counted from 1")
     add("--resume", nargs="?", const=True, metavar="JOURNAL", help="redo only what is missing")
     add("--dry-run", action="store_true", help="show the calls that it would make, and stop")
@@ -67,8 +68,10 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
     args.out = args.out or os.environ.get(out_variable)
     if args.control and args.turns < 2:
         raise BenchError("--control is compared with feedback; add --turns=2 or more")
-    mode = Mode(args.turns, args.samples, args.tools, args.control)
     track, split = read_split(args, per_family)
+    if args.tools and track.tool is None:
+        raise BenchError(f"the {track.name} track has no tool to offer; drop --tools")
+    mode = Mode(args.turns, args.samples or track.samples, args.tools, args.control)
     contenders = read_contenders(args, track.policies())
     tasks = take_shard(track.select(split), args.shard)
     recorded_split = split_to_json(split, args.shard)
@@ -104,8 +107,8 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
     deliver(
         args,
         out,
-        lambda: make_result(header(), rows, [stored_task(track, t) for t in tasks], args.submitter),
-        lambda style: [*title, *view(rows, mode, style)],
+        lambda: make_result(track, header(), rows, tasks, args.submitter),
+        lambda style: [*title, *view(track, rows, mode, style)],
     )
     for warning in views.warnings(rows):
         note(warning)

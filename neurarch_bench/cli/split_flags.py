@@ -10,14 +10,14 @@ from ..common.files import label, read_text
 from ..common.seeds import LONGEST_SEED, SEED_VARIABLE, environment_seed, unlock
 from ..results.schema import MAX_TASKS
 from ..tracks import TRACKS, load_track
-from ..tracks.base import FULL_PROMPT, Split, Track
+from ..tracks.base import FULL_PROMPT, MAX_GRAPHS, Split, Track
 from .parser import Args, Parser, names, whole
 
 
 def add_split_flags(parser: Parser) -> None:
     add = parser.add_argument_group("tasks (the curated ones, unless told otherwise)").add_argument
     several: dict[str, Any] = {"type": names, "action": "extend", "default": []}
-    add("--track", default=TRACKS[0], help=f"one of: {', '.join(TRACKS)}")
+    add("--track", type=str.lower, default=TRACKS[0], help=f"one of: {', '.join(TRACKS)}")
     add("--generate", type=whole(1, MAX_TASKS), metavar="N", help="N fresh tasks")
     add("--per-family", type=whole(1, 100_000), metavar="N", help="N fresh tasks of each family")
     add("--seed", metavar="S", help="any integer or text (default 0)")
@@ -30,6 +30,8 @@ def add_split_flags(parser: Parser) -> None:
     add("--curated", action="store_true", help="the curated tasks")
     short = "short lists only the layers that a family needs (default full)"
     add("--prompt", default=FULL_PROMPT, type=str.lower, metavar="full|short", help=short)
+    graphs = "asked for in each reply, on the proposals track (default 6)"
+    add("--graphs", type=whole(1, MAX_GRAPHS), metavar="N", help=graphs)
     add_private_flags(add)
 
 
@@ -61,6 +63,10 @@ def read_split(
     sources = _given(args, "generate", "per_family", "tasks", "curated")
     if len(sources) > 1:
         raise BenchError(f"{sources[0]} and {sources[1]} each choose the tasks; give only one")
+    if not track.generates and (idle := _given(args, "generate", "per_family", "seed", "level")):
+        raise BenchError(f"the {track.name} track generates no tasks; drop {idle[0]}")
+    if args.graphs and track.name != "proposals":
+        raise BenchError("--graphs is for --track=proposals")
     private, custom = read_private_flags(args, track)
     if private and args.seed is not None:
         raise BenchError("--seed and --seed-file each give the seed; give only one")
@@ -79,7 +85,10 @@ def read_split(
         only=tuple(dict.fromkeys(args.only)),
         tasks_file=args.tasks,
         prompt=args.prompt,
+        graphs=args.graphs,
     )
+    if not track.generates:
+        return track, split
     if generates and not args.generate:
         each = args.per_family or per_family or 1
         split = split._replace(generate=each * len(track.families(split)))

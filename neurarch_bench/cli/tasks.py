@@ -58,7 +58,7 @@ def _validate(track: Track[Any], tasks: Sequence[Any], as_json: bool) -> int:
                 *(printable(f"{task.id}: {problem}") + "\n" for problem in problems), sep="", end=""
             )
     if not as_json:
-        others = len(track.policies()) - 1
+        others = len(track.must_fail())
         print(
             f"{len(tasks) - rejected:,} of {plural(len(tasks), 'task')} sound. To be sound, the "
             f"reference must pass, and noop and {others - 1} gaming policies must fail."

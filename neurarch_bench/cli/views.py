@@ -5,22 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..common.table import Cell, render
+from ..common.table import Cell, percent, percent_range, render, render_titled
 from ..common.text import clip, plural
 from ..results.board import grouped, make_board, scored
 from ..results.lift import Gap, measure_lift
 from ..runner.episode import Mode, Row
+from ..tracks.base import Track
 
 _MOST_TASK_LINES = 30
 _CUT_OFF_SHARE_WORTH_A_WARNING = 0.05
-
-
-def percent(rate: float | None) -> str | None:
-    return None if rate is None else f"{100 * rate:.1f}%"
-
-
-def percent_range(interval: Sequence[float] | None) -> str | None:
-    return None if interval is None else f"{100 * interval[0]:.1f} to {100 * interval[1]:.1f}%"
 
 
 def points(gap: Gap) -> str:
@@ -67,14 +60,24 @@ def totals_table(
     return render(header, lines, style)
 
 
-def board_view(rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
-    board = make_board(rows)
-    totals = totals_table(["provider"], [([clip(e["provider"], 60)], e) for e in board], style)
+def _totals(board: Sequence[dict[str, Any]], style: str) -> str:
+    return totals_table(["provider"], [([clip(e["provider"], 60)], e) for e in board], style)
+
+
+def _own_tables(track: Track[Any], board: Sequence[dict[str, Any]], style: str) -> list[str]:
+    measured = [(_short_name(e["provider"]), e["measures"]) for e in board if "measures" in e]
+    return [render_titled(table, style) for table in track.tables(measured)] if measured else []
+
+
+def board_view(track: Track[Any], rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
+    board = make_board(track, rows)
+    totals = _totals(board, style)
     if style == "csv":
         return [totals]
-    if len(rows) <= _MOST_TASK_LINES:
-        return [_task_table(rows, len(board) > 1, style), totals]
-    return [family_table([entry["provider"] for entry in board], board, style), totals]
+    own = _own_tables(track, board, style)
+    if len(rows) <= _MOST_TASK_LINES and (mode.samples == 1 or not own):
+        return [_task_table(rows, len(board) > 1, style), *own, totals]
+    return [*(own or [family_table([entry["provider"] for entry in board], board, style)]), totals]
 
 
 def family_table(names: Sequence[str], totals: Sequence[dict[str, Any]], style: str) -> str:
@@ -112,7 +115,7 @@ def _task_table(rows: Sequence[Row], several: bool, style: str) -> str:
     return render(header, lines, style)
 
 
-def lift_view(rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
+def lift_view(track: Track[Any], rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
     header = ["provider", "family", "tasks", *(f"turn {n + 1}" for n in range(mode.turns))]
     header += [f"{mode.turns} fresh tries"] * mode.control
     lines: list[list[Cell]] = []
@@ -130,7 +133,10 @@ def lift_view(rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
             facts.append(["revisions that lowered the score", f"{lift.worse} of {lift.revisions}"])
             summaries.append(render([name, "lift"], facts, style))
     table = render(header, lines, style)
-    return [table] if style == "csv" else [table, *summaries, board_view(rows, mode, style)[-1]]
+    if style == "csv":
+        return [table]
+    board = make_board(track, rows)
+    return [table, *summaries, *_own_tables(track, board, style), _totals(board, style)]
 
 
 def warnings(rows: Sequence[Row]) -> list[str]:

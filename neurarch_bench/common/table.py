@@ -4,11 +4,27 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from .text import printable
 
 Cell = str | int | float | None
-_NUMERIC = re.compile(r"[-+]?[\d,.]+%?|\d+/\d+|-")
+_NUMERIC = re.compile(r"[-+$]?[\d,.]+%?|\d+/\d+|-")
+
+
+class Table(NamedTuple):
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str = ""
+
+
+def percent(rate: float | None) -> str | None:
+    return None if rate is None else f"{100 * rate:.1f}%"
+
+
+def percent_range(interval: Sequence[float] | None) -> str | None:
+    return None if interval is None else f"{100 * interval[0]:.1f} to {100 * interval[1]:.1f}%"
 
 
 def _show(cell: Cell) -> str:
@@ -48,3 +64,13 @@ def _csv_cell(cell: Cell) -> str:
     if text.lstrip().startswith(("=", "+", "-", "@")):  # a spreadsheet would run it as a formula
         text = f"'{text}"
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;]', text) else text
+
+
+def render_titled(table: Table, style: str) -> str:
+    import textwrap
+
+    body = render(table.header, table.rows, style)
+    if style == "md":
+        parts = [f"**{markdown_text(table.title)}**", body, markdown_text(table.note)]
+        return "\n\n".join(filter(None, parts))
+    return "\n".join([printable(table.title), body, *textwrap.wrap(printable(table.note), 100)])

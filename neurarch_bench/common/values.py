@@ -125,6 +125,14 @@ def one_or_list_of(item: Reader[T], most: int = 10_000) -> Reader[tuple[T, ...]]
     return lambda value: several(value) if isinstance(value, (list, tuple)) else (item(value),)
 
 
+def lookup(raw: dict[Any, Any], key: str, *other_spellings: str) -> Any:
+    """The value under a key in any letter case, or None. Give the keys folded."""
+    if key in raw:
+        return raw[key]
+    wanted = (key, *other_spellings)
+    return next((value for k, value in raw.items() if fold(str(k)) in wanted), None)
+
+
 def too_deep(value: object) -> bool:
     """Whether containers nest past MAX_DEPTH, where recursive code would stop being safe."""
     level = [value]

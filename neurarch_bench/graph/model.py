@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from ..common import values
 from ..common.errors import GraphError
-from ..common.text import fold, quote, suggest
+from ..common.text import quote, suggest
+from ..common.values import lookup
 
 MAX_COMPONENTS = 200_000
 MAX_CONNECTIONS = 1_000_000
@@ -36,10 +37,10 @@ class Graph(NamedTuple):
         """Read a graph's JSON value. Raises GraphError where it does not have a graph's form."""
         if not isinstance(raw, dict):
             raise GraphError(f"a graph is an object with components, not {quote(raw)}")
-        if _get(raw, "components") is None:
+        if lookup(raw, "components") is None:
             hint = suggest("components", map(str, raw)).replace("did you mean", "is it misspelt as")
             raise GraphError(f'a graph needs a "components" list{hint}')
-        if "edges" in raw and _get(raw, "connections") is None:
+        if "edges" in raw and lookup(raw, "connections") is None:
             raise GraphError('a graph lists its edges under "connections", not "edges"')
         name_of_id: dict[str, str] = {}
         components = tuple(
@@ -54,7 +55,7 @@ class Graph(NamedTuple):
         ]
         if name_of_id:
             connections = [(name_of_id.get(a, a), name_of_id.get(b, b)) for a, b in connections]
-        name = _get(raw, "name")
+        name = lookup(raw, "name")
         return cls(components, tuple(connections), name if isinstance(name, str) else "")
 
     def to_json(self) -> dict[str, Any]:
@@ -65,15 +66,8 @@ class Graph(NamedTuple):
         }
 
 
-def _get(raw: dict[Any, Any], key: str, *other_spellings: str) -> Any:
-    if key in raw:
-        return raw[key]
-    wanted = (key, *other_spellings)
-    return next((value for k, value in raw.items() if fold(str(k)) in wanted), None)
-
-
 def _entries(raw: dict[Any, Any], key: str, limit: int) -> list[Any] | tuple[Any, ...]:
-    entries = _get(raw, key)
+    entries = lookup(raw, key)
     if entries is None:
         return ()
     if not isinstance(entries, (list, tuple)):
@@ -104,16 +98,16 @@ def _component(raw: object, position: int, name_of_id: dict[str, str]) -> Compon
         return Component(name, kind, params or {})  # the usual spelling, and nothing else
 
     place = f"components[{position}]"
-    name, identifier = _get(raw, "name"), _get(raw, "id")
+    name, identifier = lookup(raw, "name"), lookup(raw, "id")
     name = _name(identifier if name in (None, "") else name, f"{place}.name")
     if identifier is not None:
         identifier = _name(identifier, f"{place}.id")
         if name_of_id.setdefault(identifier, name) != name:
             raise GraphError(f"{place}.id {quote(identifier)} is also another component's id")
-    kind = _get(raw, "componenttype") or _get(raw, "type") or ""
+    kind = lookup(raw, "componenttype") or lookup(raw, "type") or ""
     if not isinstance(kind, str):
         raise GraphError(f"{place}.type must be a string, not {quote(kind)}")
-    params = _get(raw, "params")
+    params = lookup(raw, "params")
     if params is not None and not isinstance(params, dict):
         raise GraphError(f"{place}.params must be an object, not {quote(params)}")
     return Component(name, kind, params or {})
@@ -128,6 +122,6 @@ def _connection(raw: object, position: int) -> tuple[str, str]:
     if type(source) is str and type(target) is str:
         return source, target
     return (
-        _name(_get(raw, "from", "fromname"), f"connections[{position}].from"),
-        _name(_get(raw, "to", "toname"), f"connections[{position}].to"),
+        _name(lookup(raw, "from", "fromname"), f"connections[{position}].from"),
+        _name(lookup(raw, "to", "toname"), f"connections[{position}].to"),
     )

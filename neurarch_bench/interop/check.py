@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ..common import values
@@ -10,8 +11,10 @@ from ..common.record import Record, field
 from ..economics.hardware import BITS, GPUS
 from ..economics.profile import Profile
 from ..economics.roofline import Serving, Workload
+from ..economics.training import DEFAULT_GPU, Quote, Unpriceable, forward_flops
 from ..verifier import Report, verify
-from .models import Model, read_model
+from .inputs import InputSpec
+from .models import Model, read_model, read_module
 
 MAX_BATCH = 10**6
 MAX_CONTEXT = 10**9
@@ -29,6 +32,12 @@ class Options(Record):
     gpu: str | None = field(values.one_of(*GPUS), None)
     weights: str | None = field(values.one_of(*BITS), None)
     kv: str | None = field(values.one_of(*BITS), None)
+    samples: int | None = field(values.size, None)
+    epochs: int | None = field(values.size, None)
+    input: tuple[str, ...] = field(values.one_or_list_of(values.text), ())
+
+    def input_specs(self) -> list[InputSpec]:
+        return list(map(InputSpec.parse, self.input))
 
 
 def no_verdict(error: BenchError) -> Answer:
@@ -37,14 +46,20 @@ def no_verdict(error: BenchError) -> Answer:
 
 
 def check(raw: Any, place: str, options: Options) -> tuple[Answer, Report | None]:
+    return _judge(lambda: read_model(raw, place, options.context, options.input_specs()), options)
+
+
+def check_module(target: str, options: Options) -> tuple[Answer, Report | None]:
+    return _judge(lambda: read_module(target, options.input_specs()), options)
+
+
+def _judge(read: Callable[[], Model], options: Options) -> tuple[Answer, Report | None]:
+    if options.epochs and not options.samples:
+        raise BenchError("a quote needs samples as well as epochs")
     try:
-        model = read_model(raw, place, options.context)
+        model = read()
     except Unsupported as error:
         return no_verdict(error), None
-    return judge(model, options)
-
-
-def judge(model: Model, options: Options) -> tuple[Answer, Report | None]:
     report = verify(model.graph)
     answer = {"name": model.graph.name, **report.to_json(), "notes": list(model.notes)}
     answer["layers"] = [
@@ -58,13 +73,27 @@ def judge(model: Model, options: Options) -> tuple[Answer, Report | None]:
     ]
     if report.ok:
         _add_serving(answer, report, model, options)
+    if options.samples:
+        answer["training"] = _quote(report, model, options)
     return answer, report
+
+
+def _quote(report: Report, model: Model, options: Options) -> Answer:
+    try:
+        if model.partial and not report.ok:
+            raise Unpriceable("a module is traced only as far as its first fault")
+        gpu = GPUS[options.gpu] if options.gpu else DEFAULT_GPU
+        quote = Quote(forward_flops(report), options.samples or 1, options.epochs or 1, gpu)
+    except Unpriceable as reason:
+        return {"dollars": None, "unpriceable": str(reason)}
+    return quote.to_json()
 
 
 def _add_serving(answer: Answer, report: Report, model: Model, options: Options) -> None:
     profile = Profile(report)
     answer["activeParams"] = profile.active_params
-    asked = any((options.batch, options.context, options.gpu, options.weights, options.kv))
+    asked = any((options.batch, options.context, options.weights, options.kv))
+    asked = asked or bool(options.gpu and not options.samples)
     if not report.kv_bytes_per_token:
         answer["notes"] += ["it has no KV cache, so there is no decode step to cost"] * asked
     elif asked or any(attention.causal for attention, _ in profile.attention):

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import sys
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..common.errors import BenchError
 from ..common.files import label
 from ..graph import Graph
+from .editor import Conversion, is_editor_file
 from .hf_config import import_config, is_config
+from .inputs import InputSpec, set_inputs
 
 
 class Model(NamedTuple):
     graph: Graph
     notes: list[str]
     context: int | None = None  # set for a config, whose graph was built for that many tokens
+    partial: bool = False  # if it is blocked, the graph ends at the fault
 
 
 def model_file(path: str) -> str:
@@ -26,13 +32,42 @@ def model_file(path: str) -> str:
     return inside
 
 
-def read_model(raw: Any, place: str, context: int | None = None) -> Model:
+def read_model(
+    raw: Any, place: str, context: int | None = None, inputs: Sequence[InputSpec] = ()
+) -> Model:
     if isinstance(raw, dict) and "components" not in raw and is_config(raw.get("config")):
         raw = raw["config"]  # as the Hub's API, and lists of models, wrap it
     try:
         if not is_config(raw):
-            return Model(Graph.from_json(raw), [])
+            return _read_graph(raw, inputs)
+        if inputs:
+            raise BenchError("a config has its own input; to change its length use --context")
         graph, context, notes = import_config(raw, context)
     except BenchError as error:
         raise type(error)(f"{place}: {error}") from None
     return Model(graph, notes, context)
+
+
+def _read_graph(raw: Any, inputs: Sequence[InputSpec]) -> Model:
+    conversion = Conversion(raw, bool(inputs)) if is_editor_file(raw) else None
+    graph = conversion.graph if conversion else Graph.from_json(raw)
+    if inputs:
+        set_inputs(graph, inputs)
+    if conversion:
+        conversion.fill_widths()
+    return Model(graph, conversion.notes() if conversion else [])
+
+
+def read_module(target: str, inputs: Sequence[InputSpec]) -> Model:
+    """Imports the user's code."""
+    from .tracing import trace_with_notes
+    from .tracing.loading import load_module
+
+    if not inputs and ":" in target:
+        raise BenchError("a module does not state its input; add one, as --input 1,3,224,224")
+    module = load_module(target)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            return Model(*trace_with_notes(module, inputs), partial=True)
+    except BenchError as error:
+        raise type(error)(f"{label(target)}: {error}") from None

@@ -41,7 +41,9 @@ class Elementwise(Layer):
             return inputs[0]
         if (output := _broadcast(inputs)) is None:
             need = "they need one rank and equal sizes (1 broadcasts); project or resize one"
-            raise _mismatch(inputs, need, inputs)
+            a, b = inputs[:2]
+            projected = [(*a[:-1], b[-1]), (*b[:-1], a[-1])] if len(a) == len(b) else []
+            raise _mismatch(inputs, need, list(dict.fromkeys([*inputs, *projected])))
         return output
 
     def erases(self, inputs: Sequence[Shape]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..runner.episode import Row
+from ..tracks.base import Track
 from . import stats
 
 
@@ -70,5 +71,13 @@ def _pass_at_k(rows: Sequence[Row]) -> dict[str, float]:
     return {str(k): round(stats.mean([stats.pass_at_k(*task, k) for task in tasks]), 4) for k in ks}
 
 
-def make_board(rows: Sequence[Row]) -> list[dict[str, Any]]:
-    return [{"provider": name, **summarise(own)} for name, own in grouped(rows, "provider").items()]
+def measured(track: Track[Any], rows: Sequence[Row]) -> dict[str, Any]:
+    measures = track.measure(graded) if (graded := scored(rows)) else None
+    return {"measures": measures} if measures else {}
+
+
+def make_board(track: Track[Any], rows: Sequence[Row]) -> list[dict[str, Any]]:
+    return [
+        {"provider": name, **summarise(own), **measured(track, own)}
+        for name, own in grouped(rows, "provider").items()
+    ]

@@ -33,7 +33,11 @@ def conditions(
 
 
 def make_result(
-    header: dict[str, Any], rows: list[Row], tasks: list[dict[str, Any]], submitter: str | None
+    track: Track[Any],
+    header: dict[str, Any],
+    rows: list[Row],
+    tasks: Sequence[Any],
+    submitter: str | None,
 ) -> Result:
     """`header` is the conditions, with each contender's `models` and `settings`."""
     return {
@@ -42,9 +46,9 @@ def make_result(
         "generatedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         "submitter": submitter,
         **header,
-        "board": make_board(rows),
+        "board": make_board(track, rows),
         "rows": rows,
-        "tasks": tasks,
+        "tasks": [stored_task(track, task) for task in tasks],
     }
 
 

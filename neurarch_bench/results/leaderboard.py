@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from ..common.table import Table
 from ..common.text import plural
 from ..runner.episode import Mode
 from ..runner.journal import digest
-from .board import scored, summarise
+from .board import measured, scored, summarise
 from .lift import measure_lift
 from .runs import Run
-from .splits import describe_split
+from .splits import describe_split, track_of
 
 LEADERBOARD_FILE = "leaderboard-data.json"
 LEADERBOARD_VERSION = 1
@@ -77,6 +79,12 @@ def _ranked(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
 def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
     complete = [run for run in runs if run.gap() is None]
     by_row = group_runs(complete, lambda run: (run.submitter, run.model))
+    track = track_of(runs[0].result["split"])
+    measures = [
+        {"submitter": run.submitter, "model": run.model, "run": run.name, **own}
+        for run in complete
+        if (own := measured(track, run.rows))
+    ]
     return {
         "title": title(shared := conditions(runs[0])),
         **shared,
@@ -89,6 +97,7 @@ def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
             {"model": model, "submitters": sorted({run.submitter for run in own}), **pooled(own)}
             for model, own in group_runs(complete, lambda run: run.model).items()
         ),
+        **({"byRun": measures} if measures else {}),
         "incomplete": [
             {
                 "submitter": run.submitter,
@@ -102,6 +111,14 @@ def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
             if (gap := run.gap())
         ],
     }
+
+
+def own_tables(board: dict[str, Any]) -> list[Table]:
+    """The track's own figures, run by run. A file is named where a model has several."""
+    runs = board.get("byRun", [])
+    count = Counter(run["model"] for run in runs)
+    named = [(r["model"] + f" ({r['run']})" * (count[r["model"]] > 1), r["measures"]) for r in runs]
+    return track_of(board["split"]).tables(named) if named else []
 
 
 def make_leaderboard(runs: Iterable[Run]) -> dict[str, Any]:

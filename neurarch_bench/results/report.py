@@ -16,7 +16,7 @@ from typing import Any
 
 from ..runner.episode import Row
 from ..tracks.base import Grade, Track
-from .leaderboard import by_board, make_one_board
+from .leaderboard import by_board, make_one_board, own_tables
 from .runs import Run
 from .splits import track_of
 
@@ -79,7 +79,8 @@ def _board(runs: Sequence[Run]) -> dict[str, Any]:
     stale = runs[0].result["rubricVersion"] != track.rubric_version
     extras = {"attempts": attempts, "details": details, "systems": list(systems), "stale": stale}
     # A page gets published, so it names files and not where they were.
-    return make_one_board([run._replace(name=os.path.basename(run.name)) for run in runs]) | extras
+    board = make_one_board([run._replace(name=os.path.basename(run.name)) for run in runs])
+    return board | extras | {"tables": [table._asdict() for table in own_tables(board)]}
 
 
 def _attempt(track: Track[Any], task: Any, run: Run, row: Row) -> dict[str, Any]:
@@ -88,5 +89,7 @@ def _attempt(track: Track[Any], task: Any, run: Run, row: Row) -> dict[str, Any]
     for turn in row["turns"]:
         grade = track.grade(task, turn["reply"], grade)
         shown = {key: turn[key] for key in ("reply", "pass", "score", "failures")}
-        turns.append(shown | {"toolCalls": turn.get("toolCalls", []), "svg": track.draw(grade)})
+        turns.append(
+            shown | {"toolCalls": turn.get("toolCalls", []), "svgs": track.draw(task, grade)}
+        )
     return {"run": os.path.basename(run.name), "error": row.get("error"), "turns": turns}

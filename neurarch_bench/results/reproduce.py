@@ -44,7 +44,9 @@ def reproduce(result: Result, place: str) -> Reproduction:
         if row["taskId"] in by_id:
             rows.append(replay(track, by_id[row["taskId"]], mode, row))
             found.differences.extend(differences(row, rows[-1], _row_name(row) + ":"))
-    stored, derived = ({e["provider"]: e for e in b} for b in (result["board"], make_board(rows)))
+    stored, derived = (
+        {e["provider"]: e for e in b} for b in (result["board"], make_board(track, rows))
+    )
     if len(stored) < len(result["board"]):
         found.differences.append("board: a contender is listed twice")
     found.differences.extend(differences(stored, derived, "board"))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..common.text import join, quote
+from ..tracks.base import MAX_GRAPHS
 
 FORMAT_VERSION = 1
 MAX_TASKS = 10_000_000
@@ -51,6 +52,7 @@ _TURN = _object(
     {"reply": _TEXT, "stop": {"enum": ["done", "cut-off", "refusal"]}, "ms": _whole(), **_VERDICT},
     usage=_closed(_object(dict.fromkeys(("input", "output", "reasoning", "cached"), _whole()))),
     model=_TEXT,
+    facts={"type": "object"},
     toolCalls=_list(_object(dict.fromkeys(("name", "arguments", "answer"), _TEXT))),
 )
 _ROW = _object(
@@ -80,6 +82,7 @@ _BOARD_ENTRY = _object(
         "families": _map(_object({"passed": _whole(), "total": _whole()})),
     },
     passAtK=_map(_RATE),
+    measures={"type": "object"},
 )
 _SPLIT = _object(
     {"track": _TEXT},
@@ -91,6 +94,7 @@ _SPLIT = _object(
     only=_list(_TEXT),
     tasksFile=_TEXT,
     prompt=_TEXT,
+    graphs=_whole(1, MAX_GRAPHS),
     shard=_list(_whole(1), minItems=2, maxItems=2),
 )
 _MODE = {

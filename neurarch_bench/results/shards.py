@@ -53,7 +53,7 @@ def merge_shards(shards: Mapping[str, Result]) -> Result:
         "generatedAt": max(shard["generatedAt"] for shard in ordered),
         "split": {key: value for key, value in first["split"].items() if key != "shard"},
         "promptHash": prompt_hash(track, [track.from_json(task, "tasks") for task in tasks]),
-        "board": make_board(rows),
+        "board": make_board(track, rows),
         "rows": rows,
         "tasks": tasks,
     }

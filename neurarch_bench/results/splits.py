@@ -26,6 +26,7 @@ def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
         "only": list(split.only),
         "tasksFile": split.tasks_file and re.split(r"[\\/]", split.tasks_file)[-1],
         "prompt": split.prompt != FULL_PROMPT and split.prompt,
+        "graphs": split.graphs,
         "shard": shard and list(shard),
     }
     return {key: value for key, value in raw.items() if value}
@@ -42,6 +43,7 @@ def split_from_json(raw: dict[str, Any]) -> Split:
         only=tuple(raw.get("only", ())),
         tasks_file=raw.get("tasksFile"),
         prompt=raw.get("prompt", FULL_PROMPT),
+        graphs=raw.get("graphs"),
     )
 
 
@@ -64,6 +66,8 @@ def describe_split(raw: dict[str, Any]) -> str:
         parts.append(f"only {plural(len(raw['only']), 'task')}")
     if "prompt" in raw:
         parts.append(f"{raw['prompt']} prompt")
+    if "graphs" in raw:
+        parts.append(f"{plural(raw['graphs'], 'graph')} each")
     if "shard" in raw:
         parts.append("shard {}/{}".format(*raw["shard"]))
     return f"{raw['track']} track, {', '.join(parts)}"

@@ -121,6 +121,7 @@ def _record(turn: Turn, grade: Grade) -> dict[str, Any]:
         "usage": reply.usage and reply.usage._asdict(),
         "model": reply.model,
         "toolCalls": list(turn.tool_log),
+        "facts": grade.facts,
     }
     head = {"reply": reply.text, "stop": reply.stop, "ms": reply.ms}
     return head | {key: value for key, value in extras.items() if value} | _verdict(grade)

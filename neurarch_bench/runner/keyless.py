@@ -17,11 +17,11 @@ def run_policies(
     def ask(policy: Callable[[Any, int], str], task: Any, history: History) -> Turn:
         return Turn(Reply(policy(task, len(history.played))))
 
-    policies = track.policies()
+    by_sample = [track.policies(sample) for sample in range(mode.samples or 1)]
     rows: dict[str, list[Row]] = {name: [] for name in names}
     for task in tasks if names else ():
         for name in names:
-            for sample in range(mode.samples or 1):
+            for sample, policies in enumerate(by_sample):
                 rows[name].append(
                     play(track, task, name, sample, mode, partial(ask, policies[name], task))
                 )
@@ -30,12 +30,12 @@ def run_policies(
 
 def admission_problems(track: Track[Any], task: Any) -> list[str]:
     """Why a task should not be trusted: its reference fails, or another policy passes."""
-    if track.to_json(task).get("reference") is None:
+    if track.to_json(task).get("reference", True) is None:
         return ["it has no reference, so nothing shows that it can be solved"]
     (row,) = run_policies(track, [task], Mode(), ["reference"])["reference"]
     if not row["pass"]:
         return [f"the reference fails: {failure}" for failure in row["failures"]]
-    cheats = [name for name in track.policies() if name != "reference"]
+    cheats = track.must_fail()
     rows = run_policies(track, [task], Mode(turns=2), cheats)  # two turns, for those that need them
     passing = [name for name in cheats if rows[name][0]["pass"]]
     if "noop" in passing:

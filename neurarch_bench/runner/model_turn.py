@@ -22,6 +22,7 @@ def take_turn(track: Track[Any], task: Any, mode: Mode, history: History, call: 
         return Turn(call(conversation, ()))
 
     limit = f" You may call it {plural(mode.tool_calls, 'time')} in a turn."
+    assert track.tool is not None
     tool = track.tool._replace(description=track.tool.description + limit)
     previous = history.played[-1][1] if history.played else None
     exchanges: list[Entry] = []

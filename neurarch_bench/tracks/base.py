@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..common.chat import Message, Tool
+from ..common.errors import BenchError
+from ..common.table import Table
+from ..common.text import unknown
 
 # Failure categories that every track shares.
 UNREADABLE = "unreadable-reply"
@@ -14,6 +18,9 @@ REFUSAL = "refusal"
 
 DEFAULT_TRACK = "design"
 FULL_PROMPT = "full"
+MAX_GRAPHS = 50
+
+Json = dict[str, Any]
 
 
 class Split(NamedTuple):
@@ -28,6 +35,7 @@ class Split(NamedTuple):
     only: tuple[str, ...] = ()
     tasks_file: str | None = None
     prompt: str = FULL_PROMPT
+    graphs: int | None = None  # asked for in each reply, on the proposals track
 
 
 class Failure(NamedTuple):
@@ -40,6 +48,7 @@ class Grade(NamedTuple):
     score: int
     failures: tuple[Failure, ...]
     state: Any = None  # the track's own: what the next turn starts from
+    facts: Json | None = None  # stored with the reply, for `measure`
 
     @property
     def passed(self) -> bool:
@@ -60,46 +69,81 @@ class Task(Protocol):
 T = TypeVar("T", bound=Task)
 
 
-class Track(Protocol[T]):
+class Track(ABC, Generic[T]):
     name: str
-    rubric_version: int  # rises when a reply could be graded differently
-    generator_version: int  # rises when an address could give a different task
-    tool: Tool
+    rubric_version = 1  # rises when a reply could be graded differently
+    generator_version = 1  # rises when an address could give a different task
+    tool: Tool | None = None
+    samples = 1  # of each task, unless --samples says otherwise
+    generates = True  # otherwise --tier and --families choose among the curated tasks
 
+    @abstractmethod
     def select(self, split: Split) -> Sequence[T]:
         """The split's tasks. Generated ones are made on access, so any count is cheap."""
 
-    def families(self, split: Split) -> list[str]:
-        """The names of the families that the split would generate from."""
-
-    def load_plugin(self, path: str) -> list[str]:
-        """Run a Python file that adds families, and return their names."""
-
+    @abstractmethod
     def find(self, task_id: str) -> T:
         """The curated or generated task with this id."""
 
-    def messages(self, task: T) -> list[Message]: ...
+    @abstractmethod
+    def messages(self, task: T) -> list[Message]:
+        """A system message, then a user message."""
 
+    @abstractmethod
     def grade(self, task: T, reply: str, previous: Grade | None = None) -> Grade:
         """Never raises, whatever the reply."""
 
+    @abstractmethod
     def feedback(self, task: T, grade: Grade) -> str: ...
 
-    def use_tool(self, task: T, arguments: str, previous: Grade | None) -> str: ...
-
-    def draw(self, grade: Grade) -> str | None:
-        """An SVG of what a reply made, if it made anything."""
-
-    def policies(self) -> Mapping[str, Callable[[T, int], str]]:
+    @abstractmethod
+    def policies(self, sample: int = 0) -> Mapping[str, Callable[[T, int], str]]:
         """Contenders that need no key: a task and a turn, counted from 0, give a reply.
 
-        "reference" passes every task, and all the others must fail.
+        "reference" passes every task, and "noop" none.
         """
+
+    @abstractmethod
+    def to_json(self, task: T) -> Json:
+        """All that `from_json` needs. An answer that grading can do without is "reference"."""
+
+    @abstractmethod
+    def from_json(self, raw: Any, place: str) -> T: ...
+
+    def must_fail(self) -> list[str]:
+        """The policies that no sound task lets pass."""
+        return [name for name in self.policies() if name != "reference"]
+
+    def families(self, split: Split) -> list[str]:
+        """The names of the families that the split would generate from."""
+        raise BenchError(f"the {self.name} track generates no tasks")
+
+    def load_plugin(self, path: str) -> list[str]:
+        """Run a Python file that adds families, and return their names."""
+        raise BenchError(f"the {self.name} track takes no plugin; give your tasks with --tasks")
+
+    def use_tool(self, task: T, arguments: str, previous: Grade | None) -> str:
+        raise BenchError(f"the {self.name} track has no tool")
+
+    def draw(self, task: T, grade: Grade) -> list[str]:
+        """SVGs of what a reply made."""
+        return []
 
     def slip(self, task: T) -> tuple[str, str] | None:
         """A reply with one mistake and the next reply, which mends it; for training data."""
+        return None
 
-    def to_json(self, task: T) -> dict[str, Any]:
-        """All that `from_json` needs. The answer, if any, is under "reference"."""
+    def measure(self, rows: Sequence[Json]) -> Json | None:
+        """The track's own figures, from the scored rows of one contender's run."""
+        return None
 
-    def from_json(self, raw: Any, place: str) -> T: ...
+    def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:
+        """Those figures, each under its contender's name, for people."""
+        return []
+
+    def _with_ids(self, tasks: Sequence[T], ids: Sequence[str]) -> Sequence[T]:
+        by_id = {task.id: task for task in tasks} if ids else {}
+        for task_id in ids:
+            if task_id not in by_id:
+                raise BenchError(unknown("task id", task_id, by_id))
+        return [by_id[task_id] for task_id in ids] if ids else tasks

@@ -41,7 +41,7 @@ class ShapePass:
             shapes = [source.shape for source in node.inputs]
             if all(shapes):
                 try:
-                    node.shape = _infer(node.layer, shapes)
+                    node.shape = infer(node.layer, shapes)
                     continue
                 except Fault:
                     pass
@@ -82,7 +82,7 @@ class ShapePass:
         faults: list[Fault] = []
         for shapes in islice(product(*options), _MOST_COMBINATIONS):
             try:
-                outputs.append(_infer(node.layer, shapes))
+                outputs.append(infer(node.layer, shapes))
             except Fault as fault:
                 faults.append(fault)
         if not outputs:
@@ -118,7 +118,7 @@ def _fits(shape: Shape) -> bool:
     return len(shape) <= MAX_RANK and prod(shape) <= MAX_WHOLE
 
 
-def _infer(layer: Layer, inputs: Sequence[Shape]) -> Shape:
+def infer(layer: Layer, inputs: Sequence[Shape]) -> Shape:
     takes = layer.takes
     for x in inputs:
         if not takes.min_rank <= len(x) <= takes.max_rank:

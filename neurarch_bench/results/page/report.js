@@ -54,6 +54,21 @@ function lift(board) {
   return table("Lift by turn", [{ title: "Model", value: (e) => e.model }, ...turns, ...gaps], board.byModel);
 }
 
+// A table that a track made. Cells such as "$1,200" and "4.5%" sort as the numbers that they show.
+function trackTable({ title, note, header, rows }) {
+  const amount = (cell) => parseFloat(String(cell).replace(/[$,]/g, ""));
+  const columns = header.map((name, i) => {
+    const numeric = i > 0 && rows.every((row) => row[i] === null || !Number.isNaN(amount(row[i])));
+    return {
+      title: name,
+      class: numeric ? "number" : undefined,
+      value: (row) => (numeric && row[i] !== null ? amount(row[i]) : row[i]),
+      show: (row) => shown(row[i]),
+    };
+  });
+  return section(title, note, table(title, columns, rows));
+}
+
 function attempts(board) {
   const opener = (a) => el("button", { type: "button", onclick: () => openAttempt(board, a) }, a.taskId);
   const list = table("Tasks", [
@@ -81,8 +96,8 @@ function attempts(board) {
 
 function turnView(turn, number, of) {
   const status = turn.pass ? "PASS" : "FAIL";
-  // The drawing is the one piece of markup in the data. It is ours, with every name escaped.
-  const drawing = turn.svg && new DOMParser().parseFromString(turn.svg, "image/svg+xml").documentElement;
+  // The drawings are the only markup in the data. They are ours, with every name escaped.
+  const drawings = turn.svgs.map((svg) => new DOMParser().parseFromString(svg, "image/svg+xml").documentElement);
   return el("section", {},
     el("h3", {}, of > 1 ? `Turn ${number}: ` : "", el("span", { class: status }, status), `, score ${turn.score}`),
     el("div", { class: "turn" },
@@ -90,7 +105,7 @@ function turnView(turn, number, of) {
         el("ul", {}, turn.failures.map((failure) => el("li", {}, failure))),
         turn.toolCalls.map((call, i) => folded(`Tool call ${i + 1}`, `${call.arguments}\n\n${call.answer}`)),
         folded("Reply", turn.reply || "(empty)", true)),
-      drawing ? el("div", { class: "drawing", tabindex: 0 }, drawing) : null));
+      el("div", {}, drawings.map((drawing) => el("div", { class: "drawing", tabindex: 0 }, drawing)))));
 }
 
 async function openAttempt(board, summary) {
@@ -127,6 +142,7 @@ function show(board) {
       ranking(board.rows, (e) => e.submitter)),
     board.rows.length > models.length && section("By model", "All submitters' runs of a model, pooled.",
       ranking(models, (e) => e.submitters.join(", "))),
+    ...board.tables.map(trackTable),
     unranked.length > 0 && section("Incomplete runs", "These are not ranked.", el("ul", {}, unranked)),
     models.length > 0 && board.turns > 1 && section("Lift by turn",
       "Tasks solved by each turn. The lift is in points, with its paired 95% interval.", lift(board)),
@@ -136,7 +152,7 @@ function show(board) {
       keys("failureCategories").length > 0 && section("Failures", "Attempts that failed so. One may fail in several ways.",
         heatMap("Category", keys("failureCategories").sort(), models, category), "compact failures"),
     ].filter(Boolean)),
-    section("Tasks", "Open one for its prompt, the reply, the findings and the graph.", attempts(board)),
+    section("Tasks", "Open one for its prompt, the reply, the findings and any drawings.", attempts(board)),
   ];
   document.getElementById("content").replaceChildren(...sections.filter(Boolean));
 }

@@ -14,8 +14,7 @@ from ...common.loose_json import LooseReader, Unreadable, strict
 from ...common.text import quote
 from ...common.values import too_deep
 from ...edits import ACTIONS, action_named
-
-MAX_REPLY_CHARS = 4_000_000
+from ..replies import MAX_REPLY_CHARS, THINK_BEGIN, THINK_END
 
 EMPTY = "empty reply"
 NO_ACTIONS = "no actions found"
@@ -24,11 +23,9 @@ NON_FINITE = "non-finite number"
 MALFORMED = "malformed plan"
 TOO_LONG = "reply too long"
 
-_TAG = r"(?:think|thinking|thought|reasoning)"
-_THINK_END = rf"</{_TAG}>|\[/THINK\]"
 _KEY_OR_COMMENT = r"""(?=\s+#|\s*(?:["'\u201c]|/[/*]|\w{1,40}\s*:|\Z))"""
 _LANDMARK = re.compile(
-    rf"(?P<begin>(?<!`)<{_TAG}>|\[THINK\])|(?P<end>{_THINK_END})"
+    rf"(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END})"
     rf"|\{{{_KEY_OR_COMMENT}|\[(?=\s+#|\s*(?:\{{|/[/*]))",
     re.I,
 )
@@ -71,7 +68,7 @@ def _last_plan(text: str) -> list[Any] | ReplyError | None:
         if mark["end"]:  # the chat template opened this thought, so all so far was thinking
             last = None
         elif mark["begin"]:
-            end = re.compile(_THINK_END, re.I).search(text, position)
+            end = re.compile(THINK_END, re.I).search(text, position)
             if end is None:
                 return ReplyError(CUT_OFF, "it ends while thinking") if last is None else last
             position = end.end()
@@ -81,7 +78,7 @@ def _last_plan(text: str) -> list[Any] | ReplyError | None:
                 plan = _plan_in(value := reader.value())
             except Unreadable as error:
                 last = _broken_plan(text, mark.start(), error, last)
-                if error.ended and not re.search(_THINK_END, text[error.resume :], re.I):
+                if error.ended and not re.search(THINK_END, text[error.resume :], re.I):
                     break
                 position = max(position, error.resume)
             else:

@@ -38,6 +38,14 @@ An example of the form:
 Each is an object with "type" and these fields. `x?` is optional and `x=1` has a default.
 {actions}
 
+{language}
+
+# Words in requirements
+Ranges include both ends. Requirements speak of roles, and a block counts as its parts, numLayers \
+times over; a feed-forward of any kind counts as a linear layer, a nonlinearity and a linear layer.
+{terms}"""
+
+_LANGUAGE = """\
 # Graphs
 - A graph is {{"components": [{{"name", "type", "params"}}], "connections": [{{"from", "to"}}]}}. \
 A layer's inputs are in the order of the connections.
@@ -52,12 +60,7 @@ type (parameters) input: meaning. B is the batch, L tokens, D width, C channels.
 one number or a list of one per axis; so are stride, dilation and both paddings. \
 Unlike a pool, a convolution may be padded by over half its kernel. \
 A negative dim counts from the end.
-{layers}
-
-# Words in requirements
-Ranges include both ends. Requirements speak of roles, and a block counts as its parts, numLayers \
-times over; a feed-forward of any kind counts as a linear layer, a nonlinearity and a linear layer.
-{terms}"""
+{layers}"""
 
 # Each line, under a pattern for the requirements and layers that need it.
 _RULES = {
@@ -88,15 +91,25 @@ _TERMS = {
 }
 
 
-@lru_cache(maxsize=256)
-def system_prompt(only: Vocabulary | None = None) -> str:
-    def needed(lines: dict[str, str]) -> list[str]:
-        return [line for pattern, line in lines.items() if not only or only.mentions(pattern)]
+def _needed(lines: dict[str, str], only: Vocabulary | None) -> list[str]:
+    return [line for pattern, line in lines.items() if not only or only.mentions(pattern)]
+
+
+def language(only: Vocabulary | None = None) -> str:
+    """What a graph is, and the layers."""
 
     def layer_line(entry: catalog.Entry) -> str:
         names = ", ".join(kind.type_name for kind in entry.kinds)
         return f"- {names} ({entry.parameters}) {entry.takes}: {entry.doc}"
 
+    return _LANGUAGE.format(
+        rules="".join(f"- {line}\n" for line in _needed(_RULES, only)),
+        layers="\n".join(map(layer_line, catalog.entries(only.layers if only else None))),
+    )
+
+
+@lru_cache(maxsize=256)
+def system_prompt(only: Vocabulary | None = None) -> str:
     layers = only.layers if only else None
     actions = {name: a for name, a in ACTIONS.items() if not only or name in only.actions}
     roles = [
@@ -104,9 +117,9 @@ def system_prompt(only: Vocabulary | None = None) -> str:
         for role, words in ROLES.items()
         if not only or only.mentions(rf"\b({words.one.partition(' ')[2]}|{words.many})\b")
     ]
+    terms = [*catalog.role_lines(roles, layers), *_needed(_TERMS, only)]
     return _TEMPLATE.format(
         actions="\n".join(f"- {name} ({a.signature()}): {a.doc}" for name, a in actions.items()),
-        rules="".join(f"- {line}\n" for line in needed(_RULES)),
-        layers="\n".join(map(layer_line, catalog.entries(layers))),
-        terms="\n".join(f"- {t}" for t in (*catalog.role_lines(roles, layers), *needed(_TERMS))),
+        language=language(only),
+        terms="\n".join(f"- {term}" for term in terms),
     )

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from functools import cache
 from typing import Any
 
 from ...common.errors import BenchError
-from ...common.files import label, read_json
+from ...common.files import label
 from ...common.text import fold, quote, unknown
+from ...common.values import lookup
+from ..files import curated_files, read_task_file
 from .task import Task, parse_task
 
 # A constraint of the JavaScript harness, as (requirement type, its field, other fields).
@@ -28,43 +29,29 @@ _NOT_REQUIREMENTS = ("forbidBlockers", "mustReachOutput", "minScore")
 
 @cache
 def curated_tasks() -> list[Task]:
-    package = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    folder = os.path.join(package, "data", "design")  # where the wheel keeps tasks/
-    if not os.path.isdir(folder):
-        folder = os.path.join(os.path.dirname(package), "tasks", "design")
-    names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))
-    return [task for name in names for task in read_tasks(os.path.join(folder, name))]
+    return [task for path in curated_files("design") for task in read_tasks(path)]
 
 
 def read_tasks(path: str) -> list[Task]:
-    """A file holds one task, a list of them, or {"tasks": [...]}."""
-    raw = read_json(path)
-    entries = _lookup(raw, "tasks", [raw]) if isinstance(raw, dict) else raw
-    if not isinstance(entries, list) or not entries:
-        raise BenchError(f'{label(path)} holds no tasks; write {{"tasks": [...]}}')
-    tasks: dict[str, Task] = {}
     ignored_scores = 0
-    for index, entry in enumerate(entries):
-        place = f"{label(path)}, tasks[{index}]"
-        if isinstance(entry, dict) and isinstance(head := _lookup(entry, "task"), dict):
-            constraints = _lookup(head, "constraints") or {}
+
+    def parse(entry: Any, place: str) -> Task:
+        nonlocal ignored_scores
+        if isinstance(entry, dict) and isinstance(head := lookup(entry, "task"), dict):
+            constraints = lookup(head, "constraints") or {}
             entry = {
-                **{key: _lookup(head, key) for key in ("id", "family", "spec")},
-                **{key: _lookup(entry, key) for key in ("start", "reference")},
+                **{key: lookup(head, key) for key in ("id", "family", "spec")},
+                **{key: lookup(entry, key) for key in ("start", "reference")},
                 "requirements": _requirements(constraints, place),
             }
-            ignored_scores += _lookup(constraints, "minscore") is not None
-        task = parse_task(entry, place)
-        if tasks.setdefault(task.id, task) is not task:
-            raise BenchError(f"{place}: an earlier task also has the id {quote(task.id)}")
+            ignored_scores += lookup(constraints, "minscore") is not None
+        return parse_task(entry, place)
+
+    tasks = read_task_file(path, parse)
     if ignored_scores:
         note = "minScore is ignored; a task passes on its stated requirements alone"
         print(f"note: {label(path)}: {note}", file=sys.stderr)
-    return list(tasks.values())
-
-
-def _lookup(raw: dict[str, Any], key: str, default: Any = None) -> Any:
-    return next((value for k, value in raw.items() if fold(k) == key), default)
+    return tasks
 
 
 def _requirements(constraints: object, place: str) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 from ...common.chat import Message
 from ...common.errors import BenchError
 from ...common.text import unknown
-from ..base import Grade, Split
+from ..base import Grade, Split, Track
 from . import prompt
 from .grading import RUBRIC_VERSION, grade_reply
 from .policies import POLICIES
@@ -16,10 +16,9 @@ from .task import Task, parse_task
 from .task_files import curated_tasks, read_tasks
 
 
-class DesignTrack:
+class DesignTrack(Track[Task]):
     name = "design"
     rubric_version = RUBRIC_VERSION
-    generator_version = 1
     tool = prompt.TOOL
 
     def __init__(self, short: bool) -> None:
@@ -82,12 +81,12 @@ class DesignTrack:
     def use_tool(self, task: Task, arguments: str, previous: Grade | None) -> str:
         return prompt.tool_answer(self.grade(task, arguments, previous))
 
-    def draw(self, grade: Grade) -> str | None:
+    def draw(self, task: Task, grade: Grade) -> list[str]:
         from ...interop.svg import draw
 
-        return draw(grade.state.report) if grade.state.report else None
+        return [draw(grade.state.report)] if grade.state.report else []
 
-    def policies(self) -> Mapping[str, Callable[[Task, int], str]]:
+    def policies(self, sample: int = 0) -> Mapping[str, Callable[[Task, int], str]]:
         return POLICIES
 
     def slip(self, task: Task) -> tuple[str, str] | None:

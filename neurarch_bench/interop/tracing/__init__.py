@@ -1,0 +1,40 @@
+"""An nn.Module as a graph, by torch.fx. Only this folder's modules import PyTorch."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from ...common.errors import BenchError
+from ...common.extras import require_torch
+from ...graph import Graph
+from ..inputs import InputSpec
+
+
+def trace_with_notes(module: Any, inputs: Sequence[InputSpec]) -> tuple[Graph, list[str]]:
+    require_torch("tracing a module")
+    from .importer import import_module
+
+    return import_module(module, inputs)
+
+
+def trace(module: Any, *inputs: Any) -> Graph:
+    """The graph of an nn.Module, for `verify`. Each input is an example tensor or a shape.
+
+    A broken module gives the graph as far as its first fault. Raises Unsupported for an operation
+    that is not modelled.
+    """
+    try:
+        specs = [
+            InputSpec(tuple(x.shape), "float" if x.is_floating_point() else "int")
+            if hasattr(x, "is_floating_point")
+            else InputSpec(tuple(map(int, x)))
+            for x in inputs
+        ]
+    except (TypeError, ValueError):
+        raise BenchError("each input is a tensor, or a shape such as (1, 3, 224, 224)") from None
+    graph, notes = trace_with_notes(module, specs)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return graph

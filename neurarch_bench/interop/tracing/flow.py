@@ -1,0 +1,81 @@
+"""A graph that grows a layer at a time, with the shape of each known at once."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from ...common.errors import Unsupported
+from ...common.record import Problem
+from ...graph import Builder, Graph
+from ...layers import Fault, Shape, kind_named
+from ...verifier.shapes import infer
+
+
+class Broken(Exception):
+    """The layer just added has a fault."""
+
+
+class Flow(NamedTuple):
+    """A tensor of the traced module, as a component's result."""
+
+    net: Growing
+    name: str
+    shape: Shape
+    ids: bool = False
+
+    @property
+    def batch(self) -> int:
+        return self.net.batch
+
+    def then(self, type_name: str, *others: Flow, **params: Any) -> Flow:
+        return self.net.add(type_name, [self, *others], params)
+
+
+class Growing:
+    def __init__(self, batch: int) -> None:
+        self.batch = batch
+        self.label = ""  # what the next layers are named after
+        self.params: dict[str, int] = {}
+        self.builder = Builder()
+        self._taken: Counter[str] = Counter()
+
+    def _name(self) -> str:
+        self._taken[self.label] += 1
+        return self.label + f"#{self._taken[self.label]}" * (self._taken[self.label] > 1)
+
+    def source(self, shape: Shape, dtype: str) -> Flow:
+        name = self.builder.source(self._name(), "input", shape=[1, *shape[1:]], dtype=dtype)
+        return Flow(self, name, (1, *shape[1:]), dtype == "int")
+
+    def add(self, type_name: str, inputs: list[Flow], params: dict[str, Any]) -> Flow:
+        kind = kind_named(type_name)
+        problems: list[Problem] = []
+        if kind is None or not all(isinstance(x, Flow) for x in inputs):
+            raise Unsupported("on a tensor that does not come from an input")
+        if (layer := kind.read(params, problems)) is None:
+            raise Unsupported(f"where {problems[0].message}")
+        params = {key: list(v) if isinstance(v, tuple) else v for key, v in params.items()}
+        name = self.builder.add(self._name(), kind.type_name, *(x.name for x in inputs), **params)
+        self.params[name] = layer.params()
+        try:
+            if kind.dtype and any(x.ids != (kind.dtype == "int") for x in inputs):
+                raise Broken("on ids and floats mixed up")
+            for fault in layer.faults():
+                raise fault
+            shape = infer(layer, [x.shape for x in inputs])
+        except Fault as fault:
+            raise Broken(f"where {fault.message.partition(';')[0]}") from None
+        return Flow(self, name, shape, kind.dtype is None and inputs[0].ids)
+
+    def graph(self, results: list[str]) -> Graph:
+        """Only what leads to these results."""
+        self.label = "output"
+        needed = {self.builder.add(self._name(), "output", name) for name in results}
+        for source, target in reversed(self.builder.connections):
+            if target in needed:
+                needed.add(source)
+        return Graph(
+            tuple(c for c in self.builder.components if c.name in needed),
+            tuple(pair for pair in self.builder.connections if pair[1] in needed),
+        )

@@ -1,0 +1,197 @@
+"""The layers that each function or tensor method is.
+
+A rule takes the call's own arguments, with every tensor as a `Flow`, and returns a `Flow`. A call
+that does not fit a rule's signature is not modelled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from ...common.errors import Unsupported
+from .flow import Flow
+
+Rule = Callable[..., Any]
+
+
+def _same(x: Flow, *unused: Any, **settings: Any) -> Flow:
+    return x
+
+
+def _activation(type_name: str, x: Flow, *unused: Any, **settings: Any) -> Flow:
+    return x.then(type_name)
+
+
+def _dropout(x: Flow, p: float = 0.5, *unused: Any, **settings: Any) -> Flow:
+    return x.then("dropout", p=p)
+
+
+def _along(type_name: str, x: Flow, dim: int | None = None, **settings: Any) -> Flow:
+    implicit = 0 if len(x.shape) in (1, 3) else 1  # PyTorch's, where none is given
+    return x.then(type_name, dim=implicit if dim is None else dim)
+
+
+def _normalize(x: Flow, p: float = 2.0, dim: int = 1, **settings: Any) -> Flow:
+    return x.then("l2Normalize", dim=dim)
+
+
+def _arithmetic(type_name: str, a: Any, b: Any) -> Flow:
+    flows = [operand for operand in (a, b) if isinstance(operand, Flow)]
+    return flows[0].then(type_name, *flows[1:]) if len(flows) == 2 else flows[0]
+
+
+def _join(type_name: str, tensors: Sequence[Flow], dim: int = 0, axis: int | None = None) -> Flow:
+    first, *rest = tensors
+    dim = dim if axis is None else axis
+    if not rest:
+        return first.then("unsqueeze", dim=dim) if type_name == "stack" else first
+    return first.then(type_name, *rest, dim=dim)
+
+
+def _listed(arguments: tuple[Any, ...]) -> list[Any]:
+    return list(arguments[0] if isinstance(arguments[0], (tuple, list)) else arguments)
+
+
+def _reshape(x: Flow, *sizes: Any) -> Flow:
+    batch, *rest = _listed(sizes)
+    if batch not in (x.batch, -1):
+        raise Unsupported("with a fixed or changed batch size")
+    return x.then("reshape", shape=[1, *rest])
+
+
+def _flatten(x: Flow, start_dim: int = 0, end_dim: int = -1) -> Flow:
+    return x.then("flatten", startDim=start_dim, endDim=end_dim)
+
+
+def _squeeze(x: Flow, dim: int | None = None) -> Flow:
+    for axis in [dim] if dim is not None else range(len(x.shape) - 1, 0, -1):
+        x = x.then("squeeze", dim=axis) if dim is not None or x.shape[axis] == 1 else x
+    return x
+
+
+def _reduce(type_name: str, x: Flow, dim: Any, keepdim: bool = False) -> Flow:
+    rank = len(x.shape)
+    for axis in sorted((d + rank * (d < 0) for d in _listed((dim,))), reverse=True):
+        x = x.then(type_name, dim=axis, keepDim=keepdim)
+    return x
+
+
+def _max(x: Flow, dim: int, keepdim: bool = False) -> tuple[Flow, None]:
+    return x.then("max", dim=dim, keepDim=keepdim), None  # the indices are not modelled
+
+
+def _max_pool(
+    type_name: str,
+    x: Flow,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Flow:
+    window = {"kernelSize": kernel_size, "stride": stride or kernel_size, "padding": padding}
+    return x.then(type_name, **window, dilation=dilation, ceilMode=ceil_mode)
+
+
+def _avg_pool(
+    type_name: str,
+    x: Flow,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+) -> Flow:
+    window = {"kernelSize": kernel_size, "stride": stride or kernel_size, "padding": padding}
+    return x.then(type_name, **window, ceilMode=ceil_mode)
+
+
+def _adaptive(type_name: str, x: Flow, output_size: Any, return_indices: bool = False) -> Flow:
+    return x.then(type_name, outputSize=output_size)
+
+
+def _interpolate(
+    x: Flow, size: Any = None, scale_factor: Any = None, mode: str = "nearest", **settings: Any
+) -> Flow:
+    if scale_factor is None:
+        sizes = size if isinstance(size, (tuple, list)) else [size] * len(x.shape[2:])
+        scale_factor = [new / old for new, old in zip(sizes, x.shape[2:])]
+    return x.then("upsample", scaleFactor=scale_factor, mode=mode)
+
+
+def _split(x: Flow, sizes: Any, dim: int = 0) -> list[Flow]:
+    length, start, parts = x.shape[dim], 0, []
+    for size in [sizes] * -(-length // sizes) if isinstance(sizes, int) else sizes:
+        parts.append(x.then("slice", dim=dim, start=start, end=(start := start + size)))
+    return parts
+
+
+def _chunk(x: Flow, chunks: int, dim: int = 0) -> list[Flow]:
+    return _split(x, -(-x.shape[dim] // chunks), dim)
+
+
+def _index(x: Flow, index: Any) -> Flow:
+    items = list(index) if isinstance(index, tuple) else [index]
+    if Ellipsis in items:
+        at, used = items.index(Ellipsis), sum(item is not None for item in items) - 1
+        items[at : at + 1] = [slice(None)] * (len(x.shape) - used)
+    axis = 0
+    for item in items:
+        if item is None:
+            x = x.then("unsqueeze", dim=axis)
+        elif type(item) is int:
+            x, axis = x.then("select", dim=axis, index=item), axis - 1
+        elif not isinstance(item, slice) or item.step not in (None, 1):
+            raise Unsupported("with a step, a list or a tensor")
+        elif item != slice(None):
+            start, end, _ = item.indices(x.shape[axis])
+            x = x.then("slice", dim=axis, start=start, end=end)
+        axis += 1
+    return x
+
+
+def _by_axes(rule: Rule, name: str, type_name: str, most: int) -> dict[str, Rule]:
+    return {f"{name}{n}d": partial(rule, f"{type_name}{n}d") for n in range(1, most + 1)}
+
+
+_ACTIVATIONS = "relu leaky_relu silu relu6 elu selu gelu mish softplus hardswish hardsigmoid"
+
+# By the name of the function or method. An in-place one goes by its plain name.
+RULES: dict[str, Rule] = {
+    **dict.fromkeys(("contiguous", "clone", "detach", "neg", "float"), _same),
+    **{name: partial(_activation, name) for name in (*_ACTIVATIONS.split(), "tanh", "sigmoid")},
+    **dict.fromkeys(("dropout", "dropout1d", "dropout2d", "stochastic_depth"), _dropout),
+    **{name: partial(_along, name) for name in ("softmax", "log_softmax")},
+    "glu": lambda x, dim=-1: x.then("glu", dim=dim),
+    "normalize": _normalize,
+    **dict.fromkeys(("add", "iadd", "sub", "isub"), partial(_arithmetic, "add")),
+    **dict.fromkeys(
+        ("mul", "imul", "div", "truediv", "itruediv"), partial(_arithmetic, "multiply")
+    ),
+    **dict.fromkeys(("matmul", "bmm"), lambda a, b: a.then("matmul", b)),
+    **dict.fromkeys(("cat", "concat", "concatenate"), partial(_join, "concatenate")),
+    "stack": partial(_join, "stack"),
+    **dict.fromkeys(("view", "reshape"), _reshape),
+    "flatten": _flatten,
+    "permute": lambda x, *order: x.then("permute", dims=_listed(order)),
+    "transpose": lambda x, dim0, dim1: x.then("transpose", dim0=dim0, dim1=dim1),
+    "squeeze": _squeeze,
+    "unsqueeze": lambda x, dim: x.then("unsqueeze", dim=dim),
+    "select": lambda x, dim, index: x.then("select", dim=dim, index=index),
+    "mean": partial(_reduce, "mean"),
+    "sum": partial(_reduce, "sum"),
+    "amax": partial(_reduce, "max"),
+    "max": _max,
+    **_by_axes(_max_pool, "max_pool", "maxpool", 3),
+    **_by_axes(_avg_pool, "avg_pool", "avgpool", 3),
+    **_by_axes(_adaptive, "adaptive_avg_pool", "adaptiveAvgPool", 2),
+    **_by_axes(_adaptive, "adaptive_max_pool", "adaptiveMaxPool", 2),
+    "interpolate": _interpolate,
+    "pixel_shuffle": lambda x, upscale_factor: x.then("pixelShuffle", upscaleFactor=upscale_factor),
+    "split": _split,
+    "chunk": _chunk,
+    "getitem": _index,
+}

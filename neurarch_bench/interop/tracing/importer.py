@@ -1,0 +1,227 @@
+"""From a traced module to a graph, an operation at a time.
+
+PyTorch runs beside it on meta tensors. A layer is kept only if the two agree on its shape and its
+count, and a fault only if PyTorch fails there too. Any disagreement is "cannot be judged".
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+
+from ...common.errors import BenchError, Unsupported
+from ...common.text import clip, dims, join
+from ...graph import Graph
+from ...layers.base import MAX_RANK
+from ..inputs import InputSpec
+from .execution import attribute, real_failure, run
+from .flow import Broken, Flow, Growing
+from .functions import RULES
+from .modules import describe
+from .tracer import record
+
+_LIBRARIES = ("torch", "torchvision", "_operator", "builtins", "math")
+_ABOUT_A_TENSOR = ("size", "dim", "numel", "getattr")
+_FAILED = object()
+
+
+def import_module(module: Any, inputs: Sequence[InputSpec]) -> tuple[Graph, list[str]]:
+    if not isinstance(module, torch.nn.Module):
+        raise BenchError(f"this is a {type(module).__name__}, not an nn.Module")
+    if any(not 2 <= len(x.shape) <= MAX_RANK or min(x.shape) < 1 for x in inputs):
+        raise BenchError(f"an input has 2 to {MAX_RANK} positive sizes, the batch first")
+    if any(map(torch.nn.parameter.is_lazy, module.parameters())):
+        raise Unsupported("it has lazy layers, whose sizes are unknown until it has run")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        importer = _Importer(module, inputs)
+        graph = importer.graph()
+    return graph._replace(name=type(module).__name__), importer.notes
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, (tuple, list, dict)) and not isinstance(value, Flow):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(item)
+    else:
+        yield value
+
+
+def _operation(node: Any) -> str:
+    name = node.target if isinstance(node.target, str) else getattr(node.target, "__name__", "?")
+    return str(name).removesuffix("_")
+
+
+def _part(results: Any, key: Any, used: bool) -> Any:
+    """One of an operation's several results. Those that are not modelled are None."""
+    key = 0 if key == "values" else key
+    known = (
+        isinstance(results, (tuple, list))
+        and type(key) is int
+        and -len(results) <= key < len(results)
+    )
+    if known and (results[key] or not used):
+        return results[key]
+    if used:
+        raise Unsupported("on that part of the result")
+    return None
+
+
+class _Importer:
+    def __init__(self, module: Any, inputs: Sequence[InputSpec]) -> None:
+        self.root, self.traced = record(module, len(inputs))
+        self.inputs = list(inputs)
+        self.net = Growing(max([2, *(x.shape[0] for x in inputs)]))
+        self.values: dict[Any, Any] = {}  # PyTorch's, by fx node
+        self.flows: dict[Any, Any] = {}  # ours, for what comes from an input
+        self.owners: dict[int, str] = {}  # of each weight that is counted
+        self.notes: list[str] = []
+        self.dtype, *others = {p.dtype for p in module.parameters()} or [torch.float32]
+        if others:
+            raise Unsupported("its parameters have several dtypes, which is not modelled")
+
+    def graph(self) -> Graph:
+        *nodes, end = self.traced.nodes
+        for node in nodes:
+            try:
+                self._take(node)
+            except Broken:
+                return self.net.graph([self.net.builder.last])
+            except Unsupported as reason:
+                raise Unsupported(f"{self._describe(node)} {reason}") from None
+        given = _leaves([self.flows.get(source) for source in end.all_input_nodes])
+        if not (results := [flow.name for flow in given if isinstance(flow, Flow)]):
+            raise Unsupported("its forward returns no tensor that comes from an input")
+        graph = self.net.graph(results)
+        self._note_unused({component.name for component in graph.components})
+        return graph
+
+    def _note_unused(self, kept: set[str]) -> None:
+        unused = {
+            n: p for n, p in self.root.named_parameters() if self.owners.get(id(p)) not in kept
+        }
+        if unused:
+            count = sum(p.numel() for p in unused.values())
+            names = join(unused, limit=3)
+            self.notes.append(f"{count:,} parameters reach no output and are not counted: {names}")
+
+    def _label(self, node: Any) -> str:
+        if node.op in ("call_module", "get_attr", "placeholder"):
+            return str(node.target)
+        scopes = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
+        return ".".join([*scopes[-1:], _operation(node)])
+
+    def _describe(self, node: Any) -> str:
+        if node.op == "call_module":
+            return f"{clip(node.target)} ({type(attribute(self.root, node.target)).__name__})"
+        return clip(self._label(node))
+
+    def _take(self, node: Any) -> None:
+        self.net.label = self._label(node)
+        if node.op == "placeholder":
+            return self._take_input(node)
+        if any(source not in self.values for source in node.all_input_nodes):
+            return None  # fx's own check that an argument kept its default
+        if node.op == "get_attr" and isinstance(
+            attribute(self.root, node.target), torch.nn.Parameter
+        ):
+            raise Unsupported("is a parameter outside any layer, which is not modelled")
+        try:
+            value = run(self.root, node, self.values, "meta")
+        except Exception:
+            value = _FAILED
+        try:
+            ours = self._convert(node, value)
+        except Broken as fault:
+            if real_failure(self.root, node, self.values):
+                raise
+            raise Unsupported(f"is not modelled {fault}") from None
+        except Unsupported as reason:
+            self._refuse_if_failed(node, value)
+            raise Unsupported(f"is not modelled {reason}".strip()) from None
+        self._refuse_if_failed(node, value)
+        self._compare(ours, value)
+        self.values[node] = value
+        if ours is not None:
+            self.flows[node] = ours
+
+    def _refuse_if_failed(self, node: Any, value: Any) -> None:
+        if value is _FAILED:
+            if cause := real_failure(self.root, node, self.values):
+                raise Unsupported(
+                    f"fails in PyTorch in a way that is not modelled: {clip(cause, 200)}"
+                )
+            raise Unsupported("cannot be followed without real data")
+
+    def _compare(self, ours: Any, value: Any) -> None:
+        for flow, tensor in zip(_leaves(ours), _leaves(value)):
+            if isinstance(flow, Flow):
+                found = tuple(getattr(tensor, "shape", ()))
+                if isinstance(ours, Flow) != torch.is_tensor(value) or found != (
+                    self.net.batch,
+                    *flow.shape[1:],
+                ):
+                    raise Unsupported(f"gives {dims(found)}, which is not modelled")
+
+    def _take_input(self, node: Any) -> None:
+        if not self.inputs:
+            return
+        shape, dtype = self.inputs.pop(0)
+        dtype = dtype or ("int" if self._feeds_a_table(node) else "float")
+        self.flows[node] = self.net.source(shape, dtype)
+        kind = torch.long if dtype == "int" else self.dtype
+        self.values[node] = torch.empty((self.net.batch, *shape[1:]), dtype=kind, device="meta")
+
+    def _feeds_a_table(self, node: Any) -> bool:
+        users = [attribute(self.root, u.target) for u in node.users if u.op == "call_module"]
+        return any(isinstance(user, (torch.nn.Embedding, torch.nn.EmbeddingBag)) for user in users)
+
+    def _convert(self, node: Any, value: Any) -> Any:
+        """Our side of the result: a Flow, several, or None for a size or a constant."""
+        if node.op != "call_module" and not any(n in self.flows for n in node.all_input_nodes):
+            return None
+        args, kwargs = torch.fx.node.map_arg(
+            (node.args, node.kwargs), lambda source: self.flows.get(source, self.values[source])
+        )
+        if node.op == "call_module":
+            return self._convert_module(attribute(self.root, node.target), args, kwargs)
+        name = _operation(node)
+        if name in _ABOUT_A_TENSOR and not torch.is_tensor(value):
+            return None
+        if name in ("getitem", "getattr") and not isinstance(args[0], Flow):
+            return _part(args[0], args[1], used=bool(node.users))
+        library = (getattr(node.target, "__module__", None) or "torch").partition(".")[0]
+        if name not in RULES or library not in _LIBRARIES:
+            raise Unsupported("")
+        try:
+            return RULES[name](*args, **kwargs)
+        except (TypeError, AttributeError, LookupError, ArithmeticError, ValueError):
+            raise Unsupported("with these arguments") from None
+
+    def _convert_module(self, module: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        attends = isinstance(module, torch.nn.MultiheadAttention)
+        tensors = [x for x in _leaves([args, kwargs]) if isinstance(x, (Flow, torch.Tensor))]
+        if not all(isinstance(x, Flow) for x in tensors):
+            raise Unsupported("on a tensor that does not come from an input")
+        if len(tensors) != (3 if attends else 1) or (attends and tensors[1] is not tensors[2]):
+            raise Unsupported("with these arguments")
+        inputs = list({x.name: x for x in tensors}.values())
+        type_name, params = describe(module, len(inputs))
+        weights = list(module.parameters())
+        if type_name == "linear" and self._is_table(owner := self.owners.get(id(weights[0]))):
+            params["tiedTo"], weights = owner, weights[1:]
+        if any(id(weight) in self.owners for weight in weights):
+            raise Unsupported("with weights that another call shares")
+        flow = self.net.add(type_name, inputs, params)
+        if self.net.params[flow.name] != sum(weight.numel() for weight in weights):
+            raise Unsupported("with these options")
+        self.owners.update((id(weight), flow.name) for weight in weights)
+        return (flow, None) if attends or isinstance(module, torch.nn.RNNBase) else flow
+
+    def _is_table(self, name: str | None) -> bool:
+        return name is not None and (name, "embedding") in (
+            c[:2] for c in self.net.builder.components
+        )

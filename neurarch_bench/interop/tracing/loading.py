@@ -1,0 +1,74 @@
+"""Building the module that `FILE.py:Name` or `package.module:name` names. This runs that code."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import importlib.util
+import os
+import re
+import sys
+import traceback
+from types import ModuleType
+from typing import Any
+
+from ...common.errors import BenchError
+from ...common.extras import require_torch
+from ...common.files import label
+from ...common.text import clip, suggest
+
+_TARGET = re.compile(r"(?P<where>.+\.py|[A-Za-z_][\w.]+):(?P<name>[A-Za-z_]\w*)", re.I)
+
+
+def names_a_module(target: str) -> bool:
+    return target.lower().endswith(".py") or (
+        bool(_TARGET.fullmatch(target)) and not os.path.exists(target)
+    )
+
+
+def load_module(target: str) -> Any:
+    if not (found := _TARGET.fullmatch(target)):
+        raise BenchError(f"name the module in it too, as {label(target)}:Net; the file is imported")
+    require_torch("checking a module")
+    import torch
+
+    where, name = found.groups()
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            source = _import_file(where) if where.lower().endswith(".py") else _import(where)
+            if not hasattr(source, name):
+                raise BenchError(f"{label(where)} has no {name}{suggest(name, vars(source))}")
+            value = getattr(source, name)
+            module = value if isinstance(value, torch.nn.Module) else value()
+    except BenchError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise BenchError(f"{label(target)} cannot be built: {_cause(error, where)}") from None
+    if not isinstance(module, torch.nn.Module):
+        raise BenchError(f"{label(target)} gives a {type(module).__name__}, not an nn.Module")
+    return module
+
+
+def _import(name: str) -> ModuleType:
+    sys.path.append(os.getcwd())
+    return importlib.import_module(name)
+
+
+def _import_file(path: str) -> ModuleType:
+    spec = importlib.util.spec_from_file_location("checked_model", path)
+    if not (os.path.isfile(path) and spec and spec.loader):
+        raise BenchError(f"cannot read {label(path)}: there is no such file")
+    sys.path.insert(0, os.path.dirname(os.path.abspath(path)))  # as when it is run
+    source = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(source)
+    return source
+
+
+def _cause(error: BaseException, path: str) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [f for f in frames if os.path.abspath(f.filename) == os.path.abspath(path)]
+    cause = f"{type(error).__name__}: {clip(str(error), 300)}"
+    if own:
+        return f"line {own[-1].lineno}: {cause}"
+    needs_arguments = isinstance(error, TypeError) and "required" in str(error)
+    return cause + "; name a function that builds it without arguments" * needs_arguments

@@ -1,0 +1,93 @@
+"""The layer that each torch.nn module is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import nn
+
+from ...common.errors import Unsupported
+from ...layers import KINDS, kind_named
+
+Spec = tuple[str, dict[str, Any]]  # a layer type and its parameters
+
+_RENAMED = {
+    "Dropout1d": "dropout",
+    "Dropout2d": "dropout",
+    "Dropout3d": "dropout",
+    "SyncBatchNorm": "batchNorm",
+}
+# Those whose settings are attributes, named as our parameters are.
+_PLAIN = (
+    *(f"{stem}{n}d" for stem in ("Conv", "MaxPool", "AvgPool", "BatchNorm") for n in (1, 2, 3)),
+    *(f"{s}{n}d" for s in ("ConvTranspose", "AdaptiveAvgPool", "AdaptiveMaxPool") for n in (1, 2)),
+    *("Linear", "Embedding", "EmbeddingBag", "LSTM", "GRU", "RNN", "Upsample", "PixelShuffle"),
+    *("LayerNorm", "RMSNorm", "GroupNorm", "Dropout", "Identity", "Flatten"),
+    *("ReLU", "LeakyReLU", "SiLU", "ReLU6", "ELU", "SELU", "GELU", "Mish", "Softplus", "Hardswish"),
+    *("Hardsigmoid", "Tanh", "Sigmoid", "PReLU", "Softmax", "LogSoftmax", "GLU"),
+)
+
+
+def _plain(type_name: str, module: Any) -> Spec:
+    kind = kind_named(type_name)
+    assert kind is not None
+    params = {}
+    for key, item in kind.fields.items():
+        value = getattr(module, item.attribute, None)
+        if key == "bias":
+            value = value is not None
+        if value is not None:
+            params[key] = list(value) if isinstance(value, tuple) else value
+    if isinstance(module, nn.RNNBase):
+        _require_batch_first(module)
+    return kind.type_name, params
+
+
+def _require_batch_first(module: Any) -> None:
+    if not module.batch_first:
+        raise Unsupported("without batch_first=True")
+
+
+def _attention(module: Any) -> Spec:
+    _require_batch_first(module)
+    sizes = {"embedDim": module.embed_dim, "numHeads": module.num_heads}
+    return "multiHeadAttention", {**sizes, "bias": module.in_proj_bias is not None}
+
+
+def _encoder_layer(module: Any) -> Spec:
+    _, sizes = _attention(module.self_attn)
+    del sizes["bias"]
+    return "transformerBlock", {**sizes, "ffDim": module.linear1.out_features}
+
+
+def _encoder(module: Any) -> Spec:
+    type_name, params = _encoder_layer(module.layers[0])
+    return type_name, {**params, "numLayers": len(module.layers)}
+
+
+_SPECIAL: dict[Any, Callable[[Any], Spec]] = {
+    nn.MultiheadAttention: _attention,
+    nn.TransformerEncoderLayer: _encoder_layer,
+    nn.TransformerEncoder: _encoder,
+}
+_TYPE_OF = {getattr(nn, name): _RENAMED.get(name, name) for name in (*_PLAIN, *_RENAMED)}
+
+
+def known_base(module: Any) -> Any:
+    """The class whose `forward` it runs, if that class is modelled."""
+    base: Any = next((c for c in type(module).__mro__ if c in _TYPE_OF or c in _SPECIAL), None)
+    return base if base and type(module).forward is base.forward else None
+
+
+def describe(module: Any, inputs: int) -> Spec:
+    """`inputs` is how many different tensors it is given."""
+    if (base := known_base(module)) is None:
+        raise Unsupported("")
+    if base not in _SPECIAL:
+        return _plain(_TYPE_OF[base], module)
+    type_name, params = _SPECIAL[base](module)
+    if base is nn.MultiheadAttention and inputs == 2:
+        shared = {key: params[key] for key in KINDS["crossAttention"].fields if key in params}
+        return "crossAttention", {**shared, "kvDim": module.kdim}
+    return type_name, params

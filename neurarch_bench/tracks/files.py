@@ -1,0 +1,36 @@
+"""Task files, on any track."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from ..common.errors import BenchError
+from ..common.files import label, read_json
+from ..common.text import quote
+from ..common.values import lookup
+from .base import T
+
+
+def curated_files(track: str) -> list[str]:
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    folder = os.path.join(package, "data", track)  # where the wheel keeps tasks/
+    if not os.path.isdir(folder):
+        folder = os.path.join(os.path.dirname(package), "tasks", track)
+    return [os.path.join(folder, n) for n in sorted(os.listdir(folder)) if n.endswith(".json")]
+
+
+def read_task_file(path: str, parse: Callable[[Any, str], T]) -> list[T]:
+    """A file holds one task, a list of them, or {"tasks": [...]}."""
+    entries = raw = read_json(path)
+    if isinstance(raw, dict) and (entries := lookup(raw, "tasks")) is None:
+        entries = [raw]
+    if not isinstance(entries, list) or not entries:
+        raise BenchError(f'{label(path)} holds no tasks; write {{"tasks": [...]}}')
+    tasks: dict[str, T] = {}
+    for index, entry in enumerate(entries):
+        task = parse(entry, place := f"{label(path)}, tasks[{index}]")
+        if tasks.setdefault(task.id, task) is not task:
+            raise BenchError(f"{place}: an earlier task also has the id {quote(task.id)}")
+    return list(tasks.values())

@@ -1,0 +1,120 @@
+"""The proposals track, as the runner sees it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import Any
+
+from ...common.chat import Message
+from ...common.errors import BenchError
+from ...common.rng import Rng
+from ...common.table import Table
+from ...common.text import plural, unknown
+from ...graph import Graph
+from ..base import Grade, Json, Split, Track
+from ..design.system_prompt import language
+from . import study
+from .generator import propose
+from .grading import grade_reply
+from .sentences import Sentence, curated_sentences, parse_sentence, read_sentences
+
+_INSTRUCTIONS = """\
+You propose neural networks for a job, each as a whole graph of layers. A program checks that \
+each would run in PyTorch, that it has the input and output that the job implies, and that no two \
+have the same layers and sizes. Nothing else is graded.
+
+# Reply
+End your reply with one JSON object, {"graphs": [...]}, holding as many graphs as are asked for. \
+An example of the form:
+{"graphs": [{"components": [{"name": "x", "type": "input", "params": {"shape": [1, 20]}}, \
+{"name": "fc", "type": "linear", "params": {"inFeatures": 20, "outFeatures": 3}}, \
+{"name": "y", "type": "output"}], \
+"connections": [{"from": "x", "to": "fc"}, {"from": "fc", "to": "y"}]}]}
+
+# Input and output
+A graph has one input and one output. Images come as float [1, channels, height, width], numeric \
+features as float [1, features], and text as int token ids [1, tokens]. The output is \
+[1, classes]; for a yes or no, or the chance of one, it is [1, 1] or [1, 2].
+
+"""
+
+
+@cache
+def _system_prompt() -> str:
+    return _INSTRUCTIONS + language()
+
+
+def _generate(sample: int, spoil: bool, task: Sentence, turn: int) -> str:
+    rng = Rng(f"proposals/{task.id}/{sample}")
+    graphs: list[Graph] = []
+    while len(graphs) < task.graphs:
+        graph = propose(rng, task.input or (1, 32), task.dtype, rng.pick(*task.outputs or (2,)))
+        if graph not in graphs:
+            graphs.append(graph)
+    if spoil:
+        for graph in graphs:
+            linears = (c.params for c in graph.components if c.type == "linear")
+            rng.pick(*linears)["inFeatures"] *= 2
+    return json.dumps({"graphs": [graph.to_json() for graph in graphs]})
+
+
+class ProposalsTrack(Track[Sentence]):
+    name = "proposals"
+    samples = 3
+    generates = False
+
+    def select(self, split: Split) -> Sequence[Sentence]:
+        tasks = read_sentences(split.tasks_file) if split.tasks_file else curated_sentences()
+        sets, wanted = dict.fromkeys(task.family for task in tasks), (*split.tiers, *split.families)
+        for name in wanted:
+            if name not in sets:
+                raise BenchError(unknown("sentence set", name, sets))
+        if split.graphs:
+            tasks = [Sentence(**vars(task) | {"graphs": split.graphs}) for task in tasks]
+        return self._with_ids([t for t in tasks if not wanted or t.family in wanted], split.only)
+
+    def find(self, task_id: str) -> Sentence:
+        return self._with_ids(curated_sentences(), [task_id])[0]
+
+    def messages(self, task: Sentence) -> list[Message]:
+        request = f"{task.sentence}\n\nPropose {plural(task.graphs, 'network')} for this."
+        return [Message("system", _system_prompt()), Message("user", request)]
+
+    def grade(self, task: Sentence, reply: str, previous: Grade | None = None) -> Grade:
+        return grade_reply(task, reply)
+
+    def feedback(self, task: Sentence, grade: Grade) -> str:
+        faults = "\n".join(f"- {failure.message}" for failure in grade.failures)
+        return f"That did not pass.\n{faults}\n\nReply with all {task.graphs} again, each whole."
+
+    def policies(self, sample: int = 0) -> Mapping[str, Callable[[Sentence, int], str]]:
+        return {
+            "reference": partial(_generate, sample, False),
+            "noop": lambda task, turn: '{"graphs": []}',
+            "faulty": partial(_generate, sample, True),  # one wrong width in every graph
+        }
+
+    def slip(self, task: Sentence) -> tuple[str, str]:
+        return _generate(0, True, task, 0), _generate(0, False, task, 0)
+
+    def draw(self, task: Sentence, grade: Grade) -> list[str]:
+        from ...interop.svg import draw
+
+        return list(map(draw, grade.state))
+
+    def measure(self, rows: Sequence[Json]) -> Json:
+        return study.measure(rows)
+
+    def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:
+        return study.tables(measured)
+
+    def to_json(self, task: Sentence) -> Json:
+        return task.to_json()
+
+    def from_json(self, raw: Any, place: str) -> Sentence:
+        return parse_sentence(raw, place)
+
+
+PROMPTS = {"full": ProposalsTrack()}
