@@ -27,6 +27,9 @@ COMMANDS = {
     "compare": "test whether one contender is better than another",
     "report": "write one HTML page of result files",
     "dataset": "write training data: RL prompts, SFT and repair chats, preference pairs",
+    "mint": "make a bank of intuition questions, by training",
+    "audit": "check a bank for shortcuts, and retrain a sample of it",
+    "learn": "let a model learn written rules for the intuition track",
     "serve": "grade over HTTP",
     "mcp": "offer the verifier to an agent, over MCP",
 }

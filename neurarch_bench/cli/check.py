@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from ..common.errors import BenchError
-from ..common.files import holds_data, label, read_json, read_records, write_atomically
+from ..common.files import label, read_json, read_records
 from ..common.text import printable
 from ..economics.hardware import BITS, GPUS
 from ..interop.check import MAX_BATCH, MAX_CONTEXT, Answer, Options, check, check_module, no_verdict
@@ -13,6 +13,7 @@ from ..interop.models import model_file
 from ..interop.svg import draw
 from ..interop.tracing.loading import names_a_module
 from . import check_view
+from .output import write_svg
 from .parser import DONE, INCOMPLETE, NEGATIVE, UNUSABLE, Args, Parser, note, whole
 
 
@@ -38,21 +39,35 @@ def configure(parser: Parser) -> None:
     quote = "quote one training run on this many samples"
     parser.add_argument("--samples", type=whole(1, 10**18), metavar="N", help=quote)
     parser.add_argument("--epochs", type=whole(1, 10**6), metavar="E", help="of it (default 1)")
+    add = parser.add_argument_group("to simulate a system's canvas instead").add_argument
+    parser.choice("--track", ("design", "systems"), "default design")
+    add("--only", metavar="ID", help="the problem that it is for")
+    add("--tasks", metavar="FILE", help="the file of that problem, if it is your own")
 
 
 def execute(args: Args) -> int:
+    if args.svg == "-" and args.json:
+        raise BenchError("beside --json, --svg needs a FILE of its own")
+    if args.track == "systems":
+        from . import check_system
+
+        if idle := [key for key in Options.fields if getattr(args, key)]:
+            raise BenchError(f"--{idle[0]} is for a neural network, not a canvas")
+        return check_system.execute(args)
+    if args.only or args.tasks:
+        raise BenchError("--only and --tasks are for --track=systems")
     path = model_file(args.file)
     options = Options(**{key: getattr(args, key) for key in Options.fields})
     several = path.lower().endswith((".jsonl", ".ndjson"))
-    if args.svg and (several or (args.json and args.svg == "-")):
-        raise BenchError("--svg draws one model, and needs a FILE of its own beside --json")
+    if args.svg and several:
+        raise BenchError("--svg draws one model")
     if not several:
         if names_a_module(path):
             answer, report = check_module(path, options)
         else:
             answer, report = check(read_json(path), label(path), options)
         if args.svg and report:
-            _write_svg(args.svg, draw(report))
+            write_svg(args.svg, draw(report))
         if answer["ok"] is None:
             note(f"cannot be judged: {answer['error']}")
         if args.json or (answer["ok"] is not None and args.svg != "-"):
@@ -76,13 +91,3 @@ def execute(args: Args) -> int:
 
 def _status(answer: Answer) -> int:
     return {True: DONE, False: NEGATIVE, None: INCOMPLETE}[answer["ok"]]
-
-
-def _write_svg(path: str, svg: str) -> None:
-    text = svg.encode("ascii", "xmlcharrefreplace").decode()  # whatever the locale
-    if path == "-":
-        print(text)
-    else:
-        if holds_data(path) and not path.lower().endswith(".svg"):
-            raise BenchError(f"{label(path)} exists and is no .svg file; choose another name")
-        write_atomically(path, [text, "\n"])

@@ -17,7 +17,9 @@ _NOT_EXTRA = ("model", "messages", "system", "contents", "systemInstruction", "t
 _REQUEST_FLAGS = ("max_tokens", "temperature", "reasoning_effort", "extra")
 
 
-def add_contender_flags(parser: Parser) -> None:
+def add_contender_flags(
+    parser: Parser, choices: str = "reference (the default), noop, game-NAME"
+) -> None:
     add = parser.add_argument_group("contenders").add_argument
     add(
         "--providers",
@@ -25,8 +27,7 @@ def add_contender_flags(parser: Parser) -> None:
         "--policy",
         action="append",
         metavar="P,...",
-        help="reference (the default), noop, game-NAME, cmd:COMMAND, or NAME[:MODEL] for "
-        + ", ".join(VENDORS),
+        help=f"{choices}; cmd:COMMAND, or NAME[:MODEL] for " + ", ".join(VENDORS),
     )
     add("--base-url", metavar="URL", help="the server of local:MODEL")
     limit = f"per call, reasoning included (default {DEFAULT_MAX_TOKENS}; for local, the server's)"

@@ -69,7 +69,7 @@ def execute(args: Args) -> int:
 def _source(args: Args) -> Iterator[Row]:
     track, split = read_split(args)
     if not args.result:
-        if not (split.generate or split.tasks_file or split.only or args.curated):
+        if not (split.generate or split.tasks_file or split.only or split.tiers or args.curated):
             raise BenchError("say which tasks to write: --generate=N --seed=S, or --from=RESULT")
         if split.tasks_file and args.kind == "prompts":
             raise BenchError("a reward finds a task by its id, so RL prompts cannot use --tasks")

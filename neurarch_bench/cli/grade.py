@@ -34,7 +34,7 @@ def execute(args: Args) -> int:
     if args.out:
         check_writable(args.out, args.overwrite)
     # An id is an address, so the split flags are needed only to bound it, or for a task file.
-    bounded = bool(split.generate or split.tasks_file or split.only or args.curated)
+    bounded = bool(split.generate or split.tasks_file or split.only or split.tiers or args.curated)
     known = {task.id: task for task in track.select(split)}
     tasks: dict[str, Any] = {}
     samples: Counter[str] = Counter()

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..common.errors import BenchError
+from ..common.files import holds_data, label, write_atomically
 from ..results.document import Result, json_lines, write_result
 from ..runner.episode import Mode, Row
 from ..tracks.base import Track
@@ -43,3 +45,13 @@ def deliver(
         sys.stdout.writelines(json_lines(whole))
     else:
         print("\n\n".join(show(args.format)))
+
+
+def write_svg(path: str, svg: str) -> None:
+    text = svg.encode("ascii", "xmlcharrefreplace").decode()  # whatever the locale
+    if path == "-":
+        print(text)
+    else:
+        if holds_data(path) and not path.lower().endswith(".svg"):
+            raise BenchError(f"{label(path)} exists and is no .svg file; choose another name")
+        write_atomically(path, [text, "\n"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..common.errors import BenchError
 from ..common.files import label, read_json
 from ..common.text import plural, printable
-from ..results.document import read_result
+from ..results.document import as_result, is_loop
 from ..results.leaderboard import LEADERBOARD_FILE, by_name, make_leaderboard
 from ..results.reproduce import differences, reproduce
 from ..results.runs import RESULTS_FOLDER, load_runs, result_paths
@@ -27,10 +27,15 @@ def configure(parser: Parser) -> None:
 def execute(args: Args) -> int:
     status = DONE
     for path in result_paths(args.paths):
-        result = read_result(path)
-        read_private_flags(args, track_of(result["split"]))
-        found, notes = reproduce(result, label(path))
-        if not _show(label(path), plural(len(result["rows"]), "row"), found, notes):
+        if is_loop(raw := read_json(path)):
+            from ..results.loop_file import reproduce_loop
+
+            size, found = "the loop", reproduce_loop(raw, label(path))
+        else:
+            result = as_result(raw, path)
+            read_private_flags(args, track_of(result["split"]))
+            size, found = plural(len(result["rows"]), "row"), reproduce(result, label(path))
+        if not _show(label(path), size, *found):
             status = NEGATIVE
     if not args.paths and not _show(LEADERBOARD_FILE, "the board", _board_differences(), []):
         status = NEGATIVE

@@ -71,6 +71,8 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
     track, split = read_split(args, per_family)
     if args.tools and track.tool is None:
         raise BenchError(f"the {track.name} track has no tool to offer; drop --tools")
+    if args.turns > 1 and track.one_turn:
+        raise BenchError(f"on the {track.name} track feedback gives the answer away; use one turn")
     mode = Mode(args.turns, args.samples or track.samples, args.tools, args.control)
     contenders = read_contenders(args, track.policies())
     tasks = take_shard(track.select(split), args.shard)

@@ -21,15 +21,15 @@ def add_split_flags(parser: Parser) -> None:
     add("--generate", type=whole(1, MAX_TASKS), metavar="N", help="N fresh tasks")
     add("--per-family", type=whole(1, 100_000), metavar="N", help="N fresh tasks of each family")
     add("--seed", metavar="S", help="any integer or text (default 0)")
-    add("--tier", **several, metavar="T,...", help="generate from these tiers (default all)")
-    add("--families", **several, metavar="F,...", help="generate from these families")
+    add("--tier", **several, metavar="T,...", help="only these tiers, or a track's sets")
+    add("--families", **several, metavar="F,...", help="only these families")
     levels = {**several, "type": _levels}
     add("--level", **levels, metavar="L,...", help="of the hard tier, 1 to 5 (default all)")
     add("--only", **several, metavar="ID,...", help="just these task ids")
     add("--tasks", metavar="FILE", help="tasks from a JSON file")
     add("--curated", action="store_true", help="the curated tasks")
-    short = "short lists only the layers that a family needs (default full)"
-    add("--prompt", default=FULL_PROMPT, type=str.lower, metavar="full|short", help=short)
+    short = "full (the default); on the design track short; on intuition 3-shot or 9-shot"
+    add("--prompt", default=FULL_PROMPT, type=str.lower, metavar="P", help=short)
     graphs = "asked for in each reply, on the proposals track (default 6)"
     add("--graphs", type=whole(1, MAX_GRAPHS), metavar="N", help=graphs)
     add_private_flags(add)

@@ -28,7 +28,7 @@ def execute(args: Args) -> int:
     shown_system = None
     for task in track.select(split):
         raw, messages = track.to_json(task), track.messages(task)
-        reference = raw.pop("reference", None)
+        reference = raw.pop(track.answer_key, None)
         if args.json:
             head = {"taskId": raw.pop("id"), "family": raw.pop("family")}
             line = {**head, "messages": [message._asdict() for message in messages], **raw}

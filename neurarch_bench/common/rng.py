@@ -16,20 +16,25 @@ class Rng:
     """
 
     def __init__(self, seed: str) -> None:
-        self._unit = Random(seed).random
+        self.unit = Random(seed).random  # from 0 up to 1
 
     def between(self, low: int, high: int, step: int = 1) -> int:
         """One of low, low + step, ... up to and including high."""
         if high < low:
             raise ValueError(f"between({low}, {high}) is an empty range")
-        return low + step * int(self._unit() * ((high - low) // step + 1))
+        return low + step * int(self.unit() * ((high - low) // step + 1))
 
     def pick(self, *choices: T) -> T:
-        return choices[int(self._unit() * len(choices))]
+        return choices[int(self.unit() * len(choices))]
 
     def chance(self, probability: float = 0.5) -> bool:
-        return self._unit() < probability
+        return self.unit() < probability
+
+    def choices(self, choices: Sequence[T], count: int) -> list[T]:
+        """With replacement."""
+        unit, size = self.unit, len(choices)
+        return [choices[int(unit() * size)] for _ in range(count)]
 
     def sample(self, choices: Sequence[T], count: int) -> list[T]:
         left = list(choices)
-        return [left.pop(int(self._unit() * len(left))) for _ in range(count)]
+        return [left.pop(int(self.unit() * len(left))) for _ in range(count)]

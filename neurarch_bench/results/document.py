@@ -75,8 +75,16 @@ def write_result(path: str, result: Result) -> None:
     write_atomically(path, json_lines(result))
 
 
+def is_loop(raw: Any) -> bool:
+    """Whether `learn` wrote it. Such a file has no rows."""
+    return isinstance(raw, dict) and "loopVersion" in raw
+
+
 def read_result(path: str) -> Result:
-    result = read_json(path)
+    return as_result(read_json(path), path)
+
+
+def as_result(result: Any, path: str) -> Result:
     version = result.get("formatVersion") if isinstance(result, dict) else None
     if version is None:
         raise BenchError(f"{label(path)} is not a result file: it has no formatVersion")

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..common.errors import BenchError
-from ..common.files import label
+from ..common.files import label, read_json
 from ..runner.episode import Row
 from ..runner.journal import digest
 from .board import grouped
-from .document import Result, read_result, require_sound_rows
+from .document import Result, as_result, is_loop, require_sound_rows
 from .shards import merge_shards, run_identity
 
 RESULTS_FOLDER = "results"
@@ -63,7 +63,12 @@ def result_paths(paths: Sequence[str]) -> list[str]:
 
 
 def load_runs(paths: Sequence[str]) -> list[Run]:
-    results = {path: require_sound_rows(read_result(path), path) for path in result_paths(paths)}
+    files = ((path, read_json(path)) for path in result_paths(paths))
+    results = {
+        path: require_sound_rows(as_result(raw, path), path)
+        for path, raw in files
+        if not is_loop(raw)
+    }
     sharded: dict[str, dict[str, Result]] = {}
     for path, result in results.items():
         if "shard" in result["split"]:

@@ -21,7 +21,7 @@ Several: TypeAlias = T | Sequence[T]
 
 
 def dataset(
-    count: int,
+    count: int | None,
     seed: int | str = 0,
     *,
     kind: str = "prompts",
@@ -47,7 +47,10 @@ def choose_tasks(
     prompt: str,
 ) -> tuple[Track[Any], Split]:
     """The split flags, as arguments. No count means the curated tasks."""
-    if count is None and (seed or tiers or families or levels):
+    own = load_track(track, prompt)
+    if not own.generates and count is not None:
+        raise BenchError(f"the {track} track generates no tasks; give None as the count")
+    if own.generates and count is None and (seed or tiers or families or levels):
         raise BenchError("seed, tiers, families and levels are for generated tasks; give a count")
     if count is not None and (not isinstance(count, int) or count < 1):
         raise BenchError("count must be a whole number, 1 or more")
@@ -56,7 +59,7 @@ def choose_tasks(
     if any(level not in range(1, 6) for level in _several(levels)):
         raise BenchError("levels are whole numbers from 1 to 5")
     chosen = _several(tiers), _several(families), _several(levels)
-    return load_track(track, prompt), Split(track, count, str(seed), *chosen, prompt=prompt)
+    return own, Split(track, count, str(seed), *chosen, prompt=prompt)
 
 
 def _several(values: Any) -> tuple[Any, ...]:

@@ -24,7 +24,7 @@ class Episode:
     """Its rewards sum to that of its best turn, so no detour can add to them."""
 
     def __init__(self, scorer: Scorer, max_turns: int) -> None:
-        self.scorer, self.max_turns = scorer, max_turns
+        self.scorer, self.max_turns = scorer, 1 if scorer.track.one_turn else max_turns
         self.turn, self.done = 0, False
         self.grade: Grade | None = None
         self._best = 0.0

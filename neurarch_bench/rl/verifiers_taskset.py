@@ -15,7 +15,7 @@ __all__ = ["NeurarchTaskset"]
 
 
 class NeurarchConfig(vf.TasksetConfig):
-    count: int = 1000
+    count: int | None = 1000
     seed: int | str = 0
     tiers: list[str] = []
     families: list[str] = []

@@ -28,12 +28,13 @@ class LiveRun:
         mode: Mode,
         providers: Mapping[str, Provider],
         journal: Journal,
+        graded: bool = True,
     ) -> None:
         self._track, self._tasks, self._mode = track, tasks, mode
         self._providers, self._journal = providers, journal
         samples = range(mode.samples or 1)
         self._jobs = [(p, t, s) for t in range(len(tasks)) for s in samples for p in providers]
-        self._progress = Progress(len(self._jobs))
+        self._progress = Progress(len(self._jobs), graded)
         self._callers: dict[str, Caller] = {}
         self._finished: queue.SimpleQueue[tuple[Job, Row, bool] | Exception] = queue.SimpleQueue()
 

@@ -21,8 +21,8 @@ def _clock(seconds: float) -> str:
 
 
 class Progress:
-    def __init__(self, total: int) -> None:
-        self._total = total
+    def __init__(self, total: int, graded: bool = True) -> None:
+        self._total, self._graded = total, graded
         self._statuses: Counter[str] = Counter()
         self._asked = 0  # episodes that needed a call: replayed ones would flatter the estimate
         self._started = self._shown = time.monotonic()
@@ -40,7 +40,7 @@ class Progress:
         if now - self._shown < pause and done < self._total:
             return
         self._shown, elapsed = now, now - self._started
-        parts = [f"{done}/{self._total} done", f"{self._statuses['PASS']} passed"]
+        parts = [f"{done}/{self._total} done", *[f"{self._statuses['PASS']} passed"] * self._graded]
         parts += [
             f"{n} {w}" for n, w in ((self._statuses["ERROR"], "errors"), (retries, "retries")) if n
         ]

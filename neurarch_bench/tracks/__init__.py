@@ -9,7 +9,7 @@ from ..common.errors import BenchError
 from ..common.text import unknown
 from .base import FULL_PROMPT, Track
 
-TRACKS = ("design", "proposals")
+TRACKS = ("design", "proposals", "systems", "intuition")
 
 
 def load_track(name: str, prompt: str = FULL_PROMPT) -> Track[Any]:

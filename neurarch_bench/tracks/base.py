@@ -76,6 +76,8 @@ class Track(ABC, Generic[T]):
     tool: Tool | None = None
     samples = 1  # of each task, unless --samples says otherwise
     generates = True  # otherwise --tier and --families choose among the curated tasks
+    one_turn = False  # feedback would give the answer away
+    answer_key = "reference"  # of `to_json`; it is never printed with a prompt
 
     @abstractmethod
     def select(self, split: Split) -> Sequence[T]:

@@ -31,6 +31,8 @@ def test_tasks_grades_and_results_are_the_same(version):
         ["tasks", "--json", "--with-reference", *SPLIT],
         ["--providers=reference,game-borrow,game-bottleneck", *SPLIT],
         ["check", "examples/llama-3-8b.json", "--json", "--batch=7"],
+        ["tasks", "--track=systems", "--json", "--generate=2"],
+        ["--track=intuition", "--tier=pairs", "--providers=random,tree"],
         ["reproduce"],
     ):
         assert output(python, *words) == output(COMMAND[0], *words)

@@ -1,0 +1,137 @@
+"""A design: components, and the connections between them."""
+
+from __future__ import annotations
+
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple, TypeVar
+
+from ...common import values
+from ...common.errors import BenchError
+from ...common.record import Problem as Slip
+from ...common.record import Record, field
+from ...common.text import clip, fold, quote, unknown
+from .behaviours import MODES, Condition, Mode, Passthrough, Split
+from .problem import Problem
+
+MAX_COMPONENTS, MAX_CONNECTIONS, MAX_UNITS = 100, 400, 16
+
+R = TypeVar("R", bound=Record)
+
+
+class _Component(Record):
+    id: str = field(values.name)
+    type: str = field(values.text, "")
+    role: str = field(values.text, "")
+    units: int = field(values.whole_from(1, f"a whole number from 1 to {MAX_UNITS}", MAX_UNITS), 1)
+    behavior: Any = field(lambda value: value, None, aliases=("behaviour",))
+
+
+class _Connection(Record):
+    source: str = field(values.name, key="from")
+    target: str = field(values.name, key="to")
+
+
+class Part(NamedTuple):
+    id: str
+    stage: int | None  # its position among the problem's stages
+    units: int
+    mode: Mode
+    targets: list[str]
+
+
+class Canvas(NamedTuple):
+    parts: list[Part]  # each before all that it feeds
+    entries: list[str]
+
+    def cost(self, problem: Problem) -> int:
+        return sum(
+            part.mode.price(part.units)
+            + (0 if part.stage is None else part.units * problem.stages[part.stage].price)
+            for part in self.parts
+        )
+
+
+def _read(kind: type[R], raw: Any, place: str) -> R:
+    """Unknown keys, such as a declared cost, are ignored."""
+    if not isinstance(raw, dict):
+        raise BenchError(f"{place} must be an object, not {quote(raw)}")
+    slips: list[Slip] = []
+    if (record := kind.read(raw, slips)) is None:
+        raise BenchError(f"{place}: {next(s.message for s in slips if s.kind != 'ignored')}")
+    return record
+
+
+def _entries(raw: Any, key: str, kind: type[R], least: int, most: int) -> list[R]:
+    entries = (values.lookup(raw, key) or []) if isinstance(raw, dict) else None
+    if not isinstance(entries, list) or not least <= len(entries) <= most:
+        raise BenchError(f'a canvas needs "{key}", a list of {least} to {most}')
+    return [_read(kind, entry, f"{key}[{index}]") for index, entry in enumerate(entries)]
+
+
+def _mode(component: _Component, edges: int) -> Mode:
+    raw, place = component.behavior or {}, clip(component.id)
+    raw = {"mode": raw} if isinstance(raw, str) else raw
+    name = (values.lookup(raw, "mode") or Passthrough.name) if isinstance(raw, dict) else None
+    if not isinstance(name, str):
+        raise BenchError(f'{place}: behavior must be an object such as {{"mode": "queue"}}')
+    if (kind := MODES.get(fold(name).replace("-", ""))) is None:
+        raise BenchError(f"{place}: {unknown('mode', name, MODES)}")
+    mode = _read(kind, raw, place)
+    if isinstance(mode, Condition) and edges != 2:
+        raise BenchError(f"{place}: a condition needs two out-edges, but it has {edges}")
+    if (
+        isinstance(mode, Split)
+        and mode.weights
+        and (len(mode.weights) != edges or not any(mode.weights))
+    ):
+        raise BenchError(
+            f"{place}: weights needs one number for each of its {edges} out-edges, not all 0"
+        )
+    return mode
+
+
+def _stages(components: list[_Component], problem: Problem) -> dict[str, int]:
+    """With no role anywhere, each stage takes the first free component of its type."""
+    position = {fold(role): index for index, role in enumerate(problem.roles)}
+    bound = {}
+    for component in components:
+        if component.role:
+            if fold(component.role) not in position:
+                raise BenchError(
+                    f"{clip(component.id)}: {unknown('role', component.role, problem.roles)}"
+                )
+            bound[component.id] = position[fold(component.role)]
+    for index, stage in enumerate(() if bound else problem.stages):
+        free = [c.id for c in components if fold(c.type) == stage.type and c.id not in bound]
+        bound |= dict.fromkeys(free[:1], index)
+    return bound
+
+
+def read_canvas(raw: Any, problem: Problem) -> Canvas:
+    components = _entries(raw, "components", _Component, 1, MAX_COMPONENTS)
+    sources: dict[str, list[str]] = {}
+    targets: dict[str, list[str]] = {}
+    for component in components:
+        if component.id in targets:
+            raise BenchError(f"two components have the id {quote(component.id)}")
+        sources[component.id], targets[component.id] = [], []
+    for index, link in enumerate(_entries(raw, "connections", _Connection, 0, MAX_CONNECTIONS)):
+        for end in (link.source, link.target):
+            if end not in targets:
+                raise BenchError(f"connections[{index}]: {unknown('component', end, targets)}")
+        sources[link.target].append(link.source)
+        targets[link.source].append(link.target)
+    depth: dict[str, int] = {}
+    try:
+        for name in TopologicalSorter(sources).static_order():
+            depth[name] = max((depth[source] + 1 for source in sources[name]), default=0)
+    except CycleError as cycle:
+        path = " -> ".join(clip(name, 30) for name in cycle.args[1][:8])
+        raise BenchError(f"{path} is a cycle; to try again, use the retry mode") from None
+    components.sort(key=lambda component: depth[component.id])
+    stages = _stages(components, problem)
+    parts = [
+        Part(c.id, stages.get(c.id), c.units, _mode(c, len(targets[c.id])), targets[c.id])
+        for c in components
+    ]
+    return Canvas(parts, [name for name in sources if not sources[name]])

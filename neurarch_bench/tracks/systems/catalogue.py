@@ -1,0 +1,65 @@
+"""The curated problems, and the variants that are generated from their stories."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import overload
+
+from ...common.errors import BenchError
+from ...common.rng import Rng
+from ...common.seeds import seed_in_id, stream_name
+from ...common.text import unknown
+from ..base import Split
+from ..files import curated_files, read_task_file
+from .minting import draw_remedies, mint
+from .problem import Problem, parse_problem
+
+CLASSES = ("backend", "operations", "personal", "civic", "adversarial")
+ADDRESS = re.compile(rf"({'|'.join(CLASSES)})/([A-Za-z0-9_.~%-]+)/(0|[1-9][0-9]{{0,17}})")
+
+
+@cache
+def curated_problems() -> list[Problem]:
+    problems = [p for path in curated_files("systems") for p in read_task_file(path, parse_problem)]
+    return sorted(problems, key=lambda problem: CLASSES.index(problem.family))
+
+
+@lru_cache(maxsize=256)
+def variant(family: str, seed: str, ordinal: int) -> Problem:
+    """Only the story and the stages' names are kept. The troubles and numbers are drawn afresh."""
+    task_id = f"{family}/{seed}/{ordinal}"
+    rng = Rng(stream_name(seed, f"systems/{task_id}"))
+    story = rng.pick(*(p for p in curated_problems() if p.family == family)).changed(id=task_id)
+    while (problem := mint(rng, story, draw_remedies(rng, story))) is None:
+        pass
+    return problem
+
+
+def chosen_classes(split: Split) -> list[str]:
+    if split.levels:
+        raise BenchError("the systems track has no levels")
+    for name in (named := (*split.tiers, *split.families)):
+        if name not in CLASSES:
+            raise BenchError(unknown("class", name, CLASSES))
+    return [name for name in CLASSES if name in named or not named]
+
+
+class Variants(Sequence[Problem]):
+    def __init__(self, split: Split) -> None:
+        self._classes, self._count = chosen_classes(split), split.generate or 0
+        self._seed = seed_in_id(split.seed)
+
+    def __len__(self) -> int:
+        return self._count
+
+    @overload
+    def __getitem__(self, index: int) -> Problem: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Problem]: ...
+    def __getitem__(self, index: int | slice) -> Problem | list[Problem]:
+        if isinstance(index, slice):
+            return [self[i] for i in range(self._count)[index]]
+        ordinal, turn = divmod(range(self._count)[index], len(self._classes))
+        return variant(self._classes[turn], self._seed, ordinal)

@@ -1,0 +1,116 @@
+"""One run: a canvas wired up, and a scenario's requests sent through it."""
+
+from __future__ import annotations
+
+from copy import copy
+from itertools import cycle
+from typing import Any
+
+from .behaviours import MODES, Mode, Router, Split
+from .canvas import Canvas, Part
+from .problem import HORIZON, STRESS_BEGINS, Problem, Scenario
+from .station import Station
+from .traffic import arrivals, luck
+from .world import FAULT, OK, OUTAGE, TICK, Offer, Packet, Request, Runaway, World
+
+
+def part_bit(position: int) -> int:
+    return 1 << len(MODES) + position
+
+
+class _Node:
+    """A component at work: the link into it, its mode, and its station if it has a role."""
+
+    def __init__(self, world: World, name: str) -> None:
+        self.world, self.name = world, name
+        self.pieces: list[Mode | Station] = []
+        self.down, self.noise = False, 0.0
+        self.inner: Offer = self._dead_end
+
+    def _dead_end(self, packet: Packet, route: int) -> int:
+        self.world.lose([packet], (self.name, "unstamped"))
+        return OK
+
+    def offer(self, packet: Packet, route: int) -> int:
+        world = self.world
+        world.steps_left -= 1
+        if world.steps_left < 0:
+            raise Runaway
+        if not self.down:
+            if not self.noise or (draw := luck(packet[0])) >= self.noise:
+                return self.inner(packet, route)
+            if draw < self.noise / 2 and self.inner(packet, route) == OK:
+                world.made += 1  # it arrived, and only the answer was lost
+        world.blame = self.name, "fault"
+        return FAULT
+
+    def set_down(self, down: bool) -> None:
+        self.down = down
+        for piece in self.pieces if down else ():
+            self.world.lose(piece.held(), (self.name, "fault"))
+            piece.reset()
+
+
+class Run:
+    def __init__(self, problem: Problem, canvas: Canvas) -> None:
+        self.problem, self.canvas, self.world = problem, canvas, World()
+        self.nodes: dict[str, _Node] = {}
+        self._keys: dict[int | str, set[Any]] = {}
+        for position, part in reversed(list(enumerate(canvas.parts))):
+            self.nodes[part.id] = self._wire(part, position)
+
+    def _wire(self, part: Part, position: int) -> _Node:
+        """From the back: each piece is put in front of those that are there."""
+        node = _Node(self.world, part.id)
+        edges: list[Offer] = [self.nodes[target].offer for target in part.targets] or [node.inner]
+        node.inner = edges[0]
+
+        def add_mode(model: Mode, onward: list[Offer]) -> None:
+            keys = self._keys.setdefault(part.id if part.stage is None else part.stage, set())
+            (mode := copy(model)).start(self.world, part.id, part.units, onward, keys)
+            node.pieces.append(mode)
+            node.inner = mode.offer
+
+        if isinstance(part.mode, Router):
+            add_mode(part.mode, edges)
+        elif len(edges) > 1:
+            add_mode(Split(), edges)
+        if part.stage is not None:
+            stages = self.problem.stages
+            onward = node.inner if part.stage < len(stages) - 1 else None
+            station = Station(
+                self.world,
+                part.id,
+                stages[part.stage],
+                part.stage,
+                part.units,
+                part_bit(position),
+                onward,
+            )
+            node.pieces.append(station)
+            node.inner = station.offer
+        if not isinstance(part.mode, Router):
+            add_mode(part.mode, [node.inner])
+        return node
+
+    def play(self, scenario: Scenario, replication: int, victim: str | None) -> list[Request]:
+        """Every request, once, with its fate written on it. Raises Runaway."""
+        world, problem = self.world, self.problem
+        if scenario.kind == "noisy":
+            for part in self.canvas.parts:
+                if part.stage is not None and problem.roles[part.stage] == scenario.stage:
+                    self.nodes[part.id].noise = scenario.share
+        if victim is not None:
+            for tick, down in ((STRESS_BEGINS, True), (STRESS_BEGINS + scenario.ticks, False)):
+                world.schedule(tick * TICK, OUTAGE, self.nodes[victim].set_down, down)
+        sent = arrivals(problem, scenario, replication)
+        entries = cycle([self.nodes[name].offer for name in self.canvas.entries])
+        for (time, request), entry in zip(sent, entries):
+            world.advance(time)
+            world.made += 1
+            world.hand_over(entry, (request, 0, time, 1), 0)
+        world.advance(max(world.now, round((HORIZON + problem.deadline) * TICK)))
+        return list(dict.fromkeys(request for _, request in sent))
+
+    def held(self) -> int:
+        return sum(len(piece.held()) for node in self.nodes.values() for piece in node.pieces)

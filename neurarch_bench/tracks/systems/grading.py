@@ -1,0 +1,119 @@
+"""A canvas's grade: the limits that it breaks, and its score."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import fsum
+from typing import Any, NamedTuple
+
+from ...common.errors import BenchError
+from ...common.loose_json import Unreadable
+from ..base import CUT_OFF, UNREADABLE, Failure, Grade
+from ..replies import after_thinking, objects_with
+from .canvas import Canvas, read_canvas
+from .metrics import Metrics, simulate
+from .problem import Problem, Scenario
+from .world import MAX_STEPS, Runaway
+
+LEAST_CARRIED = 0.1  # of delivered requests, through a required behaviour
+_PER_BROKEN_RULE = 0.8
+
+
+class Breach(NamedTuple):
+    category: str
+    subject: str  # a scenario's kind, a mode, or nothing
+    message: str
+
+    @property
+    def code(self) -> str:
+        return f"{self.subject} {self.category}".strip()
+
+
+class Outcome(NamedTuple):
+    canvas: Canvas
+    cost: int
+    metrics: dict[str, Metrics]  # by the scenario's kind
+    breaches: list[Breach]
+
+
+def scenario_breaches(s: Scenario, m: Metrics) -> Iterator[Breach]:
+    for name, value, limit, side in (
+        ("delivery", m.delivery, s.min_delivery, "least"),
+        ("stability", m.stability, s.min_stability, "least"),
+        ("errors", m.errors, s.max_errors, "most"),
+    ):
+        if value < limit if side == "least" else value > limit:
+            message = f"{s.kind}: {name} {value:.2%}, but the limit is at {side} {limit:.0%}."
+            yield Breach(name, s.kind, message)
+
+
+def _rule_breaches(
+    problem: Problem, parts: int, cost: int, metrics: list[Metrics]
+) -> Iterator[Breach]:
+    if cost > (budget := problem.monthly_cost_usd):
+        yield Breach(
+            "over-budget", "", f"It costs ${cost:,} a month, over the budget of ${budget:,}."
+        )
+    if parts > problem.max_components:
+        message = f"It has {parts} components, over the limit of {problem.max_components}."
+        yield Breach("too-many-components", "", message)
+    for mode in problem.required_behaviors:
+        if max(m.uses(mode) for m in metrics) < LEAST_CARRIED:
+            message = f"In no scenario do {LEAST_CARRIED:.0%} of delivered requests pass a {mode}."
+            yield Breach("missing-behaviour", mode, message)
+
+
+def _score(problem: Problem, outcome: Outcome) -> int:
+    qualities = [
+        (0.6 * m.delivery + 0.4 * m.stability) * max(0, 1 - m.errors)
+        for m in outcome.metrics.values()
+    ]
+    score = 50 * (fsum(qualities) / len(qualities) + min(qualities))
+    broken = sum(
+        b.category in ("too-many-components", "missing-behaviour") for b in outcome.breaches
+    )
+    thrift = min(1, problem.monthly_cost_usd / max(1, outcome.cost))
+    return round(score * thrift * thrift * _PER_BROKEN_RULE**broken)
+
+
+def _unscored(category: str, message: str) -> Grade:
+    return Grade(0, (Failure(category, message),), None, {"broken": [category]})
+
+
+def grade_canvas(problem: Problem, raw: Any) -> Grade:
+    try:
+        canvas = read_canvas(raw, problem)
+        results = list(simulate(problem, canvas))
+    except BenchError as error:
+        return _unscored("invalid-canvas", f"The canvas is invalid: {error}.")
+    except Runaway:
+        return _unscored(
+            "runaway", f"A run took over {MAX_STEPS:,} offers: copies or retries multiply."
+        )
+    cost, metrics = canvas.cost(problem), {s.kind: m for s, m in results}
+    breaches = [breach for pair in results for breach in scenario_breaches(*pair)]
+    breaches += _rule_breaches(problem, len(canvas.parts), cost, list(metrics.values()))
+    outcome = Outcome(canvas, cost, metrics, breaches)
+    facts = {
+        "broken": [breach.code for breach in breaches],
+        "cost": cost,
+        "scenarios": {kind: dict(zip(Metrics._fields[:5], m)) for kind, m in metrics.items()},
+    }
+    failures = tuple(Failure(breach.category, breach.message) for breach in breaches)
+    return Grade(_score(problem, outcome), failures, outcome, facts)
+
+
+def grade_reply(problem: Problem, reply: str) -> Grade:
+    """The last canvas counts. If that one is broken, an earlier draft does not stand in."""
+    last = None
+    for last in objects_with("components", after_thinking(reply)):  # noqa: B007
+        pass
+    if last is None:
+        return _unscored(
+            UNREADABLE, 'No canvas was read; write {"components": [...], "connections": [...]}.'
+        )
+    if isinstance(last, Unreadable):
+        if last.ended:
+            return _unscored(CUT_OFF, "The reply ends in the middle of the canvas.")
+        return _unscored(UNREADABLE, f"The canvas is not JSON: {last.cause}.")
+    return grade_canvas(problem, last)

@@ -1,0 +1,160 @@
+"""What a contender reads of a problem, and of its grade."""
+
+from __future__ import annotations
+
+import json
+from functools import cache
+
+from ...common.chat import Message
+from ...common.text import join
+from ..base import Grade
+from .behaviours import HOLDER_PRICE, MODE_PRICE, MODES, PLACES_PER_UNIT
+from .canvas import MAX_COMPONENTS, MAX_CONNECTIONS, MAX_UNITS
+from .grading import LEAST_CARRIED, Outcome
+from .metrics import FOR_FEEDBACK, GRADED, WINDOW, simulate
+from .problem import CLIENTS, HORIZON, STRESS_BEGINS, TYPES, Problem, Scenario, Stage
+from .station import WAITING_PER_UNIT
+from .traffic import RESENT_WITHIN
+from .world import MAX_STEPS, Runaway
+
+_LOSSES_SHOWN = 3
+
+
+@cache
+def _system_prompt() -> str:
+    modes = "\n".join(f"- {name} ({kind.signature()}): {kind.doc}" for name, kind in MODES.items())
+    return f"""\
+You design a system as a graph of components. A simulator sends requests through it, in several \
+scenarios. You pass if every stated limit holds. Nothing else is graded.
+
+# Reply
+End your reply with one JSON object, the canvas. If there are several, the last counts. An example \
+of the form:
+{{"components": [{{"id": "line", "type": "storage", "units": 2, "behavior": {{"mode": "queue"}}}}, \
+{{"id": "desk", "type": "person", "role": "review", "units": 3}}], \
+"connections": [{{"from": "line", "to": "desk"}}]}}
+- role is a stage's name, or is left out. units is 1 to {MAX_UNITS}, and 1 by default. behavior \
+holds the mode, passthrough by default, and its parameters. type ({join(TYPES, "or")}) is only a \
+label. A cost or a capacity that you declare is ignored.
+- Ids are unique, and there are no cycles. A component's out-edges are in the order of \
+connections. If it has several, and is no split, condition or replicate, it ends in a free split \
+with equal weights. A canvas holds at most {MAX_COMPONENTS} components and \
+{MAX_CONNECTIONS} connections.
+
+# Requests and stages
+- Requests arrive at random (Poisson) for {HORIZON} ticks, each from one of {CLIENTS} clients. The \
+components that have no inbound edge take them in turn. A packet is one copy of a request. The \
+run goes on until every deadline has passed.
+- A request must be served by each stage in order. Several components may have the same role; \
+one of them is enough. Finishing the last stage is the commit, and ends the packet. A packet that \
+finishes a stage out of order, or has no edge to go on by, is lost.
+- A component with a role has one server and {WAITING_PER_UNIT} waiting places for each unit, \
+first come first served, and refuses when these are full. Service times are exponential. \
+A component without a role takes no time and has no limit, unless its mode says so.
+
+# Offers
+Passing a packet on is an offer. It takes no time, and is answered ok, refused or fault. \
+A holder answers ok if it has room, which is {PLACES_PER_UNIT} packets for each unit, and else \
+refuses. So does a stage, for its own places. Any other mode passes back the answer of what comes \
+next. A packet whose offer fails is lost, unless the mode that offered it keeps it: a stage does \
+not keep a packet that it has served.
+On a component with a role, split, condition and replicate act after the service, and every other \
+mode before it, so that what comes next is its own stage. An outage or a noisy link strikes before the mode, so only a separate component in \
+front can see the fault.
+
+# Modes
+mode (parameters, with defaults): what it does.
+{modes}
+
+# Monthly cost
+Each component costs its stage's price for each unit if it has a role, plus the price of its mode: \
+${HOLDER_PRICE} for each unit of a holder, $0 for passthrough, and ${MODE_PRICE} for any other.
+
+# Metrics
+Each scenario is run by itself, {len(GRADED)} times, and its legitimate requests are pooled.
+- delivery: the share that commit within their deadline, counted from their first arrival.
+- stability: the lowest delivery among the {HORIZON // WINDOW} windows of {WINDOW} ticks, by \
+arrival time.
+- errors: repeat commits of a request, plus commits of attack requests, over the number of \
+legitimate requests.
+A run of over {MAX_STEPS:,} offers fails."""
+
+
+def _stage(stage: Stage) -> str:
+    line = (
+        f"{stage.role} ({stage.type}): mean service {stage.service:g} ticks, ${stage.price} a unit."
+    )
+    if stage.fixed_share < 1:
+        shared = f"{stage.fixed_share:g} + {1 - stage.fixed_share:g}/n"
+        line += f" A packet from a batch of n takes only {shared} of its time."
+    if stage.rest:
+        line += (
+            f" A packet is lost unless it gets to this stage at least {stage.rest:g} ticks after "
+            "it finished the stage before (or arrived, if this is the first), wherever it waits."
+        )
+    return line
+
+
+def _scenario(s: Scenario) -> str:
+    during = f"from tick {STRESS_BEGINS} to {STRESS_BEGINS + s.ticks}"
+    what = {
+        "baseline": "nothing goes wrong",
+        "spike": f"{during} requests arrive at {s.factor:g} times the rate",
+        "outage": f"{during}, the component of {s.stage} that delivered most at baseline is down: "
+        "it loses what it holds, and every offer to it is a fault",
+        "noisy": f"{s.share:.0%} of offers to each component of {s.stage} are answered fault; "
+        "half of those packets arrive all the same",
+        "duplicates": f"{s.share:.0%} of requests arrive again, within {RESENT_WITHIN} ticks",
+        "attacker": f"{during}, attack requests also arrive, in all at {s.factor:g} times the "
+        f"rate, from {s.clients:,} further clients; only a filter can tell them apart",
+    }[s.kind]
+    limits = f"delivery >= {s.min_delivery:.0%}, stability >= {s.min_stability:.0%}"
+    return f"- {s.kind}: {what}. Limits: {limits}, errors <= {s.max_errors:.0%}."
+
+
+def messages(p: Problem) -> list[Message]:
+    load = f"{p.rate:g} requests a tick, with a deadline of {p.deadline:g} ticks."
+    if p.urgent_share:
+        deadline = p.urgent_deadline or p.deadline
+        load += f" But {p.urgent_share:.0%} have high priority, and a deadline of {deadline:g}."
+    rules = [f"At most ${p.monthly_cost_usd:,} a month.", f"At most {p.max_components} components."]
+    if p.required_behaviors:
+        rules.append(
+            f"Use {join(p.required_behaviors)}. Each must be passed by at least "
+            f"{LEAST_CARRIED:.0%} of the delivered requests, in some scenario."
+        )
+    sections = {
+        "Problem": [p.spec, load],
+        "Stages, in order": [f"{n}. {_stage(stage)}" for n, stage in enumerate(p.stages, 1)],
+        "Scenarios": list(map(_scenario, p.scenarios)),
+        "Further limits": [f"- {rule}" for rule in rules],
+    }
+    user = "\n\n".join("\n".join([f"# {title}", *lines]) for title, lines in sections.items())
+    return [Message("system", _system_prompt()), Message("user", user)]
+
+
+def feedback(problem: Problem, grade: Grade) -> str:
+    ending = "Reply with the whole canvas again."
+    outcome: Outcome | None = grade.state
+    if outcome is None:
+        return f"{' '.join(failure.message for failure in grade.failures)} {ending}"
+    try:
+        observed = {s.kind: m for s, m in simulate(problem, outcome.canvas, FOR_FEEDBACK)}
+    except Runaway:
+        observed = outcome.metrics
+    scenarios = [
+        {
+            "id": kind,
+            "failed": failed,
+            "observed": dict(zip(m._fields[:5], m)),
+            "losses": [
+                {"component": where or None, "cause": cause, "count": count}
+                for where, cause, count in m.losses[:_LOSSES_SHOWN]
+            ],
+        }
+        for kind, m in observed.items()
+        if (failed := [breach.category for breach in outcome.breaches if breach.subject == kind])
+    ]
+    checks = [{"code": b.code} for b in outcome.breaches if b.subject not in observed]
+    packet = json.dumps({"scenarios": scenarios, "checks": checks})
+    return f"That did not pass. This is what failed, as seen in fresh runs.\n{packet}\n\n{ending}"

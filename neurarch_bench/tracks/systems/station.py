@@ -1,0 +1,79 @@
+"""The servers and the waiting room of a component that has a role."""
+
+from __future__ import annotations
+
+from collections import deque
+
+from .problem import Stage
+from .world import COMPLETION, OK, REFUSED, TICK, Offer, Packet, World
+
+WAITING_PER_UNIT = 2
+
+
+class Station:
+    def __init__(
+        self,
+        world: World,
+        name: str,
+        stage: Stage,
+        position: int,
+        units: int,
+        bit: int,
+        onward: Offer | None,
+    ) -> None:
+        """With nothing `onward`, this is the last stage, and its stamp is the commit."""
+        self.world, self.name, self.onward, self.bit = world, name, onward, bit
+        self.position, self.units, self.room = position, units, WAITING_PER_UNIT * units
+        self._rest, self._fixed = round(stage.rest * TICK), stage.fixed_share
+        self._late = name, "late"
+        self._tickets = 0
+        self.reset()
+
+    def reset(self) -> None:
+        self._serving: dict[int, tuple[Packet, int, bool]] = {}
+        self._waiting: deque[tuple[Packet, int, bool]] = deque()
+
+    def held(self) -> list[Packet]:
+        return [job[0] for job in (*self._serving.values(), *self._waiting)]
+
+    def offer(self, packet: Packet, route: int) -> int:
+        job = packet, route, self.world.now - packet[2] >= self._rest
+        if len(self._serving) < self.units:
+            self._serve(job)
+        elif len(self._waiting) < self.room:
+            self._waiting.append(job)
+        else:
+            self.world.blame = self.name, "refused"
+            return REFUSED
+        packet[0].loss = self._late
+        return OK
+
+    def _serve(self, job: tuple[Packet, int, bool]) -> None:
+        request, _, _, group = job[0]
+        work = request.work[self.position]
+        if group > 1:
+            work = round(work * (self._fixed + (1 - self._fixed) / group))
+        self._tickets += 1
+        self._serving[self._tickets] = job
+        self.world.schedule(work, COMPLETION, self._finish, self._tickets)
+
+    def _finish(self, ticket: int) -> None:
+        if (job := self._serving.pop(ticket, None)) is None:
+            return  # lost in an outage
+        if self._waiting:
+            self._serve(self._waiting.popleft())
+        packet, route, rested = job
+        world, request = self.world, packet[0]
+        if packet[1] != self.position or not rested:
+            world.lose(
+                [packet], (self.name, "too-early" if packet[1] == self.position else "unstamped")
+            )
+        elif self.onward:
+            world.hand_over(
+                self.onward, (request, self.position + 1, world.now, 1), route | self.bit
+            )
+        else:
+            world.ended += 1
+            request.commits += 1
+            if request.commits == 1:
+                request.done, request.route = world.now, route | self.bit

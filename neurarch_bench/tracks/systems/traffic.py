@@ -1,0 +1,58 @@
+"""The requests of one run. They depend on the problem, the scenario and the replication alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from math import log
+from operator import itemgetter
+
+from ...common.rng import Rng
+from .behaviours import ATTACK_CAUGHT, GOOD_CAUGHT
+from .problem import CLIENTS, HORIZON, STRESS_BEGINS, Problem, Scenario
+from .world import TICK, Request
+
+RESENT_WITHIN = 5  # ticks
+
+
+def poisson(unit: Callable[[], float], rate: float, start: int, end: int) -> Iterator[int]:
+    now, gap, end = start * TICK, TICK / (rate or 1e-9), end * TICK
+    while (now := now + round(-gap * log(1 - unit()))) < end:
+        yield now
+
+
+def arrivals(problem: Problem, scenario: Scenario, replication: int) -> list[tuple[int, Request]]:
+    """In order of time. A request that is sent again appears twice."""
+    unit = Rng(f"systems/{problem.id}/{scenario.kind}/{replication}").unit
+    means = [-stage.service * TICK for stage in problem.stages]
+    deadlines = [
+        round(t * TICK) for t in (problem.deadline, problem.urgent_deadline or problem.deadline)
+    ]
+
+    def request(born: int, attack: bool) -> Request:
+        urgent = unit() < problem.urgent_share
+        client = CLIENTS + int(unit() * scenario.clients) if attack else int(unit() * CLIENTS)
+        work = [round(mean * log(1 - unit())) for mean in means]
+        made = Request(born, born + deadlines[urgent], client, work, int(unit() * 2**48))
+        made.attack, made.urgent = attack, urgent
+        made.suspect = unit() < (ATTACK_CAUGHT if attack else GOOD_CAUGHT)
+        return made
+
+    sent = [(born, request(born, False)) for born in poisson(unit, problem.rate, 0, HORIZON)]
+    if scenario.kind in ("spike", "attacker"):
+        attack = scenario.kind == "attacker"
+        rate = problem.rate * (scenario.factor - (not attack))
+        times = poisson(unit, rate, STRESS_BEGINS, STRESS_BEGINS + scenario.ticks)
+        sent += [(born, request(born, attack)) for born in times]
+    elif scenario.kind == "duplicates":
+        again = [pair for pair in sent if unit() < scenario.share]
+        sent += [(born + round(unit() * RESENT_WITHIN * TICK), made) for born, made in again]
+    return sorted(sent, key=itemgetter(0))
+
+
+def luck(request: Request) -> float:
+    """A draw from 0 to 1 for the request's next offer over a noisy link, by SplitMix64."""
+    request.offers += 1
+    x = (request.salt + request.offers * 0x9E3779B97F4A7C15) % 2**64
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    x = (x ^ x >> 27) * 0x94D049BB133111EB % 2**64
+    return (x ^ x >> 31) / 2**64
