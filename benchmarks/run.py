@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,9 +13,19 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 from support.api_server import ApiServer, Said  # noqa: E402
-from support.helpers import COMMAND, TRACK, cases, chain, child_environment  # noqa: E402
+from support.helpers import (  # noqa: E402
+    COMMAND,
+    TRACK,
+    cases,
+    chain,
+    child_environment,
+    curated,
+    linear,
+    solution,
+)
 
 from neurarch_bench import verify  # noqa: E402
+from neurarch_bench.interop.torch_export import export_source  # noqa: E402
 from neurarch_bench.tracks.design.families.kit import insertion  # noqa: E402
 
 TASK = TRACK.find("mlp-tabular")
@@ -72,22 +83,79 @@ def concurrent_run():
         return (best(lambda: run("--generate=200", "--seed=7"), 3) - start_up) / 1.4
 
 
-def main():
-    graphs = cases("graphs.jsonl.gz")
+def over_deepcopy(graphs):
     verifying = best(lambda: [verify(graph).ok for graph in graphs])
-    figures = {
-        "verify, over copy.deepcopy of the same dicts": verifying
-        / best(lambda: [bool(copy.deepcopy(graph)) for graph in graphs]),
-        "10,000 chained add_component, over 1,000": tenfold(chained_adds, 1000),
-        "a reply of 100,000 broken plans, over 10,000": tenfold(
-            lambda n: '{"actions": [{"type": x ' * n, 10_000
-        ),
-        "200 calls at concurrency 32, less start-up, over their floor": concurrent_run(),
-        "the slowest hostile namePattern, over one second": worst_pattern(),
-    }
-    for name, ratio in figures.items():
-        print(f"{ratio:6.2f}  {name}")
+    return verifying / best(lambda: [bool(copy.deepcopy(graph)) for graph in graphs])
+
+
+def pytorch_over_verify(graphs):
+    """The source is compiled beforehand, so PyTorch pays only to build and to run."""
+    import torch
+
+    jobs = []
+    for report in map(verify, graphs):
+        exec(export_source(report), scope := {})
+        kinds = {"int": torch.long, "float": torch.float}
+        inputs = [torch.zeros(2, *n.shape[1:], dtype=kinds[n.dtype]) for n in report.input_nodes]
+        jobs.append((scope["Model"], inputs))
+    with torch.no_grad():
+        running = best(lambda: [model().eval()(*inputs) is None for model, inputs in jobs], 3)
+    return running / best(lambda: [verify(graph).ok for graph in graphs])
+
+
+def command_lines(folder):
+    environment = child_environment(PYTHONPYCACHEPREFIX=folder, PYTHONDONTWRITEBYTECODE="")
+
+    def seconds(*command, repeats=3):
+        def run():
+            subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+
+        return best(run, repeats)
+
+    bare = seconds(
+        sys.executable, "-c", "import argparse,json,dataclasses,re,hashlib,random", repeats=30
+    )
+    yield "--providers=reference, over bare start-up", seconds(*COMMAND, repeats=30) / bare
+    core = [*COMMAND, "--tier=core"]
+    many = seconds(*core, "--generate=10000")
+    yield "--generate=10000 --tier=core, over bare start-up", many / bare
+    run = subprocess.Popen([*core, "--generate=10000"], env=environment, stdout=subprocess.DEVNULL)
+    yield "its largest process, over 100 MiB", os.wait4(run.pid, 0)[2].ru_maxrss / 1024 / 100
+    yield "10,000 tasks, over 1,000", many / seconds(*core, "--generate=1000")
+    for count in (300, 3000):
+        seconds(*core, f"--generate={count}", f"--out={count}.json", repeats=1)
+    few, more = (
+        seconds(*COMMAND, "reproduce", f"{count}.json", repeats=2) for count in (300, 3000)
+    )
+    yield "reproduce 3,000 rows, over 300", more / few
+
+
+def long_chain(count):
+    graph = chain([1, 8], *(linear(f"n{i}", 8, 8) for i in range(count))).to_json()
+    return best(lambda: verify(graph))
+
+
+def figures():
+    graphs = cases("graphs.jsonl.gz")
+    yield "verify, over copy.deepcopy of the same dicts", over_deepcopy(graphs)
+    valid = [graph for graph in graphs if graph["expect"]["ok"]]
+    yield "the same, for the graphs that run", over_deepcopy(valid)
+    with tempfile.TemporaryDirectory() as folder:
+        yield from command_lines(folder)
+    yield "verify 10,000 layers, over 1,000", long_chain(10_000) / long_chain(1000)
+    yield "10,000 chained add_component, over 1,000", tenfold(chained_adds, 1000)
+    broken = tenfold(lambda n: '{"actions": [{"type": x ' * n, 10_000)
+    yield "a reply of 100,000 broken plans, over 10,000", broken
+    yield "200 calls at concurrency 32, less start-up, over their floor", concurrent_run()
+    yield "the slowest hostile namePattern, over one second", worst_pattern()
+    yield (
+        "building and running the valid graphs in PyTorch, over verify",
+        pytorch_over_verify(valid),
+    )
+    answers = [solution(task).to_json() for task in curated()]
+    yield "the same, for the curated references", pytorch_over_verify(answers)
 
 
 if __name__ == "__main__":
-    main()
+    for name, ratio in figures():
+        print(f"{ratio:7.2f}  {name}", flush=True)

@@ -1,7 +1,8 @@
 import re
 import runpy
+import shlex
 
-from support.helpers import ROOT
+from support.helpers import PAGES, ROOT, cli, code_blocks
 
 
 def test_the_generated_docs_are_current():
@@ -12,6 +13,16 @@ def test_the_generated_docs_are_current():
 
 
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+    for page in PAGES:
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_output_that_the_docs_show_is_real(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    shown = [block for page in PAGES for block in code_blocks(page, "console")]
+    assert len(shown) >= 3
+    for block in shown:
+        command, _, output = block.partition("\n")
+        printed = cli(*shlex.split(command)[2:]).out
+        assert all(piece.strip() in printed for piece in output.split("...\n")), command

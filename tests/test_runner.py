@@ -1,6 +1,7 @@
 import itertools
 import json
 import random
+import shutil
 import signal
 import subprocess
 import threading
@@ -23,7 +24,11 @@ from support.helpers import (
 from support.models import knows, middling, solved
 
 from neurarch_bench.providers.base import Reply, Transient
+from neurarch_bench.runner import spread
+from neurarch_bench.runner.episode import Mode
+from neurarch_bench.runner.keyless import run_policies
 from neurarch_bench.runner.retry import Caller, Gate
+from neurarch_bench.tracks.base import Split
 
 SPLIT = ["--generate=30", "--seed=7", "--tier=core"]
 TASKS = list(generated(30, tiers=("core",)))
@@ -262,3 +267,21 @@ def test_a_call_that_keeps_missing_its_deadline_is_not_paid_for_ten_times(server
     server.fault = lambda request: "endless"
     outcome = cli("--providers=claude", "--only=autoencoder", "--timeout=0.3")
     assert (outcome.status, len(server.requests)) == (3, 4) and "see --timeout" in outcome.err
+
+
+def test_rows_do_not_depend_on_the_cores(monkeypatch):
+    started = []
+    start = spread._start
+    monkeypatch.setattr(spread, "_start", lambda *job: started.append(start(*job)) or started[-1])
+    for name, value in {
+        "_TRIAL_SECONDS": 1e-4,
+        "_SECONDS_WORTH_A_WORKER": 1e-9,
+        "_cores": lambda: 3,
+    }.items():
+        monkeypatch.setattr(spread, name, value)
+    split, mode, names = Split(generate=50, seed="7"), Mode(samples=2), ["reference", "noop"]
+    alone = run_policies(TRACK, TRACK.select(split), mode, names)
+    assert spread.run_spread(TRACK, split, mode, names) == alone
+    assert [worker.returncode for worker in started] == [0, 0]
+    monkeypatch.setattr("sys.executable", shutil.which("false"))
+    assert spread.run_spread(TRACK, split, mode, names) == alone

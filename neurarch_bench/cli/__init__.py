@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from ..common.collector import collect_less_often
 from ..common.errors import BenchError
 from ..common.text import printable, unknown
 from ..common.version import VERSION
@@ -36,6 +37,8 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        collect_less_often()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name may not fit the locale's encoding
             stream.reconfigure(errors="backslashreplace")

@@ -6,6 +6,7 @@ import argparse
 import math
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from ..common.errors import BenchError
@@ -21,7 +22,8 @@ class Parser(argparse.ArgumentParser):
             prog=prog,
             description=description,
             allow_abbrev=False,  # an abbreviation would break when a later release adds a flag
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            # With no width, every flag that is added would ask the terminal for one.
+            formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=100),
         )
 
     def error(self, message: str) -> NoReturn:

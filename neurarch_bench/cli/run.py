@@ -95,12 +95,19 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
             "settings": {label: p.settings.to_json() for label, p in providers.items()},
         }
 
-    by_label = run_policies(
-        track, tasks, mode, [name for name in contenders if name not in providers]
-    )
+    policies = [name for name in contenders if name not in providers]
+    # A worker would have neither the plugins nor the private seed.
+    alone = args.plugin or args.seed_file or args.shard or split.only or isinstance(tasks, list)
+    if policies and split.generate and not alone:
+        from ..runner.spread import run_spread
+
+        by_label = run_spread(track, split, mode, policies)
+    else:
+        by_label = run_policies(track, tasks, mode, policies)
     out = args.out
     if providers:
-        out = _run_live(args, track, tasks, mode, providers, header(), by_label)
+        out, live_rows = _run_live(args, track, tasks, mode, providers, header())
+        by_label |= live_rows
     rows = [row for label in contenders for row in by_label[label]]
 
     if args.traces:
@@ -127,15 +134,14 @@ def _run_live(
     mode: Mode,
     providers: dict[str, Provider],
     header: dict[str, Any],
-    by_label: dict[str, list[Row]],
-) -> str:
-    """Adds the providers' rows to `by_label`, and returns where the result is to be written."""
+) -> tuple[str, dict[str, list[Row]]]:
+    """Where the result is to be written, and each provider's rows."""
     from ..runner.live import LiveRun
     from .journals import open_journal
 
     journal, out = open_journal(args, header)
     try:
-        by_label |= LiveRun(track, tasks, mode, providers, journal).run(
+        return out, LiveRun(track, tasks, mode, providers, journal).run(
             args.concurrency, args.retries
         )
     except KeyboardInterrupt:
@@ -144,7 +150,6 @@ def _run_live(
         raise
     finally:
         journal.close()
-    return out
 
 
 def _dry_run(

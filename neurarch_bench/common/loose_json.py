@@ -25,6 +25,7 @@ _LITERALS = {"true": True, "false": False, "null": None, "none": None}
 _NON_FINITE = {"nan", "inf", "infinity"}
 _ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _MOST_DIGITS = 100
+_LONG_NUMBER = re.compile(f"[0-9](?<![0-9]{{2}})[0-9]{{{_MOST_DIGITS - 1}}}")
 
 
 class Unreadable(Exception):
@@ -44,8 +45,10 @@ def strict(text: str) -> Any:
             raise ValueError(digits)
         return value
 
+    # A hook on every integer is slow, and only a very long one needs it.
+    whole = checked if _LONG_NUMBER.search(text) else None
     try:
-        return json.loads(text, parse_constant=checked, parse_float=checked, parse_int=checked)
+        return json.loads(text, parse_constant=checked, parse_float=checked, parse_int=whole)
     except RecursionError:
         raise ValueError("too deep") from None
 

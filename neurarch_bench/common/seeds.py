@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 from functools import cache
-from urllib.parse import quote
 
 from .errors import BenchError, NotAtHand
 
@@ -36,6 +35,8 @@ def environment_seed() -> str | None:
 
 
 def seed_in_id(seed: str) -> str:
+    from urllib.parse import quote
+
     return quote(seed, safe="", errors="backslashreplace")
 
 

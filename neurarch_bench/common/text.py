@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 
 _MOST_CANDIDATES = 500
+_LIKENESS = 0.66
 
 
 def fold(name: str) -> str:
@@ -60,10 +61,20 @@ def dims(shape: Sequence[int]) -> str:
 
 def nearest(word: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `word` most likely misspells."""
+    word = fold(word[:64])
+    others = dict.fromkeys(map(ord, word))
+    by_fold = {}
+    for candidate in islice(candidates, _MOST_CANDIDATES):
+        # The letters that they share bound the likeness, at far less cost than difflib's bound.
+        size = len(folded := fold(candidate[:64]))
+        shared = min(size - len(folded.translate(others)), len(word))
+        if 2 * shared >= _LIKENESS * (size + len(word)):
+            by_fold[folded] = candidate
+    if not by_fold:
+        return None
     import difflib
 
-    by_fold = {fold(c[:64]): c for c in islice(candidates, _MOST_CANDIDATES)}
-    close = difflib.get_close_matches(fold(word[:64]), by_fold, n=1, cutoff=0.66)
+    close = difflib.get_close_matches(word, by_fold, n=1, cutoff=_LIKENESS)
     return by_fold[close[0]] if close else None
 
 

@@ -35,6 +35,8 @@ def number(value: Any) -> int | float:
 
 def whole_from(low: int, wanted: str, high: int = MAX_WHOLE) -> Reader[int]:
     def read(value: Any) -> int:
+        if type(value) is int and low <= value <= high:
+            return value
         if type(value) is not int:
             try:
                 value = number(value)
@@ -63,6 +65,8 @@ def probability(value: Any) -> float:
 
 
 def flag(value: Any) -> bool:
+    if type(value) is bool:
+        return value
     if isinstance(value, str):
         value = {"true": True, "false": False}.get(fold(value))
     if isinstance(value, int) and value in (0, 1):

@@ -5,11 +5,13 @@ Bytes and FLOPs are whole numbers and times are fractions, so a verdict is the s
 
 from __future__ import annotations
 
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .hardware import BITS, H100, Gpu
 from .profile import Profile
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 TERM_NAMES = {"weights": "reading the weights", "kv": "reading the KV cache", "compute": "compute"}
 
@@ -26,6 +28,12 @@ def _bytes(values: int, precision: str) -> int:
     return -(-values * BITS[precision] // 8)
 
 
+def _seconds(amount: int, per_second: int) -> Fraction:
+    from fractions import Fraction  # slow to import, and most runs never get here
+
+    return Fraction(amount, per_second)
+
+
 class Serving:
     def __init__(self, profile: Profile, load: Workload) -> None:
         self.profile, self.load = profile, load
@@ -37,9 +45,9 @@ class Serving:
         self.streamed_bytes = _bytes(profile.streamed_params(batch), weights)
         self.step_flops = batch * profile.decode_flops(context)
         self.terms = {  # seconds
-            "weights": Fraction(self.streamed_bytes, gpu.bandwidth),
-            "kv": Fraction(self.kv_bytes, gpu.bandwidth),
-            "compute": Fraction(self.step_flops, gpu.peak_flops(weights)),
+            "weights": _seconds(self.streamed_bytes, gpu.bandwidth),
+            "kv": _seconds(self.kv_bytes, gpu.bandwidth),
+            "compute": _seconds(self.step_flops, gpu.peak_flops(weights)),
         }
         self.decode_floor = max(self.terms["weights"] + self.terms["kv"], self.terms["compute"])
 
@@ -54,7 +62,7 @@ class Serving:
         batch, context, weights, _, gpu = self.load
         moved = _bytes(self.profile.streamed_params(batch * context), weights) + self.kv_bytes
         flops = batch * self.profile.prefill_flops(context)
-        return max(Fraction(moved, gpu.bandwidth), Fraction(flops, gpu.peak_flops(weights)))
+        return max(_seconds(moved, gpu.bandwidth), _seconds(flops, gpu.peak_flops(weights)))
 
     def to_json(self) -> dict[str, Any]:
         """For a model with a KV cache."""

@@ -202,7 +202,7 @@ class ReplaceModel(Action):
 
     def apply(self, canvas: Canvas) -> None:
         try:
-            canvas.load(Graph.from_json(self.to_json()))
+            canvas.load(Graph.from_json(vars(self)))
         except GraphError as error:
             raise ActionError(str(error)) from None
 

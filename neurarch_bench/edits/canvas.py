@@ -35,7 +35,8 @@ class Canvas:
                 raise ActionError(f"two components are named {quote(name)}; give each its own name")
             by_name[name] = Item(name, type_name, params)
         for source_name, target_name in graph.connections:
-            source, target = self._find(source_name, by_name), self._find(target_name, by_name)
+            source = by_name.get(source_name) or self._find(source_name, by_name)
+            target = by_name.get(target_name) or self._find(target_name, by_name)
             target.inputs.append(source)
             source.consumers[target] = None
         self._by_name = by_name

@@ -24,8 +24,10 @@ class Builder:
         return name
 
     def add(self, name: str, type_name: str, *sources: str, **params: Any) -> str:
-        self.connections += [(source, name) for source in sources or [self.last]]
-        return self.source(name, type_name, **params)
+        for source in sources or [self.last]:
+            self.connections.append((source, name))
+        self.components.append(Component(name, type_name, params))
+        return name
 
     def graph(self) -> Graph:
         return Graph(tuple(self.components), tuple(self.connections))

@@ -95,7 +95,8 @@ def _component(raw: object, position: int, name_of_id: dict[str, str]) -> Compon
         and 0 < len(name) <= values.MAX_NAME_LENGTH
         and len(raw) == (3 if type(params) is dict else 2)
     ):
-        return Component(name, kind, params or {})  # the usual spelling, and nothing else
+        # The usual spelling and nothing else, built without a call to the Python constructor.
+        return tuple.__new__(Component, (name, kind, params or {}))
 
     place = f"components[{position}]"
     name, identifier = lookup(raw, "name"), lookup(raw, "id")

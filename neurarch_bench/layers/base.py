@@ -216,9 +216,9 @@ def variant(base: type[Layer], type_name: str, **attributes: Any) -> None:
 
 
 def kind_named(spelling: str) -> type[Layer] | None:
-    if len(spelling) > MAX_NAME_LENGTH:
-        return None
-    return _BY_SPELLING.get(spelling) or _BY_SPELLING.get(fold(spelling))
+    if spelling in _BY_SPELLING:
+        return _BY_SPELLING[spelling]
+    return _BY_SPELLING.get(fold(spelling)) if len(spelling) <= MAX_NAME_LENGTH else None
 
 
 def type_spellings() -> list[str]:

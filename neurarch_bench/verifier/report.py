@@ -27,11 +27,13 @@ def finding(rule: str, component: str | None, message: str) -> Finding:
 class Node:
     """A component in its place in the graph.
 
-    `layer` is set once its parameters are read and `shape` once it is known for certain, so in a
-    report without blockers every node has both.
+    It is `built`, and has a `layer`, once its parameters are read. It has a `shape` once that is
+    known for certain. In a report without blockers every node has both.
     """
 
-    __slots__ = ("consumers", "dtype", "inputs", "kind", "layer", "likely", "name", "shape", "type")
+    __slots__ = (
+        "built", "consumers", "dtype", "inputs", "kind", "layer", "likely", "name", "shape", "type",
+    )  # fmt: skip
 
     layer: Layer
 
@@ -42,10 +44,7 @@ class Node:
         self.shape: Shape = ()
         self.likely: Shape = ()  # past a fault: the shape that every likely mend would give
         self.dtype: str | None = None
-
-    @property
-    def built(self) -> bool:
-        return hasattr(self, "layer")
+        self.built = False
 
     def shown_shape(self) -> str:
         return dims(self.shape) if self.shape else f"{dims(self.likely) if self.likely else ''}?"

@@ -37,14 +37,20 @@ class ShapePass:
             if not node.built or node in unsure:
                 self._carry_width(node, None)
                 continue
-            self._check_dtype(node)
-            shapes = [source.shape for source in node.inputs]
+            layer, inputs = node.layer, node.inputs
+            if len(inputs) == 1 and (source := inputs[0]).dtype == layer.dtype == "float":
+                node.dtype, shapes = "float", [source.shape]  # as nearly every layer is
+            else:
+                self._check_dtype(node)
+                shapes = [source.shape for source in inputs]
             if all(shapes):
                 try:
-                    node.shape = infer(node.layer, shapes)
+                    node.shape = infer(layer, shapes)
                     continue
-                except Fault:
-                    pass
+                except Fault as fault:
+                    if len(inputs) == 1:  # so there is nothing else to try
+                        self._conclude(node, [], [fault])
+                        continue
             self._guess(node)
 
     def _report(self, node: Node, rule: str, message: str) -> None:
@@ -85,6 +91,9 @@ class ShapePass:
                 outputs.append(infer(node.layer, shapes))
             except Fault as fault:
                 faults.append(fault)
+        self._conclude(node, outputs, faults)
+
+    def _conclude(self, node: Node, outputs: list[Shape], faults: list[Fault]) -> None:
         if not outputs:
             self._report(node, faults[0].rule, faults[0].message)
             outputs = [guess for fault in faults for guess in fault.guesses if _fits(guess)]
@@ -126,7 +135,7 @@ def infer(layer: Layer, inputs: Sequence[Shape]) -> Shape:
             message = f"{layer.type_name} takes {takes.wording} but its input is {dims(x)}"
             raise Fault(rules.RANK, f"{message}; {mend} it first, or use a layer for that rank")
     output = layer.infer(inputs)
-    if not _fits(output):
+    if not (inputs and output is inputs[0]) and not _fits(output):
         message = f"its output would have over {MAX_RANK} axes or 2^63 values; make it smaller"
         raise Fault(rules.OUTPUT_SHAPE, message)
     return output

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 from ..common.record import Problem
@@ -33,7 +34,7 @@ def verify(graph: Graph | dict[str, Any]) -> Report:
     for node, component in zip(wiring.declared, graph.components):
         _build(node, component.params, findings)
     for node in wiring.declared:
-        if node.built and isinstance(node.layer, Linear) and node.layer.tied_to:
+        if node.built and type(node.layer) is Linear and node.layer.tied_to:
             _check_tie(node, node.layer, wiring.by_name, findings)
     shapes = ShapePass(findings)
     shapes.run(wiring.order, wiring.unsure)
@@ -43,10 +44,14 @@ def verify(graph: Graph | dict[str, Any]) -> Report:
     return Report(wiring.declared, wiring.order, findings, shapes.complete)
 
 
+@lru_cache(maxsize=256)  # a model makes the same slips again and again
+def _type_hint(spelling: str) -> str:
+    return suggest(spelling, type_spellings(), "use one of the listed layer types")
+
+
 def _build(node: Node, params: dict[str, Any], findings: list[Finding]) -> None:
     if node.kind is None:
-        names = type_spellings() if len(findings) < _MOST_SUGGESTIONS else []
-        hint = suggest(node.type, names, "use one of the listed layer types")
+        hint = _type_hint(node.type[:64] if len(findings) < _MOST_SUGGESTIONS else "")
         message = f"unknown type {quote(node.type)}" if node.type else "it has no type"
         findings.append(finding(rules.UNKNOWN_TYPE, node.name, message + hint))
         return
@@ -55,7 +60,7 @@ def _build(node: Node, params: dict[str, Any], findings: list[Finding]) -> None:
     for problem in problems:
         findings.append(finding(_RULE_OF_PROBLEM[problem.kind], node.name, problem.message))
     if layer is not None:
-        node.layer = layer
+        node.layer, node.built = layer, True
         for fault in layer.faults():
             findings.append(finding(fault.rule, node.name, fault.message))
 

@@ -1,22 +1,12 @@
 """The oldest and the newest Python give the same bytes and the same verdicts."""
 
-import os
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from support.helpers import COMMAND, ROOT, child_environment
+from support.pythons import interpreter
 
 SPLIT = ["--generate=240", "--seed=7"]
-
-
-def interpreter(version):
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    for path in (*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")):
-        if path and subprocess.run([path, "-V"], capture_output=True).returncode == 0:
-            return path
-    pytest.fail(f"the full tests need python{version}, on PATH or under pyenv")
 
 
 def output(python, *words):
@@ -33,6 +23,6 @@ def test_tasks_grades_and_results_are_the_same(version):
         ["check", "examples/llama-3-8b.json", "--json", "--batch=7"],
         ["tasks", "--track=systems", "--json", "--generate=2"],
         ["--track=intuition", "--tier=pairs", "--providers=random,tree"],
-        ["reproduce"],
     ):
         assert output(python, *words) == output(COMMAND[0], *words)
+    output(python, "reproduce")  # which exits 1 if any stored score differs

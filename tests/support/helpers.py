@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import os
+import re
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from neurarch_bench.tracks.base import Split
 from neurarch_bench.tracks.design.grading import grade_plan
 
 ROOT = Path(__file__).resolve().parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 KEY = "sk-marker-4f9a1c7e2b"
 TRACK = load_track("design")
 COMMAND = [sys.executable, "-m", "neurarch_bench"]
@@ -41,6 +43,10 @@ def cli(*words):
 
 def child_environment(**more):
     return {**os.environ, "PYTHONPATH": str(ROOT), **more}
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
 
 
 def cases(name):

@@ -12,7 +12,7 @@ from typing import Any
 from ...common.errors import ReplyError
 from ...common.loose_json import LooseReader, Unreadable, strict
 from ...common.text import quote
-from ...common.values import too_deep
+from ...common.values import MAX_DEPTH, too_deep
 from ...edits import ACTIONS, action_named
 from ..replies import MAX_REPLY_CHARS, THINK_BEGIN, THINK_END
 
@@ -57,7 +57,8 @@ def _plain_plan(text: str) -> list[Any] | None:
         value = strict(text)
     except ValueError:
         return None
-    return None if too_deep(value) else _plan_in(value)
+    may_be_deep = text.count("[") + text.count("{") > MAX_DEPTH
+    return None if may_be_deep and too_deep(value) else _plan_in(value)
 
 
 def _last_plan(text: str) -> list[Any] | ReplyError | None:

@@ -59,7 +59,8 @@ refuses. So does a stage, for its own places. Any other mode passes back the ans
 next. A packet whose offer fails is lost, unless the mode that offered it keeps it: a stage does \
 not keep a packet that it has served.
 On a component with a role, split, condition and replicate act after the service, and every other \
-mode before it, so that what comes next is its own stage. An outage or a noisy link strikes before the mode, so only a separate component in \
+mode before it, so that what comes next is its own stage. \
+An outage or a noisy link strikes before the mode, so only a separate component in \
 front can see the fault.
 
 # Modes

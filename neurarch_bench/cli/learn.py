@@ -1,0 +1,115 @@
+"""`learn`: the proposition loop of the intuition track."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from ..common.errors import BenchError
+from ..common.files import check_writable
+from ..common.table import Cell, percent, percent_range, render
+from ..common.version import VERSION
+from ..providers.base import ProviderError
+from ..results import stats
+from ..results.document import write_result
+from ..results.lift import Gap
+from ..results.loop_file import LOOP_VERSION, record_loop
+from ..runner.journal import digest
+from ..runner.prompts import ask_all
+from ..tracks.intuition.bank import LEARNING, TEST, read_bank, shipped_bank
+from ..tracks.intuition.loop import CONTROL, Course
+from .contenders import add_contender_flags, read_contenders
+from .journals import open_journal
+from .parser import DONE, INCOMPLETE, Args, Parser, note, whole
+from .views import points
+
+
+def configure(parser: Parser) -> None:
+    add_contender_flags(parser, "the solver, and optionally a second model to merge rules")
+    add, count = parser.add_argument, whole(1, 100_000)
+    add("--tasks", metavar="FILE", help="a bank of your own")
+    add("--epochs", type=count, default=8, metavar="N", help="default 8")
+    add("--per-epoch", type=count, default=50, metavar="N", help="fresh questions (default 50)")
+    held = "test questions for each snapshot (default 100)"
+    add("--held-out", type=count, default=100, metavar="N", help=held)
+    add("--out", metavar="FILE", help="write the snapshots and every reply")
+    add("--overwrite", action="store_true", help="let it replace an existing one")
+    add("--resume", nargs="?", const=True, metavar="JOURNAL", help="redo only what is missing")
+    add("--dry-run", action="store_true", help="count the calls that it would make, and stop")
+    parser.set_defaults(tools=0)
+
+
+def _course(args: Args) -> Course:
+    bank = read_bank(args.tasks) if args.tasks else shipped_bank()
+    learning, test, size = bank.of_set(LEARNING), bank.of_set(TEST), args.per_epoch
+    for name, own, wanted in (
+        (LEARNING, learning, args.epochs * size),
+        (TEST, test, args.held_out),
+    ):
+        if wanted > len(own):
+            raise BenchError(
+                f"that takes {wanted:,} {name} questions, but the bank has {len(own):,}"
+            )
+    return Course([learning[n * size :][:size] for n in range(args.epochs)], test[: args.held_out])
+
+
+def execute(args: Args) -> int:
+    if not args.providers:
+        raise BenchError("name the model that learns, as --providers=claude")
+    providers = [provider for provider in read_contenders(args, ()).values() if provider]
+    if len(providers) > 2:
+        raise BenchError("give a solver, and at most one more model to merge rules")
+    course = _course(args)
+    if args.out:
+        check_writable(args.out, args.overwrite or bool(args.resume))
+    if args.dry_run:
+        print(f"at most {course.calls():,} calls")
+        return DONE
+    roles = dict(zip(("solver", "merger"), (providers[0], providers[-1])))
+    header = {
+        "loopVersion": LOOP_VERSION,
+        "models": {role: provider.model for role, provider in roles.items()},
+        "settings": {role: provider.settings.to_json() for role, provider in roles.items()},
+        "course": digest(course),
+    }
+    journal, out = open_journal(args, header)
+    solve, merge = (
+        partial(ask_all, p, journal, args.concurrency, args.retries) for p in roles.values()
+    )
+    try:
+        record = record_loop(solve, merge, course)
+    except ProviderError as error:
+        note(f"The loop is incomplete: {error}. Add --resume to the same command to go on.")
+        return INCOMPLETE
+    finally:
+        journal.close()
+    write_result(out, {**header, "harnessVersion": VERSION, **record})
+    note(f"wrote {out}")
+    print(*_view(record["snapshots"]), sep="\n\n")
+    return DONE
+
+
+def _view(snapshots: Sequence[dict[str, Any]]) -> list[str]:
+    def gain(ours: dict[str, Any], theirs: dict[str, Any]) -> str:
+        gaps = [int(a) - int(b) for a, b in zip(ours["heldOut"], theirs["heldOut"])]
+        return points(Gap(stats.mean(gaps), stats.paired_interval(gaps)))
+
+    lines: list[list[Cell]] = []
+    for snapshot in snapshots:
+        rate = snapshot["heldOut"].count("1") / (asked := len(snapshot["heldOut"]))
+        name = f"epoch {snapshot['epoch']}{', shuffled rewards' * (snapshot['arm'] == CONTROL)}"
+        interval = percent_range(stats.wilson(rate, asked))
+        lines.append([name, len(snapshot["propositions"]), percent(rate), interval])
+    *_, last, control = snapshots
+    by_number = {entry["number"]: entry for entry in last["propositions"]}
+    best = [by_number[number] for number in last["shown"]]
+    gains = [["over no rules", gain(last, snapshots[0])], ["over shuffled", gain(last, control)]]
+    return [
+        render(["snapshot", "rules", "held out", "95% interval"], lines),
+        render(["last epoch", "gain"], gains),
+        render(
+            ["right", "wrong", "rule"],
+            [[round(e["successes"], 1), round(e["failures"], 1), e["text"]] for e in best],
+        ),
+    ]

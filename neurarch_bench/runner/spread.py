@@ -1,0 +1,84 @@
+"""Built-in policies on many generated tasks, spread over the machine's cores.
+
+Tasks are addressed, so a worker is told only which ones to play. It is a plain subprocess: that
+needs no fork, and never runs the caller's main module again.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from ..common.collector import collect_less_often
+from ..tracks import load_track
+from ..tracks.base import Split, Track
+from .episode import Mode, Row
+from .keyless import run_policies
+
+_TRIAL_SECONDS = 0.1  # alone, to learn the pace
+_SECONDS_WORTH_A_WORKER = 0.4
+_MOST_PROCESSES = 16
+
+Played = list[dict[str, list[Row]]]  # by task, then by policy
+
+
+def _play(track: Track[Any], split: Split, mode: Mode, names: Sequence[str], at: range) -> Played:
+    tasks = track.select(split)
+    return [run_policies(track, [tasks[index]], mode, names) for index in at]
+
+
+def _cores() -> int:
+    allowed = getattr(os, "sched_getaffinity", None)
+    return min(_MOST_PROCESSES, len(allowed(0)) if allowed else os.cpu_count() or 1)
+
+
+def run_spread(
+    track: Track[Any], split: Split, mode: Mode, names: Sequence[str]
+) -> dict[str, list[Row]]:
+    """The rows of `run_policies`, in its order."""
+    count, tasks, played = split.generate or 0, track.select(split), Played()
+    started = time.monotonic()
+    while len(played) < count and time.monotonic() - started < _TRIAL_SECONDS:
+        played.append(run_policies(track, [tasks[len(played)]], mode, names))
+    left = range(len(played), count)
+    seconds = (time.monotonic() - started) / max(1, len(played)) * len(left)
+    parts = max(1, min(_cores(), int(seconds / _SECONDS_WORTH_A_WORKER)))
+    shares = [left[len(left) * n // parts : len(left) * (n + 1) // parts] for n in range(parts)]
+    workers = [_start(split, mode, names, share) for share in shares[1:]]
+    try:
+        played += _play(track, split, mode, names, shares[0])
+        for worker, share in zip(workers, shares[1:]):
+            data = worker.communicate()[0]
+            # Whatever stopped a worker shows itself here, where it can be reported.
+            played += (
+                _play(track, split, mode, names, share)
+                if worker.returncode
+                else marshal.loads(data)
+            )
+    finally:
+        for worker in workers:
+            worker.kill()
+    return {name: [row for rows in played for row in rows[name]] for name in names}
+
+
+def _start(split: Split, mode: Mode, names: Sequence[str], share: range) -> Any:
+    import subprocess
+
+    job = marshal.dumps((tuple(split), tuple(mode), list(names), share.start, share.stop))
+    home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    code = f"import sys; sys.path[0] = sys.argv[1]; from {__name__} import work; work(sys.argv[2])"
+    command = [sys.executable, "-c", code, home, job.hex()]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+
+
+def work(job: str) -> None:
+    collect_less_often()
+    fields, settings, names, start, stop = marshal.loads(bytes.fromhex(job))
+    split = Split(*fields)
+    track = load_track(split.track, split.prompt)
+    played = _play(track, split, Mode(*settings), names, range(start, stop))
+    sys.stdout.buffer.write(marshal.dumps(played))

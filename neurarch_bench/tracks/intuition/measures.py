@@ -1,0 +1,140 @@
+"""Accuracy by kind, on pairs, and by the number of choices."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import fsum
+from typing import Any
+
+from ...common.rng import Rng
+from ...common.table import Cell, Table, percent, percent_range
+from ..base import UNREADABLE, Json
+from .recipes import KINDS
+
+_RESAMPLES = 1000
+
+
+def _facts(row: Json) -> Json:
+    facts: Json = row["turns"][-1]["facts"]
+    return facts
+
+
+def _grouped(rows: Sequence[Json], key: Callable[[Json], Any]) -> dict[Any, list[Json]]:
+    groups: dict[Any, list[Json]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def _share(flags: Sequence[float]) -> float | None:
+    return round(fsum(flags) / len(flags), 4) if flags else None
+
+
+def _accuracy(rows: Sequence[Json]) -> Json:
+    """The interval resamples whole datasets, since questions on one dataset go together."""
+    groups = sorted(_grouped(rows, lambda row: _facts(row)["dataset"]).items())
+    cells = [(sum(row["pass"] for row in own), len(own)) for _, own in groups]
+    rng, rates = Rng("bootstrap"), []
+    for _ in range(_RESAMPLES):
+        right, asked = map(sum, zip(*rng.choices(cells, len(cells))))
+        rates.append(right / asked)
+    rates.sort()
+    return {
+        "questions": len(rows),
+        "accuracy": _share([row["pass"] for row in rows]),
+        "interval": [round(rates[i], 4) for i in (_RESAMPLES // 40, -1 - _RESAMPLES // 40)],
+    }
+
+
+def _pairs(rows: Sequence[Json]) -> Json:
+    halves = _grouped(rows, lambda row: (row["taskId"][:-1], row["sample"])).values()
+    pairs = [pair for pair in halves if len(pair) == 2]
+    figures = {}
+    for name, flips in (("stays", False), ("flips", True)):
+        own = [pair for pair in pairs if _facts(pair[0])["flips"] == flips]
+        picks = [[_facts(row)["picked"] for row in pair] for pair in own]
+        figures[name] = {
+            "pairs": len(own),
+            "accuracy": _share([row["pass"] for pair in own for row in pair]),
+            "bothRight": _share([a["pass"] and b["pass"] for a, b in own]),
+            "switchRate": _share([a != b for a, b in picks if a and b]),
+        }
+    return figures
+
+
+def fit_known_share(accuracy: dict[int, float]) -> tuple[float, float | None]:
+    """The least-squares a of accuracy = a + (1 - a) / k, and its R squared."""
+    a = fsum((1 - 1 / k) * (rate - 1 / k) for k, rate in accuracy.items())
+    a /= fsum((1 - 1 / k) ** 2 for k in accuracy)
+    mean = fsum(accuracy.values()) / len(accuracy)
+    spread = fsum((rate - mean) ** 2 for rate in accuracy.values())
+    missed = fsum((rate - a - (1 - a) / k) ** 2 for k, rate in accuracy.items())
+    return round(a, 4), round(1 - missed / spread, 4) if spread > 1e-12 else None
+
+
+def measure(rows: Sequence[Json]) -> Json:
+    by_kind = _grouped(rows, lambda row: row["family"])
+    measures: Json = {
+        "chance": _share([1 / _facts(row)["choices"] for row in rows]),
+        "formatFailures": sum(UNREADABLE in row["failureCategories"] for row in rows),
+        "kinds": {k: _accuracy(by_kind[k]) for k in KINDS if k in by_kind}
+        | {"all": _accuracy(rows)},
+    }
+    if paired := [row for row in rows if "flips" in _facts(row)]:
+        measures["pairs"] = _pairs(paired)
+    if len(by_count := _grouped(rows, lambda row: _facts(row)["choices"])) > 1:
+        rates = {k: _share([r["pass"] for r in own]) or 0 for k, own in sorted(by_count.items())}
+        a, r_squared = fit_known_share(rates)
+        accuracy = {str(k): rate for k, rate in rates.items()}
+        measures["choices"] = {"accuracy": accuracy, "a": a, "rSquared": r_squared}
+    return measures
+
+
+def _with_interval(entry: Json | None) -> str | None:
+    if entry is None:
+        return None
+    return f"{percent(entry['accuracy'])} ({percent_range(entry['interval'])})"
+
+
+def tables(measured: Sequence[tuple[str, Json]]) -> list[Table]:
+    kinds = (*KINDS, "all")
+    accuracy: list[list[Cell]] = [
+        [
+            name,
+            *(_with_interval(m["kinds"].get(k)) for k in kinds),
+            percent(m["chance"]),
+            m["formatFailures"],
+        ]
+        for name, m in measured
+    ]
+    pairs: list[list[Cell]] = [
+        [name, sort, p["pairs"], *(percent(p[k]) for k in ("accuracy", "bothRight", "switchRate"))]
+        for name, m in measured
+        for sort, p in m.get("pairs", {}).items()
+    ]
+    fits = [(name, m["choices"]) for name, m in measured if "choices" in m]
+    counts = sorted({k for _, fit in fits for k in fit["accuracy"]}, key=int)
+    every = [
+        Table(
+            "Accuracy",
+            ["contender", *kinds, "chance", "no answer"],
+            accuracy,
+            "With 95% intervals, bootstrapped over datasets.",
+        ),
+        Table(
+            "The same recipes on two datasets",
+            ["contender", "winner", "pairs", "accuracy", "both right", "switched"],
+            pairs,
+            "A contender that ignores the data never switches, and gets no flip wholly right.",
+        ),
+        Table(
+            "By the number of choices",
+            ["contender", *counts, "a", "R^2"],
+            [
+                [n, *(percent(f["accuracy"].get(k)) for k in counts), f["a"], f["rSquared"]]
+                for n, f in fits
+            ],
+            "The fit of accuracy = a + (1 - a) / k: it knows a share a, and guesses the rest.",
+        ),
+    ]
+    return [table for table in every if table.rows]

@@ -1,0 +1,209 @@
+"""Choosing questions from trained pools. Questions are left out; no label is ever edited."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain, combinations, islice, zip_longest
+from typing import NamedTuple
+
+from ...common.rng import Rng
+from ...common.seeds import stream_name
+from . import bank as sets
+from .bank import Bank
+from .labels import Losses, beats, earned_winner
+from .pools import Pool, draw_pools
+from .questions import Question
+from .recipes import KINDS
+from .rules import MOST_FOR_A_RULE, credits
+
+CHOICE_COUNTS = (2, 3, 5, 10)
+DEMONSTRATIONS = 9
+FEWEST_BALANCED = 30  # of a kind; with fewer, chance alone would break the limit
+_TWINS_PER_FLIP = 3  # before it gives up on finding more
+
+Trained = list[tuple[Pool, list[Losses]]]  # one pool, or twins
+# Trains an endless series of named jobs, and gives their results in the same order.
+Train = Callable[[Iterator[tuple[str, list[Pool]]]], Iterator[Trained]]
+Triple = tuple[int, ...]
+
+
+def _thirds(count: int) -> dict[str, int]:
+    return {kind: (count + 2 - position) // 3 for position, kind in enumerate(KINDS)}
+
+
+def _interleaved(groups: Sequence[Sequence[Question]]) -> list[Question]:
+    """So that any first few are a fair mix."""
+    return [question for turn in zip_longest(*groups) for question in turn if question]
+
+
+def _numbered(name: str, questions: Sequence[Question]) -> list[Question]:
+    return [q._replace(id=f"{name}/{number}") for number, q in enumerate(questions)]
+
+
+class _Candidate(NamedTuple):
+    triple: Triple
+    questions: tuple[Question, ...]  # one for each of the twins
+
+
+class _Balance:
+    """Admits a question only if no rule is then ahead of where it may finish."""
+
+    def __init__(self, wanted: int) -> None:
+        self._totals: dict[str, float] = {}
+        self._count = 0
+        self._slack = 0.02 * wanted if wanted >= FEWEST_BALANCED else math.inf
+
+    def _after(self, q: Question) -> dict[str, float]:
+        earned = credits(q.setup, q.choices, q.answer)
+        return {rule: self._totals.get(rule, 0) + credit for rule, credit in earned.items()}
+
+    def admit_best(self, candidates: Sequence[_Candidate]) -> _Candidate | None:
+        limit = (MOST_FOR_A_RULE - 0.02) * (self._count + 1) + self._slack - 1e-9
+        options = [(self._after(c.questions[0]), c) for c in candidates]
+        if not (options := [pair for pair in options if max(pair[0].values()) <= limit]):
+            return None
+        chance = (self._count + 1) / 3
+        self._totals, best = min(
+            options,
+            key=lambda pair: round(sum(max(0, t - chance) ** 2 for t in pair[0].values()), 6),
+        )
+        self._count += 1
+        return best
+
+
+def _disjoint(
+    candidates: Sequence[_Candidate], choose: Callable[[Sequence[_Candidate]], _Candidate | None]
+) -> Iterator[_Candidate]:
+    while candidates and (chosen := choose(candidates)):
+        yield chosen
+        candidates = [c for c in candidates if not set(c.triple) & set(chosen.triple)]
+
+
+def _first(candidates: Sequence[_Candidate]) -> _Candidate:
+    return candidates[0]
+
+
+class Mint:
+    def __init__(self, seed: str, torch: str, train: Train, found: Callable[[str], None]) -> None:
+        self.bank = Bank(seed, torch, [], {})
+        self._train, self._found = train, found
+
+    def _rng(self, name: str) -> Rng:
+        return Rng(stream_name(self.bank.seed, f"intuition/{self.bank.seed}/{name}"))
+
+    def _pools(self, purpose: str, kinds: Sequence[str], size: int = 9) -> Iterator[Trained]:
+        def jobs() -> Iterator[tuple[str, list[Pool]]]:
+            for number in range(10**9):
+                name = f"{purpose}/{(kind := kinds[number % len(kinds)])}/{number}"
+                yield name, draw_pools(self._rng(name), kind, size, twins=purpose == sets.PAIRS)
+
+        for trained in self._train(jobs()):
+            for pool, losses in trained:
+                self.bank.losses.update(((pool.setup, r), x) for r, x in zip(pool.recipes, losses))
+            yield trained
+
+    def _candidates(self, trained: Trained) -> list[_Candidate]:
+        """Every triple that has earned a label, in random order."""
+        rng, found = self._rng(trained[0][0].setup.key), []
+        for ordered in combinations(range(len(trained[0][0].recipes)), 3):
+            triple = tuple(rng.sample(ordered, 3))
+            questions = tuple(
+                Question("", pool.kind, pool.setup, tuple(pool.recipes[i] for i in triple), winner)
+                for pool, losses in trained
+                if (winner := earned_winner(pool.setup, [losses[i] for i in triple])) is not None
+            )
+            if len(questions) == len(trained):
+                found.append(_Candidate(triple, questions))
+        return rng.sample(found, len(found))
+
+    def _lettered(self, name: str, questions: Sequence[Question]) -> list[Question]:
+        """Each letter right equally often, in an order that says nothing."""
+        count = len(questions)
+        places = self._rng(f"letters/{name}").sample(range(count), count)
+        return [q.rotated((q.answer - p) % len(q.choices)) for q, p in zip(questions, places)]
+
+    def _add(self, name: str, by_kind: dict[str, list[Question]]) -> None:
+        groups = [self._lettered(f"{name}/{kind}", own) for kind, own in by_kind.items()]
+        self.bank.questions.extend(_numbered(name, _interleaved(groups)))
+
+    def triples(self, names: Sequence[str], count: int) -> None:
+        """Sets that are drawn from the same pools. Only the test set is balanced."""
+        found: dict[str, dict[str, list[Question]]] = {n: {k: [] for k in KINDS} for n in names}
+        for kind, wanted in _thirds(count).items():
+            pools, balance = self._pools(names[0], [kind]), _Balance(wanted)
+            while any(len(found[name][kind]) < wanted for name in names):
+                candidates = self._candidates(next(pools))
+                for name in names:
+                    choose = balance.admit_best if name == sets.TEST else _first
+                    own = found[name][kind]
+                    room = 1 if name == sets.DEMONSTRATIONS else wanted - len(own)
+                    own += [c.questions[0] for c in islice(_disjoint(candidates, choose), room)]
+                self._found(f"{names[0]}, {kind}: {len(found[names[0]][kind])}/{wanted}")
+        for name in names:
+            self._add(name, found[name])
+
+    def pairs(self, each: int) -> None:
+        def flips(candidate: _Candidate) -> bool:
+            return len({question.answer for question in candidate.questions}) > 1
+
+        counts: Counter[bool] = Counter()
+        for trained in islice(self._pools(sets.PAIRS, KINDS), _TWINS_PER_FLIP * each + 2):
+            # Those that stay keep pace with those that flip, so both come from like pools.
+            candidates = sorted(self._candidates(trained), key=flips, reverse=True)
+            for candidate in _disjoint(candidates, _first):
+                sort = flips(candidate)
+                if counts[sort] < (each if sort else min(each, counts[True] + 1)):
+                    name = f"{sets.PAIRS}/{counts.total()}"
+                    counts[sort] += 1
+                    for half, question in zip("ab", candidate.questions):
+                        self.bank.questions.append(question._replace(id=name + half, flips=sort))
+            self._found(f"pairs: {counts[True]}/{each} flip, {counts[False]}/{each} stay")
+            if counts[True] == counts[False] == each:
+                break
+
+    def nested(self, count: int) -> None:
+        """One winner among more and more rivals."""
+        most, groups = max(CHOICE_COUNTS), []
+        for kind, wanted in _thirds(count).items():
+            pools, own = self._pools(sets.CHOICES, [kind], size=16), list[Question]()
+            while len(own) < wanted:
+                ((pool, losses),) = next(pools)
+                rng, size = self._rng(pool.setup.key), len(losses)
+                for winner in rng.sample(range(size), size):
+                    beaten = [
+                        r
+                        for r, x in zip(pool.recipes, losses)
+                        if beats(pool.setup, losses[winner], x)
+                    ]
+                    if len(beaten) >= most - 1:
+                        choices = pool.recipes[winner], *rng.sample(beaten, most - 1)
+                        own.append(Question("", kind, pool.setup, choices, 0))
+                        break
+                self._found(f"choices, {kind}: {len(own)}/{wanted}")
+            groups.append(own)
+        whole = _numbered(sets.CHOICES, _interleaved(groups))
+        by_count = [
+            self._lettered(
+                f"{k}", [q._replace(id=f"{q.id}k{k}", choices=q.choices[:k]) for q in whole]
+            )
+            for k in CHOICE_COUNTS
+        ]
+        self.bank.questions.extend(chain.from_iterable(zip(*by_count)))
+
+    def run(self, count: int, wanted: Collection[str]) -> Bank:
+        """`count` is the size of the test set. The other sets are in proportion."""
+        if {sets.TEST, sets.UNBALANCED} & set(wanted):
+            self.triples([sets.TEST, sets.UNBALANCED], count)
+        if sets.LEARNING in wanted:
+            self.triples([sets.LEARNING], max(3, count * 4 // 5))
+        if sets.DEMONSTRATIONS in wanted:
+            self.triples([sets.DEMONSTRATIONS], DEMONSTRATIONS)
+        if sets.PAIRS in wanted:
+            self.pairs(max(1, count // 10))
+        if sets.CHOICES in wanted:
+            self.nested(max(1, count // 10))
+        return self.bank._replace(
+            questions=[q for q in self.bank.questions if q.set_name in wanted]
+        )

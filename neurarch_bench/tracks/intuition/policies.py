@@ -1,0 +1,40 @@
+"""Contenders that need no key."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, partial
+
+from ...common.rng import Rng
+from .bank import TEST, UNBALANCED, shipped_bank
+from .learners import Rater, fit_logistic, fit_tree, fold_of, relative_features
+from .questions import LETTERS, Question
+from .rules import RULES, favourites
+
+_LEARNERS = {"logistic": fit_logistic, "tree": fit_tree}
+
+
+@cache
+def _fitted(learner: str, set_name: str, fold: int) -> Rater:
+    return _LEARNERS[learner]([q for q in shipped_bank().of_set(set_name) if fold_of(q) != fold])
+
+
+def _ratings(name: str, question: Question) -> list[float]:
+    if name in _LEARNERS:
+        like = TEST if question.set_name in (TEST, "rotations") else UNBALANCED
+        return list(map(_fitted(name, like, fold_of(question)), relative_features(question)))
+    if name == "reference":
+        return [index == question.answer for index in range(len(question.choices))]
+    rule = RULES.get(name.removeprefix("rule-"), lambda setup, recipe: 0)
+    return [rule(question.setup, recipe) for recipe in question.choices]
+
+
+def _reply(name: str, sample: int, question: Question, turn: int) -> str:
+    # Ties are drawn by the recipes alone, so that a rule answers both halves of a pair alike.
+    rng = Rng(f"{name}/{sample}/{question.id if name == 'random' else question.choices}")
+    return f"ANSWER: {LETTERS[rng.pick(*favourites(_ratings(name, question)))]}"
+
+
+def policies(sample: int) -> dict[str, Callable[[Question, int], str]]:
+    names = ("reference", "random", *(f"rule-{name}" for name in RULES), *_LEARNERS)
+    return {name: partial(_reply, name, sample) for name in names} | {"noop": lambda q, turn: ""}

@@ -1,0 +1,40 @@
+"""A pool: several recipes trained on one dataset. It is the unit of work in minting."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ...common.rng import Rng
+from .labels import SEEDS, Losses, learns
+from .recipes import Recipe, draw_recipes
+from .setups import Setup, draw_setup, draw_twins
+
+_PATIENCE = {"optimizer": 6, "architecture": 3, "mixed": 6}  # recipes, if none of them learns
+
+
+class Pool(NamedTuple):
+    kind: str
+    setup: Setup
+    recipes: list[Recipe]
+
+
+def draw_pools(rng: Rng, kind: str, recipes: int, twins: bool) -> list[Pool]:
+    setups = draw_twins(rng) if twins else (draw_setup(rng),)
+    shared = draw_recipes(rng, kind, setups[0], recipes)
+    return [Pool(kind, setup, shared) for setup in setups]
+
+
+def train_pools(pools: list[Pool]) -> list[list[Losses]]:
+    """Each recipe's losses, to four digits. It gives up where nothing learns."""
+    from .training import test_losses
+
+    results: list[list[Losses]] = [[[] for _ in pool.recipes] for pool in pools]
+    for pool, losses in zip(pools, results):
+        for index, recipe in enumerate(pool.recipes):
+            if index == _PATIENCE[pool.kind] and not any(learns(pool.setup, x) for x in losses):
+                return results
+            measured = test_losses(pool.setup, recipe, SEEDS)
+            if all(map(math.isfinite, measured)):
+                losses[index] = [float(f"{loss:.4g}") for loss in measured]
+    return results

@@ -1,0 +1,102 @@
+"""Written rules, and the credit that each has earned."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any, NamedTuple
+
+from ...common.loose_json import Unreadable
+from ...common.text import printable
+from ..replies import after_thinking, objects_with
+
+MOST_SHOWN, MOST_CITED, LONGEST = 20, 4, 300
+_SHARE = r"([0-9]{0,6}\.?[0-9]{1,6})"
+_CITATION = re.compile(
+    rf"^[ \t*-]{{0,8}}(?:CITE[*: ]{{1,6}}P([0-9]{{1,9}})[ :,=]{{1,4}}{_SHARE}"
+    rf"|NEW[*: ]{{1,6}}{_SHARE} {{1,4}}(.*))",
+    re.I | re.M,
+)
+
+
+class Proposition(NamedTuple):
+    number: int  # the lower, the older
+    text: str
+    successes: float = 0.0
+    failures: float = 0.0
+
+    @property
+    def trials(self) -> float:
+        return self.successes + self.failures
+
+
+def _usable(text: Any) -> str | None:
+    words = " ".join(text.split()) if isinstance(text, str) else ""
+    return printable(words) if 0 < len(words) <= LONGEST else None
+
+
+def read_shares(reply: str, shown: set[int]) -> dict[int | str, float]:
+    """By a shown proposition's number, or a new one's text. Empty unless all of it is valid."""
+    cited = _CITATION.findall(after_thinking(reply))
+    shares: dict[int | str, float] = {}
+    for number, share, new_share, text in cited[:MOST_CITED]:
+        if (key := int(number) if number else _usable(text)) and (not number or key in shown):
+            shares[key] = float(share or new_share)
+    total, new = math.fsum(shares.values()), sum(isinstance(key, str) for key in shares)
+    if len(shares) != len(cited) or new > 1 or not total:
+        return {}
+    return {key: share / total for key, share in shares.items() if share}
+
+
+class Book:
+    def __init__(self) -> None:
+        self.entries: dict[int, Proposition] = {}
+        self._written = 0
+
+    def shown(self) -> list[Proposition]:
+        """The best by PUCT: the record so far, and a bonus for being little tried."""
+        entries = list(self.entries.values())
+        root = math.sqrt(math.fsum(entry.trials for entry in entries))
+
+        def score(entry: Proposition) -> float:
+            record = (entry.successes + 1) / (entry.trials + 2)
+            return round(record + root / (len(entries) * (1 + entry.trials)), 9)
+
+        return sorted(entries, key=lambda entry: (-score(entry), entry.number))[:MOST_SHOWN]
+
+    def credit(self, shares: dict[int | str, float], right: bool) -> None:
+        for key, share in shares.items():
+            entry = self.entries[key] if isinstance(key, int) else self._with_text(key)
+            self.entries[entry.number] = entry._replace(
+                successes=round(entry.successes + share * right, 6),
+                failures=round(entry.failures + share * (not right), 6),
+            )
+
+    def _with_text(self, text: str) -> Proposition:
+        for entry in self.entries.values():
+            if entry.text.lower() == text.lower():
+                return entry
+        self._written += 1
+        return Proposition(self._written, text)
+
+    def revise(self, reply: str) -> bool:
+        """Apply the merger's changes, all or none. Says whether they were valid."""
+        *_, last = None, *objects_with("changes", after_thinking(reply))
+        changes = None if last is None or isinstance(last, Unreadable) else last.get("changes")
+        if not isinstance(changes, list):
+            return False
+        untouched, revised = {f"P{n}": entry for n, entry in self.entries.items()}, []
+        for change in changes:
+            ids = change.get("ids") if isinstance(change, dict) else None
+            if not (isinstance(ids, list) and ids and (text := _usable(change.get("text")))):
+                return False
+            old = [untouched.pop(i) for i in ids if isinstance(i, str) and i in untouched]
+            if len(old) < len(ids):
+                return False
+            # Duplicates pool their record. A rule that now says something else keeps half.
+            kept = 0.5 if len(old) == 1 and text != old[0].text else 1
+            numbers, _texts, *records = zip(*old)
+            counts = (round(kept * math.fsum(record), 6) for record in records)
+            revised.append(Proposition(min(numbers), text, *counts))
+        self.entries = {entry.number: entry for entry in sorted([*untouched.values(), *revised])}
+        return True

@@ -1,0 +1,111 @@
+"""The intuition track, as the runner sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from ...common.chat import Message
+from ...common.errors import BenchError
+from ...common.table import Table
+from ...common.text import unknown
+from ..base import UNREADABLE, Failure, Grade, Json, Split, Track
+from . import measures, prompt
+from .bank import DEMONSTRATIONS, SETS, TEST, Bank, read_bank, shipped_bank
+from .policies import policies
+from .questions import LETTERS, Question, parse_question
+from .recipes import KINDS
+
+ROTATIONS = "rotations"  # the test set, with each recipe under each letter
+
+
+def _questions(bank: Bank, name: str) -> list[Question]:
+    if name not in (*SETS, ROTATIONS):
+        raise BenchError(unknown("set of questions", name, (*SETS, ROTATIONS)))
+    if name != ROTATIONS:
+        return bank.of_set(name)
+    return [
+        question.rotated(steps)._replace(id=f"{question.id.replace(TEST, ROTATIONS)}r{steps}")
+        for question in bank.of_set(TEST)
+        for steps in range(len(question.choices))
+    ]
+
+
+def _everything(bank: Bank) -> list[Question]:
+    return [*bank.questions, *_questions(bank, ROTATIONS)]
+
+
+@cache
+def _shipped_by_id() -> dict[str, Question]:
+    return {question.id: question for question in _everything(shipped_bank())}
+
+
+class IntuitionTrack(Track[Question]):
+    name = "intuition"
+    generates = False
+    one_turn = True
+    answer_key = "answer"
+
+    def __init__(self, examples: int = 0) -> None:
+        self._examples = examples
+
+    def select(self, split: Split) -> Sequence[Question]:
+        bank = read_bank(split.tasks_file) if split.tasks_file else shipped_bank()
+        for kind in split.families:
+            if kind not in KINDS:
+                raise BenchError(unknown("kind of question", kind, KINDS))
+        if split.only and not split.tiers:
+            questions = _everything(bank)
+        else:
+            questions = [
+                q for name in sorted(split.tiers) or [TEST] for q in _questions(bank, name)
+            ]
+        if not (questions := [q for q in questions if q.family in (split.families or KINDS)]):
+            raise BenchError("this bank has no such questions; mint them with --sets")
+        return self._with_ids(questions, split.only)
+
+    def find(self, task_id: str) -> Question:
+        if task_id not in _shipped_by_id():
+            raise BenchError(unknown("task id", task_id, _shipped_by_id()))
+        return _shipped_by_id()[task_id]
+
+    def messages(self, task: Question) -> list[Message]:
+        pool = shipped_bank().of_set(DEMONSTRATIONS) if self._examples else []
+        return prompt.messages(task, [q for q in pool if q.setup != task.setup][: self._examples])
+
+    def grade(self, task: Question, reply: str, previous: Grade | None = None) -> Grade:
+        picked = prompt.read_answer(reply, len(task.choices))
+        letter = None if picked is None else LETTERS[picked]
+        facts: Json = {"dataset": task.setup.key, "choices": len(task.choices), "picked": letter}
+        facts |= {} if task.flips is None else {"flips": task.flips}
+        if picked == task.answer:
+            return Grade(100, (), None, facts)
+        if letter:
+            return Grade(0, (Failure("wrong-choice", f"{letter} is not the best."),), None, facts)
+        failure = Failure(UNREADABLE, "No line has the form ANSWER: <letter>.")
+        return Grade(0, (failure,), None, facts)
+
+    def feedback(self, task: Question, grade: Grade) -> str:
+        return grade.failures[0].message
+
+    def policies(self, sample: int = 0) -> Mapping[str, Callable[[Question, int], str]]:
+        return policies(sample)
+
+    def must_fail(self) -> list[str]:
+        return ["noop"]
+
+    def measure(self, rows: Sequence[Json]) -> Json:
+        return measures.measure(rows)
+
+    def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:
+        return measures.tables(measured)
+
+    def to_json(self, task: Question) -> Json:
+        return task.to_json()
+
+    def from_json(self, raw: Any, place: str) -> Question:
+        return parse_question(raw, place)
+
+
+PROMPTS = {"full": IntuitionTrack(), "3-shot": IntuitionTrack(3), "9-shot": IntuitionTrack(9)}
