@@ -1,5 +1,5 @@
 import pytest
-from support.helpers import TRACK, cli, load, save, save_lines
+from support.helpers import ROOT, TRACK, cli, load, save, save_lines
 
 from neurarch_bench import BenchError
 from neurarch_bench.rl import Environment, dataset, reward
@@ -64,3 +64,13 @@ def test_a_file_is_not_replaced_unasked():
     assert cli("dataset", "--generate=2", "--out=d.jsonl").status == 0
     assert "--overwrite" in cli("dataset", "--generate=2", "--out=d.jsonl").err
     assert "--generate" in cli("dataset").err
+
+
+def test_no_prompt_is_written_that_the_reward_could_not_find():
+    assert "--graphs" in cli("dataset", "--track=proposals", "--graphs=2").err
+    cli("--tasks", ROOT / "tasks" / "design" / "autoencoder.json", "--out=r.json")
+    assert "--tasks" in cli("dataset", "--from=r.json").err
+
+
+def test_intuition_trains_on_its_learning_set():
+    assert {row["task_id"].partition("/")[0] for row in dataset(track="intuition")} == {"learning"}

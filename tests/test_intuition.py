@@ -115,6 +115,8 @@ def test_a_learner_finds_a_planted_rule(fit):
         ("ANSWER: B", 1),
         ("Hmm.\r\n**Answer:** c.\r\n", 2),
         ("ANSWER: A\nNo, wait.\nANSWER: (B)", 1),
+        ("ANSWER: A\nWait, no.\nANSWER: B (Adam)", 1),
+        ("ANSWER: A\nANSWER: not sure", None),
         ("<think>ANSWER: A</think>", None),
         ("ANSWER: A or B", None),
         ("ANSWER: Because", None),

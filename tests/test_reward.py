@@ -40,6 +40,14 @@ def test_any_reply_gets_a_finite_reward(reply):
     assert math.isfinite(value := reward("mlp/7/0", reply).value) and 0 <= value < 1
 
 
+def test_a_chat_or_a_parsed_plan_is_graded_as_its_text():
+    text = right(task := TASKS[0])
+    message = {"role": "assistant", "content": text}
+    for reply in (json.loads(text), task.reference, message, [message]):
+        assert float(reward(task.id, reply)) == 1
+    assert not reward(task.id, [{"role": "user", "content": text}])
+
+
 def test_padding_earns_nothing():
     for task in TASKS:
         reply = TRACK.slip(task)[0]
@@ -57,8 +65,8 @@ def test_breaking_mending_and_repeating_earn_nothing():
     for task in TASKS[:12]:
         env.reset(task.id)
         steps = [env.step(reply) for reply in (NOOP, NOOP, spare, mend, spare, mend, right(task))]
-        assert [step.reward for step in steps[1:-1]] == [0] * 5
-        assert steps[-1].done and sum(step.reward for step in steps) == pytest.approx(1)
+        assert [step.gain for step in steps[1:-1]] == [0] * 5
+        assert steps[-1].done and sum(step.gain for step in steps) == pytest.approx(1)
 
 
 def test_an_episode_keeps_its_conversation_and_ends():

@@ -105,6 +105,14 @@ def test_bombs_and_storms_end_in_a_failure():
     assert not grade_canvas(HOOK, canvas(*deepest)).passed
 
 
+def test_a_broken_last_canvas_is_not_replaced_by_a_draft():
+    reply = (
+        json.dumps(HOOK.reference)
+        + ' No, rather: {"connections": [{"from": a b}], "components": []}'
+    )
+    assert TRACK.grade(HOOK, reply).failures[0].category == "unreadable-reply"
+
+
 def test_a_revision_is_told_apart_as_fixing_overshooting_or_undershooting(server):
     faulty = json.dumps(without(HOOK.reference, "retry"))
     dear = changed(lambda parts, _: parts[1].update(units=16))
@@ -120,7 +128,7 @@ def test_a_revision_is_told_apart_as_fixing_overshooting_or_undershooting(server
     (noisy,) = packet["scenarios"]
     assert (noisy["losses"][0]["component"], noisy["losses"][0]["cause"]) == ("ledger", "fault")
     assert noisy["observed"] != TRACK.grade(HOOK, faulty).facts["scenarios"]["noisy"]
-    assert packet["checks"] == [{"code": "retry missing-behaviour"}]
+    assert packet["checks"] == [{"code": "retry missing-behavior"}]
 
 
 def test_check_shows_where_requests_were_lost():
@@ -132,6 +140,14 @@ def test_check_shows_where_requests_were_lost():
     ]
     assert Path("p.svg").read_text().count("<polyline") == len(HOOK.scenarios)
     assert "--only" in cli("check", "c.json", "--track=systems").err
+
+
+def test_check_warns_of_a_key_that_changes_nothing():
+    typo = changed(
+        lambda parts, _: parts[0].update(label="Once", behavior={"mode": "retry", "attemps": 1})
+    )
+    warned = cli("check", save("c.json", typo), "--track=systems", "--only=refund-hook").err
+    assert warned == 'warning: once: "attemps" is ignored; did you mean attempts?\n'
 
 
 def test_a_lab_brings_its_own_problem():

@@ -8,6 +8,7 @@ from support.helpers import cases, chain, conv, linear
 from support.strategies import graph_like, json_values
 
 from neurarch_bench import Graph, GraphError, verify
+from neurarch_bench.interop.check import Options, check
 from neurarch_bench.interop.torch_export import export_source
 from neurarch_bench.layers.rules import RULES
 
@@ -203,3 +204,12 @@ def test_a_deep_graph_written_backwards_needs_no_recursion():
 def test_what_is_not_a_graph_is_refused_by_place(value, cause):
     with pytest.raises(GraphError, match=cause):
         verify(value)
+
+
+@pytest.mark.parametrize("half", [{"kvLatentDim": 32}, {"numExperts": 4}])
+def test_a_block_with_half_an_option_is_blocked_wherever_it_stands(half):
+    block = ("block", "decoderBlock", {"embedDim": 64, "numHeads": 4, "ffDim": 128, **half})
+    for before in ([], [("odd", "mystery", {})]):
+        answer, _ = check(chain([1, 8, 64], *before, block).to_json(), "graph", Options(samples=9))
+        assert answer["findings"][-1]["rule"] == "structure-missing-params"
+        assert answer["training"]["dollars"] is answer["layers"][-2]["params"] is None

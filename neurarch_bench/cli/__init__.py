@@ -57,6 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
+    words = [*words[1:], "--help"] if words[:1] == ["help"] else words
     named = bool(words) and not words[0].startswith("-")
     name = words.pop(0) if named else "run"
     if name not in COMMANDS:

@@ -9,11 +9,12 @@ from ..common.files import read_json
 from ..common.table import Cell, percent, render
 from ..common.text import clip, plural, printable
 from ..tracks.base import Grade, Split
+from ..tracks.systems.canvas import ignored_keys
 from ..tracks.systems.grading import Outcome, grade_canvas
 from ..tracks.systems.problem import Problem
 from ..tracks.systems.track import PROMPTS
 from .output import write_svg
-from .parser import DONE, NEGATIVE, Args
+from .parser import DONE, NEGATIVE, Args, note
 
 _LOSSES_SHOWN = 4
 
@@ -23,7 +24,9 @@ def execute(args: Args) -> int:
         raise BenchError("say which problem the design is for, as --only=bakery")
     track = PROMPTS["full"]
     (problem,) = track.select(Split(only=(args.only,), tasks_file=args.tasks))
-    grade = grade_canvas(problem, read_json(args.file))
+    grade = grade_canvas(problem, raw := read_json(args.file))
+    for remark in ignored_keys(raw) if grade.state else ():
+        note(f"warning: {remark}")
     for svg in track.draw(problem, grade) if args.svg else ():
         write_svg(args.svg, svg)
     if args.json:

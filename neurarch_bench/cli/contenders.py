@@ -71,7 +71,8 @@ def read_contenders(args: Args, policies: Collection[str]) -> dict[str, Provider
     for spec in (s for text in args.providers or ["reference"] for s in _specs(text, known)):
         name, colon, model = spec.partition(":")
         if not known(name := name.lower()):
-            raise BenchError(unknown("provider", name, (*PROVIDER_NAMES, *policies)))
+            meant = [n for n, vendor in VENDORS.items() if vendor.prefix.lower() == name]
+            raise BenchError(unknown("provider", name, meant or (*PROVIDER_NAMES, *policies)))
         if name in policies:
             if colon:
                 raise BenchError(f"{name} is built in and takes no model")

@@ -10,9 +10,9 @@ from ..common.errors import BenchError
 from ..common.files import check_writable, label, write_atomically
 from ..common.text import plural
 from ..results.document import read_result, require_sound_rows
-from ..results.splits import track_of
+from ..results.splits import split_from_json, track_of
 from ..rl.attempts import from_result
-from ..rl.datasets import KINDS, Row, rows, rows_of_split
+from ..rl.datasets import KINDS, Row, require_addresses, rows, rows_of_split
 from ..tracks.base import Split
 from .parser import DONE, NEGATIVE, Args, Parser, names, note
 from .split_flags import add_split_flags, read_split
@@ -69,13 +69,13 @@ def execute(args: Args) -> int:
 def _source(args: Args) -> Iterator[Row]:
     track, split = read_split(args)
     if not args.result:
-        if not (split.generate or split.tasks_file or split.only or split.tiers or args.curated):
+        chosen = split.generate or split.tasks_file or split.only or args.curated
+        if track.generates and not chosen:
             raise BenchError("say which tasks to write: --generate=N --seed=S, or --from=RESULT")
-        if split.tasks_file and args.kind == "prompts":
-            raise BenchError("a reward finds a task by its id, so RL prompts cannot use --tasks")
         return rows_of_split(track, split, args.kind, args.exclude_seed)
     if split != Split():
         raise BenchError("--from takes its tasks and prompt from the file; drop the other flags")
     result = require_sound_rows(read_result(args.result), args.result)
     track = track_of(result["split"])
+    require_addresses(split_from_json(result["split"]), args.kind)
     return rows(track, from_result(track, result, label(args.result)), args.kind, args.exclude_seed)

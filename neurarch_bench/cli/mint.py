@@ -43,7 +43,13 @@ def configure(parser: Parser) -> None:
     )
     cores = os.cpu_count() or 1
     add("--workers", type=whole(1, 1024), default=cores, metavar="N", help="default: one a core")
-    add("--resume", action="store_true", help="train only what the journal lacks")
+    add(
+        "--resume",
+        nargs="?",
+        const=True,
+        metavar="JOURNAL",
+        help="train only what the journal lacks",
+    )
     add("--overwrite", action="store_true", help="let it replace an existing bank")
 
 
@@ -81,7 +87,7 @@ def execute(args: Args) -> int:
         if name not in SETS:
             raise BenchError(unknown("set", name, SETS))
     require_torch("minting")
-    check_writable(args.out, args.overwrite or args.resume)
+    check_writable(args.out, args.overwrite or bool(args.resume))
     from ..tracks.intuition.training import VERSION
 
     header = {"bankVersion": BANK_VERSION, "seed": seed, "torch": VERSION}

@@ -24,7 +24,7 @@ def add_split_flags(parser: Parser) -> None:
     add("--tier", **several, metavar="T,...", help="only these tiers, or a track's sets")
     add("--families", **several, metavar="F,...", help="only these families")
     levels = {**several, "type": _levels}
-    add("--level", **levels, metavar="L,...", help="of the hard tier, 1 to 5 (default all)")
+    add("--level", **levels, metavar="L,...", help="1 to 5; alone, it implies --tier=hard")
     add("--only", **several, metavar="ID,...", help="just these task ids")
     add("--tasks", metavar="FILE", help="tasks from a JSON file")
     add("--curated", action="store_true", help="the curated tasks")
@@ -89,6 +89,8 @@ def read_split(
     )
     if not track.generates:
         return track, split
+    if split.levels and generates and not (split.tiers or split.families):
+        split = split._replace(tiers=("hard",))  # the only one with levels
     if generates and not args.generate:
         each = args.per_family or per_family or 1
         split = split._replace(generate=each * len(track.families(split)))

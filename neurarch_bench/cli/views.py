@@ -97,7 +97,7 @@ def _short_name(name: str) -> str:
 def _task_table(rows: Sequence[Row], several: bool, style: str) -> str:
     def first_failure(row: Row) -> str:
         message = row.get("error") or "".join(row["failures"][:1])
-        return clip(message.partition(" Required: ")[0], 110)
+        return clip(message, 150)
 
     lines: list[list[Cell]] = [
         [

@@ -142,6 +142,8 @@ def check_writable(path: str, may_replace: bool) -> None:
     folder = os.path.dirname(path) or "."
     if path == "-":
         raise BenchError("- is no file to write; for standard output use --format=json")
+    if (suffix := os.path.splitext(path)[1].lower()) in (".csv", ".parquet", ".xlsx", ".gz"):
+        raise BenchError(f"cannot write {label(path)}: the content would not be {suffix[1:]}")
     if os.path.isdir(path) or not os.path.basename(path):
         raise BenchError(f"cannot write {label(path)}: it is a folder; name a file")
     if not os.path.isdir(folder):

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from .errors import BenchError
 from .text import fold, join, nearest, quote, suggest
-from .values import Invalid, Reader
+from .values import Invalid, Reader, list_of, mapping
 
 R = TypeVar("R", bound="Record")
 REQUIRED: Any = object()
@@ -178,3 +178,14 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Record):
         return value.to_json()
     return [_plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+def records_of(kind: type[R], most: int = 10_000) -> Reader[tuple[R, ...]]:
+    def read(raw: Any) -> tuple[R, ...]:
+        entries = enumerate(list_of(mapping, most=most)(raw))
+        try:
+            return tuple(kind.parse(entry, f"in [{index}]") for index, entry in entries)
+        except BenchError as error:
+            raise Invalid(f"valid ({error})") from None
+
+    return read

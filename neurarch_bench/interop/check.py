@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..common import values
 from ..common.errors import BenchError, Unsupported
 from ..common.record import Record, field
+from ..common.text import clip, quote
 from ..economics.hardware import BITS, GPUS
 from ..economics.profile import Profile
 from ..economics.roofline import Serving, Workload
 from ..economics.training import DEFAULT_GPU, Quote, Unpriceable, forward_flops
+from ..graph import Graph
+from ..layers import kind_named, rules
+from ..layers.terminals import Input
 from ..verifier import Report, verify
 from .inputs import InputSpec
 from .models import Model, read_model, read_module
@@ -61,7 +65,8 @@ def _judge(read: Callable[[], Model], options: Options) -> tuple[Answer, Report 
     except Unsupported as error:
         return no_verdict(error), None
     report = verify(model.graph)
-    answer = {"name": model.graph.name, **report.to_json(), "notes": list(model.notes)}
+    answer = {"name": model.graph.name, **report.to_json(), "notes": [*model.notes]}
+    answer["notes"] += _hints(model.graph, report)
     answer["layers"] = [
         {
             "name": node.name,
@@ -78,15 +83,27 @@ def _judge(read: Callable[[], Model], options: Options) -> tuple[Answer, Report 
     return answer, report
 
 
+def _hints(graph: Graph, report: Report) -> Iterator[str]:
+    """For a person, who has not read the prompt that a contender is given."""
+    broken = {finding.rule for finding in report.blockers}
+    if rules.UNKNOWN_TYPE in broken:
+        yield "docs/reference.md lists the layer types; a system's canvas needs --track=systems"
+    for name, type_name, params in graph.components if rules.RANK in broken else ():
+        shape = params.get("shape")
+        if kind_named(type_name) is Input and isinstance(shape, list) and shape[:1] != [1]:
+            meant = quote([1, *shape])
+            yield f"{clip(name)}: a shape begins with the batch; did you mean {meant}?"
+
+
 def _quote(report: Report, model: Model, options: Options) -> Answer:
     try:
         if model.partial and not report.ok:
             raise Unpriceable("a module is traced only as far as its first fault")
         gpu = GPUS[options.gpu] if options.gpu else DEFAULT_GPU
-        quote = Quote(forward_flops(report), options.samples or 1, options.epochs or 1, gpu)
+        priced = Quote(forward_flops(report), options.samples or 1, options.epochs or 1, gpu)
     except Unpriceable as reason:
         return {"dollars": None, "unpriceable": str(reason)}
-    return quote.to_json()
+    return priced.to_json()
 
 
 def _add_serving(answer: Answer, report: Report, model: Model, options: Options) -> None:

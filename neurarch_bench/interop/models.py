@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -25,6 +26,10 @@ class Model(NamedTuple):
 
 def model_file(path: str) -> str:
     """A folder stands for the config.json in it."""
+    if re.fullmatch(
+        r"[\w.-]+/[\w-][\w.-]*(?<!\.json)(?<!\.jsonl)(?<!\.py)", path
+    ) and not os.path.exists(path):
+        raise BenchError(f"there is no file {label(path)}; for a Hub model, save its config.json")
     if not os.path.isdir(path):
         return path
     if not os.path.isfile(inside := os.path.join(path, "config.json")):

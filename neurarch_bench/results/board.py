@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
+from ..common.groups import group_by
 from ..runner.episode import Row
 from ..tracks.base import Track
 from . import stats
 
 
 def grouped(rows: Iterable[Row], key: str) -> dict[str, list[Row]]:
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(row[key], []).append(row)
-    return groups
+    return group_by(rows, itemgetter(key))
 
 
 def scored(rows: Iterable[Row]) -> list[Row]:

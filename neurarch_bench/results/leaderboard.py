@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
+from ..common.groups import group_by
 from ..common.table import Table
 from ..common.text import plural
 from ..runner.episode import Mode
 from ..runner.journal import digest
+from ..tracks import TRACKS
 from .board import measured, scored, summarise
 from .lift import measure_lift
 from .runs import Run
@@ -17,15 +19,6 @@ from .splits import describe_split, track_of
 
 LEADERBOARD_FILE = "leaderboard-data.json"
 LEADERBOARD_VERSION = 1
-
-K = TypeVar("K", bound=Hashable)
-
-
-def group_runs(runs: Iterable[Run], key: Callable[[Run], K]) -> dict[K, list[Run]]:
-    groups: dict[K, list[Run]] = {}
-    for run in runs:
-        groups.setdefault(key(run), []).append(run)
-    return groups
 
 
 def conditions(run: Run) -> dict[str, Any]:
@@ -48,14 +41,22 @@ def title(board: dict[str, Any]) -> str:
 
 
 def by_board(runs: Iterable[Run]) -> list[list[Run]]:
-    """The runs of each board: the newest rubric first, then the plainest mode and split."""
+    """The runs of each board: by track, the newest rubric first, then the plainest mode."""
 
     def order(group: list[Run]) -> tuple[Any, ...]:
         shared = conditions(group[0])
         mode = shared["turns"], shared["toolCalls"]
-        return -shared["rubricVersion"], mode, len(shared["split"]), title(shared), digest(shared)
+        track = TRACKS.index(track_of(shared["split"]).name)
+        return (
+            track,
+            -shared["rubricVersion"],
+            mode,
+            len(shared["split"]),
+            title(shared),
+            digest(shared),
+        )
 
-    return sorted(group_runs(runs, lambda run: digest(conditions(run))).values(), key=order)
+    return sorted(group_by(runs, lambda run: digest(conditions(run))).values(), key=order)
 
 
 def pooled(runs: Sequence[Run]) -> dict[str, Any]:
@@ -78,7 +79,7 @@ def _ranked(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
     complete = [run for run in runs if run.gap() is None]
-    by_row = group_runs(complete, lambda run: (run.submitter, run.model))
+    by_row = group_by(complete, lambda run: (run.submitter, run.model))
     track = track_of(runs[0].result["split"])
     measures = [
         {"submitter": run.submitter, "model": run.model, "run": run.name, **own}
@@ -95,7 +96,7 @@ def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
         ),
         "byModel": _ranked(
             {"model": model, "submitters": sorted({run.submitter for run in own}), **pooled(own)}
-            for model, own in group_runs(complete, lambda run: run.model).items()
+            for model, own in group_by(complete, lambda run: run.model).items()
         ),
         **({"byRun": measures} if measures else {}),
         "incomplete": [

@@ -20,6 +20,8 @@ from .leaderboard import by_board, make_one_board, own_tables
 from .runs import Run
 from .splits import track_of
 
+_LISTED = ("taskId", "family", "sample", "status", "score", "tokens")
+
 
 def _asset(name: str) -> str:
     with open(os.path.join(os.path.dirname(__file__), "page", name), encoding="utf-8") as file:
@@ -65,7 +67,7 @@ def _board(runs: Sequence[Run]) -> dict[str, Any]:
             attempts.append(
                 {
                     "contender": f"{run.model} ({run.submitter})" if several else run.model,
-                    **{key: row[key] for key in ("taskId", "family", "status", "score", "tokens")},
+                    **{key: row[key] for key in _LISTED},
                     "categories": row["failureCategories"],
                     "detail": [len(details), position],
                 }

@@ -21,7 +21,7 @@ Several: TypeAlias = T | Sequence[T]
 
 
 def dataset(
-    count: int | None,
+    count: int | None = None,
     seed: int | str = 0,
     *,
     kind: str = "prompts",
@@ -48,8 +48,8 @@ def choose_tasks(
 ) -> tuple[Track[Any], Split]:
     """The split flags, as arguments. No count means the curated tasks."""
     own = load_track(track, prompt)
-    if not own.generates and count is not None:
-        raise BenchError(f"the {track} track generates no tasks; give None as the count")
+    if not own.generates and (count is not None or seed or levels):
+        raise BenchError(f"the {track} track generates no tasks; give no count, seed or levels")
     if own.generates and count is None and (seed or tiers or families or levels):
         raise BenchError("seed, tiers, families and levels are for generated tasks; give a count")
     if count is not None and (not isinstance(count, int) or count < 1):
@@ -66,9 +66,18 @@ def _several(values: Any) -> tuple[Any, ...]:
     return (values,) if isinstance(values, (str, int)) else tuple(values)
 
 
+def require_addresses(split: Split, kind: str) -> None:
+    if kind == "prompts" and (split.tasks_file or split.graphs):
+        flag = "--tasks" if split.tasks_file else "--graphs"
+        raise BenchError(f"a reward finds a task by its id alone, so RL prompts cannot use {flag}")
+
+
 def rows_of_split(
     track: Track[Any], split: Split, kind: str, excluded: Sequence[str]
 ) -> Iterator[Row]:
+    require_addresses(split, kind)
+    if not (split.tiers or split.only):
+        split = split._replace(tiers=track.training_tiers)
     if split.generate and split.seed in excluded:
         raise BenchError(f"seed {split.seed} is held out for evaluation; train on another")
     sources = from_references(track, track.select(split), with_slips=kind in KINDS[2:])

@@ -15,7 +15,7 @@ Chat = list[dict[str, str]]
 
 class Step(NamedTuple):
     feedback: str | None  # the next user message; None once the episode is done
-    reward: float  # this turn's gain over the best turn before it
+    gain: float  # this turn's reward, less that of the best turn before it
     done: bool
     details: Reward
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -22,6 +24,29 @@ class Reward(NamedTuple):
     failures: tuple[str, ...]
     categories: tuple[str, ...]
 
+    def __float__(self) -> float:
+        return self.value
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def _text_of(reply: object) -> str:
+    """Text; a chat, whose last assistant message counts; or an answer that is already parsed."""
+    chat = [reply] if isinstance(reply, Mapping) else reply
+    if not isinstance(chat, (list, tuple)):
+        return reply if isinstance(reply, str) else ""
+    if not (messages := [m for m in chat if isinstance(m, Mapping) and "role" in m]):
+        try:
+            return json.dumps(reply)
+        except (TypeError, ValueError, RecursionError):
+            return ""
+    own = [message.get("content") for message in messages if message["role"] == "assistant"]
+    if own and isinstance(own[-1], list):
+        texts = (part.get("text") for part in own[-1] if isinstance(part, Mapping))
+        return "".join(text for text in texts if isinstance(text, str))
+    return own[-1] if own and isinstance(own[-1], str) else ""
+
 
 class Scorer(NamedTuple):
     track: Track[Any]
@@ -29,7 +54,7 @@ class Scorer(NamedTuple):
     idle_score: int  # what changing nothing scores
 
     def grade(self, reply: object, previous: Grade | None = None) -> Grade:
-        return self.track.grade(self.task, reply if isinstance(reply, str) else "", previous)
+        return self.track.grade(self.task, _text_of(reply), previous)
 
     def reward(self, grade: Grade) -> Reward:
         categories = tuple(dict.fromkeys(failure.category for failure in grade.failures))
@@ -59,7 +84,7 @@ def _scorer(task_id: str, track_name: str) -> Scorer:
     return Scorer(track, task, track.grade(task, track.policies()["noop"](task, 0)).score)
 
 
-def reward(task_id: str, reply: str, track: str = DEFAULT_TRACK) -> Reward:
+def reward(task_id: str, reply: object, track: str = DEFAULT_TRACK) -> Reward:
     """Grade one reply. No reply raises; an unknown task id raises BenchError."""
     scorer = scorer_for(task_id, track)
     return scorer.reward(scorer.grade(reply))

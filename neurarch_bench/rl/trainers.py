@@ -23,25 +23,15 @@ def trl_reward(
 ) -> list[float]:
     """For `GRPOTrainer(reward_funcs=...)`. It also logs `pass_rate`."""
     ids = columns.get("taskId") if task_id is None else task_id
-    if ids is None or len(ids) != len(completions):
+    if ids is not None and len(ids) != len(completions):
+        raise BenchError(f"there are {len(completions)} completions, but {len(ids)} task ids")
+    if ids is None:
         raise BenchError("the dataset needs a task_id column, as `neurarch-bench dataset` writes")
     tracks = [DEFAULT_TRACK] * len(ids) if track is None else track
-    rewards = list(map(reward, ids, map(_reply_in, completions), tracks))
+    rewards = list(map(reward, ids, completions, tracks))
     if log_metric and rewards:
         log_metric("pass_rate", sum(item.passed for item in rewards) / len(rewards))
     return [item.value for item in rewards]
-
-
-def _reply_in(completion: Any) -> str:
-    """The text itself, or that of the last assistant message."""
-    if not isinstance(completion, (list, tuple)):
-        return completion if isinstance(completion, str) else ""
-    own = [m for m in completion if isinstance(m, Mapping) and m.get("role") == "assistant"]
-    content = own[-1].get("content") if own else None
-    if isinstance(content, list):
-        texts = (part.get("text") for part in content if isinstance(part, Mapping))
-        return "".join(text for text in texts if isinstance(text, str))
-    return content if isinstance(content, str) else ""
 
 
 def compute_score(

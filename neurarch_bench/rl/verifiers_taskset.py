@@ -31,7 +31,7 @@ class NeurarchData(vf.TaskData):
 
 class NeurarchTask(vf.Task[NeurarchData]):
     @vf.reward
-    async def design(self, trace: vf.Trace) -> float:
+    async def verdict(self, trace: vf.Trace) -> float:
         result = reward(self.data.id, trace.last_reply, self.data.track)
         trace.record_metrics({"passed": float(result.passed), "score": float(result.score)})
         return result.value

@@ -54,7 +54,8 @@ class Journal:
                 f"{k} was {json.dumps(stored.get(k))}, now {json.dumps(header.get(k))}"
                 for k in keys
             )
-            raise BenchError(f"cannot resume from {label(path)}: {join(changes)}")
+            afresh = "to start afresh, give --overwrite in place of --resume"
+            raise BenchError(f"cannot resume from {label(path)}: {join(changes)}; {afresh}")
         try:
             os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
             torn = stored is not None and self._load()

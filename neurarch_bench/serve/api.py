@@ -21,7 +21,6 @@ from ..tracks.design.grading import State
 from ..tracks.design.task import Task
 from ..tracks.design.task_files import as_constraints
 
-MAX_LISTED = 10_000
 MAX_BATCH = 10_000
 DEFAULT_COUNT = 20
 REQUEST = "the request"
@@ -103,16 +102,16 @@ def describe_task(track: Track[Any], task: Any, with_messages: bool) -> Json:
     return entry | ({"messages": [m._asdict() for m in messages]} if with_messages else {})
 
 
-def select(listing: Which, most: int) -> tuple[Track[Any], Sequence[Any]]:
-    if (listing.count or 0) > most:
-        raise BenchError(f"count is {listing.count:,}, but at most {most:,} are listed at once")
+def select(listing: Which, most: int = MAX_TASKS) -> tuple[Track[Any], Sequence[Any]]:
     track = listing.load_track()
+    if (listing.count or 0) > (most := min(most, track.most_listed)):
+        raise BenchError(f"count is {listing.count:,}, but at most {most:,} are listed at once")
     return track, track.select(listing.as_split(DEFAULT_COUNT))[: listing.count]
 
 
 def list_tasks(query: Json) -> list[Json]:
     listing = Listing.parse(query, REQUEST)
-    track, tasks = select(listing, MAX_LISTED)
+    track, tasks = select(listing)
     return [{"index": i, **describe_task(track, t, listing.messages)} for i, t in enumerate(tasks)]
 
 

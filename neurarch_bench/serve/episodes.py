@@ -72,7 +72,7 @@ class Episodes:
                     self._close(request.episode_id)
         graph = show_graph(grade.state.graph) if isinstance(grade.state, State) else None
         return describe_grade(episode.scorer, grade) | {
-            "gain": step.reward,
+            "gain": step.gain,
             "observation": graph,
             "feedback": step.feedback,
             "turn": episode.turn,

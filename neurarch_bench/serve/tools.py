@@ -8,6 +8,7 @@ from typing import Any
 from ..common.chat import Tool
 from ..economics.hardware import GPUS
 from ..layers import type_spellings
+from ..tracks import TRACKS
 from . import api
 from .api import Json
 
@@ -31,7 +32,7 @@ def _generate_tasks(arguments: Json) -> Json:
     return {"instructions": "\n\n".join(rules), "tasks": listed}
 
 
-_TRACK = ("string", "default design")
+_TRACK = ("string", f"one of {', '.join(TRACKS)}; default design")
 TOOLS: list[tuple[Tool, Callable[[Any], Json]]] = [
     (
         Tool(
@@ -76,7 +77,10 @@ TOOLS: list[tuple[Tool, Callable[[Any], Json]]] = [
             _schema(
                 count=("integer", f"1 to {_MOST_TASKS}, default 5"),
                 seed=(["string", "integer"], "the same seed gives the same tasks"),
-                split=("string", "generated (the default), curated, core, serving or hard"),
+                split=(
+                    "string",
+                    "generated (the default), curated, or a tier: core, serving, hard",
+                ),
                 track=_TRACK,
             ),
         ),

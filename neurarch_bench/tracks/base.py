@@ -76,6 +76,8 @@ class Track(ABC, Generic[T]):
     tool: Tool | None = None
     samples = 1  # of each task, unless --samples says otherwise
     generates = True  # otherwise --tier and --families choose among the curated tasks
+    training_tiers: tuple[str, ...] = ()  # what `dataset` takes, unless told otherwise
+    most_listed = 10_000  # generated tasks, in one answer of the service
     one_turn = False  # feedback would give the answer away
     answer_key = "reference"  # of `to_json`; it is never printed with a prompt
 

@@ -25,13 +25,14 @@ def after_thinking(reply: str) -> str:
     )[0]
 
 
-def objects_with(key: str, text: str) -> Iterator[dict[str, Any] | Unreadable]:
+def objects_with(key: str, text: str, sibling: str = "") -> Iterator[dict[str, Any] | Unreadable]:
     """Each JSON object that has `key`, in order; for one that is broken, the reason.
 
-    Nothing is read twice, so the time is linear.
+    One that breaks before `key` is known by its `sibling` key. Nothing is read twice,
+    so the time is linear.
     """
     position, opening = 0, re.compile(_OBJECT)
-    has_key = re.compile(rf"""\b{key}["'\u201d]?\s*:""", re.I)
+    has_key = re.compile(rf"""\b(?:{key}|{sibling or key})["'\u201d]?\s*:""", re.I)
     while found := opening.search(text, position):
         reader = LooseReader(text, found.start())
         try:

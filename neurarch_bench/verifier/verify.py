@@ -63,6 +63,7 @@ def _build(node: Node, params: dict[str, Any], findings: list[Finding]) -> None:
         node.layer, node.built = layer, True
         for fault in layer.faults():
             findings.append(finding(fault.rule, node.name, fault.message))
+            node.built &= fault.rule != rules.MISSING_PARAMS
 
 
 def _check_tie(

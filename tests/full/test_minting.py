@@ -33,7 +33,7 @@ def test_the_batched_trainer_is_the_plain_loop(number):
     recipe = Recipe(model, Optimizer(list(METHODS)[number % 6], 0.003, 0.01 * (number > 3)))
     plain = losses_by_the_prompt(Question("q", "mixed", setup, (recipe, recipe), 0), 0)
     assert len(set(plain)) == 10
-    assert training.test_losses(setup, recipe, range(10)) == pytest.approx(plain, rel=2e-3)
+    assert training.train(setup, recipe, range(10)) == pytest.approx(plain, rel=2e-3)
 
 
 def test_a_shipped_label_holds_in_the_plain_loop():

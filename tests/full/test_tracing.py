@@ -61,6 +61,15 @@ def text_model():
     return net
 
 
+def both_ways(self, x):
+    _, (h, _) = self.lstm(x)
+    return torch.cat((h[-2], h[-1]), dim=1), self.gru(x)[1].squeeze(0)
+
+
+RECURRENT = {
+    "lstm": nn.LSTM(4, 3, 2, batch_first=True, bidirectional=True),
+    "gru": nn.GRU(4, 5, batch_first=True),
+}
 IMAGE, ROW = torch.zeros(2, 4, 8, 8), torch.zeros(2, 4)
 SOUND = {
     "residual": (
@@ -72,6 +81,7 @@ SOUND = {
     "lenet": (module(lenet, conv=nn.Conv2d(4, 4, 3), fc=nn.Linear(36, 3)), IMAGE),
     "shuffle": (module(shuffle, conv=nn.Conv2d(2, 2, 1, bias=False)), IMAGE),
     "text": (text_model(), torch.zeros(2, 5, dtype=torch.long)),
+    "final states": (module(both_ways, **RECURRENT), torch.zeros(2, 7, 4)),
     "bare": (nn.Linear(4, 2), ROW),
 }
 
@@ -136,6 +146,33 @@ def grow_in_place(self, x):
 def test_what_is_not_modelled_gets_no_verdict(net, named):
     with pytest.raises(Unsupported, match=named):
         trace(net, IMAGE)
+
+
+def test_a_batch_of_one_is_not_judged_as_two():
+    squeezed = module(lambda self, x: F.softmax(self.fc(x.squeeze()), dim=1), fc=nn.Linear(8, 2))
+    assert verify(trace(squeezed, (2, 8, 1, 1))).ok
+    with pytest.raises(Unsupported, match="batch of 1"):
+        trace(squeezed, (1, 8, 1, 1))
+
+
+def test_hooks_and_other_precisions_are_not_passed():
+    hooked, shifted = (
+        module(lambda self, x: self.fc(x - self.mean), fc=nn.Linear(4, 2), mean=0) for _ in "ab"
+    )
+    hooked.register_forward_pre_hook(lambda net, x: x[0][:, :2])
+    shifted.mean = torch.zeros(4).double()
+    for net, x in ((hooked, ROW), (shifted, ROW), (nn.Linear(4, 2), ROW.double())):
+        with pytest.raises(Unsupported, match=r"hooks|precision"):
+            trace(net, x)
+
+
+def test_an_in_place_method_needs_no_assignment():
+    def forward(self, x):
+        y = self.a(x)
+        y.add_(self.b(x))
+        return y
+
+    assert verify(trace(module(forward, a=nn.Linear(4, 2), b=nn.Linear(4, 2)), ROW)).params == 20
 
 
 def test_parameters_that_reach_no_output_are_named():

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ...common.errors import BenchError
+from ...common.errors import BenchError, Unsupported
 from ...common.extras import require_torch
 from ...graph import Graph
 from ..inputs import InputSpec
@@ -35,6 +35,9 @@ def trace(module: Any, *inputs: Any) -> Graph:
     except (TypeError, ValueError):
         raise BenchError("each input is a tensor, or a shape such as (1, 3, 224, 224)") from None
     graph, notes = trace_with_notes(module, specs)
+    floats = {x.dtype for x, spec in zip(inputs, specs) if spec.dtype == "float"}
+    if len(floats | {weight.dtype for weight in module.parameters()}) > 1:
+        raise Unsupported("an input has another precision than the weights, which is not modelled")
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return graph

@@ -9,14 +9,18 @@ from typing import Any
 
 import torch
 
+from ...common.errors import Unsupported
+from ...common.text import clip
+
 _MOST_REAL_VALUES = 1 << 28
+_FAILED = object()
 
 
 def attribute(root: Any, path: str) -> Any:
     return reduce(getattr, path.split("."), root)
 
 
-def run(root: Any, node: Any, values: dict[Any, Any], device: str) -> Any:
+def _run(root: Any, node: Any, values: dict[Any, Any], device: str) -> Any:
     """On "meta" nothing is computed or stored. On "cpu", zeros stand for every tensor."""
 
     def stand_in(value: Any) -> Any:
@@ -49,12 +53,33 @@ def run(root: Any, node: Any, values: dict[Any, Any], device: str) -> Any:
         return copy.deepcopy(module, tensors).eval()(*args, **kwargs)
 
 
-def real_failure(root: Any, node: Any, values: dict[Any, Any]) -> str | None:
-    """Meta tensors skip a few checks and lack a few operations, so a failure is tried for real."""
-    try:
-        run(root, node, values, "cpu")
-    except MemoryError:
+class Lane:
+    """The traced operations so far, run on meta tensors with one batch size."""
+
+    def __init__(self, root: Any, batch: int) -> None:
+        self._root, self.batch = root, batch
+        self.values: dict[Any, Any] = {}  # by fx node
+
+    def attempt(self, node: Any) -> Any:
+        try:
+            return _run(self._root, node, self.values, "meta")
+        except Exception:
+            return _FAILED
+
+    def real_failure(self, node: Any) -> str | None:
+        """Meta tensors skip some checks and lack some operations, so it is tried for real."""
+        try:
+            _run(self._root, node, self.values, "cpu")
+        except MemoryError:
+            return None
+        except Exception as error:
+            return str(error).partition("\n")[0] or type(error).__name__
         return None
-    except Exception as error:
-        return str(error).partition("\n")[0] or type(error).__name__
-    return None
+
+    def require_success(self, node: Any, value: Any) -> None:
+        if value is not _FAILED:
+            return
+        if cause := self.real_failure(node):
+            how = f"on a batch of {self.batch}, in a way that is not modelled"
+            raise Unsupported(f"fails in PyTorch {how}: {clip(cause, 200)}")
+        raise Unsupported("cannot be followed without real data")

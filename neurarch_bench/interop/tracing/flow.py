@@ -79,3 +79,21 @@ class Growing:
             tuple(c for c in self.builder.components if c.name in needed),
             tuple(pair for pair in self.builder.connections if pair[1] in needed),
         )
+
+
+class FinalStates:
+    """A recurrent layer's h_n. Its last layer's states are also steps of its output."""
+
+    def __init__(self, output: Flow, directions: int, layers: int) -> None:
+        self._output, self._directions, self._count = output, directions, directions * layers
+
+    def take(self, operation: str, *arguments: Any) -> Flow:
+        whole = (operation, arguments, self._count) == ("squeeze", (0,), 1)
+        if not (whole or (operation == "getitem" and type(arguments[0]) is int)):
+            raise Unsupported("on final states; h[-1] is")
+        if (direction := arguments[0] % self._count - self._count + self._directions) < 0:
+            raise Unsupported("on the final state of an inner layer")
+        step = self._output.then("select", dim=1, index=direction - 1)
+        size = step.shape[1] // self._directions
+        half = {"dim": 1, "start": direction * size, "end": (direction + 1) * size}
+        return step.then("slice", **half) if self._directions > 1 else step

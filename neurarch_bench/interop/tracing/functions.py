@@ -20,6 +20,12 @@ def _same(x: Flow, *unused: Any, **settings: Any) -> Flow:
     return x
 
 
+def _to_float(x: Flow) -> Flow:
+    if x.ids:
+        raise Unsupported("on ids")
+    return x
+
+
 def _activation(type_name: str, x: Flow, *unused: Any, **settings: Any) -> Flow:
     return x.then(type_name)
 
@@ -58,6 +64,14 @@ def _reshape(x: Flow, *sizes: Any) -> Flow:
     batch, *rest = _listed(sizes)
     if batch not in (x.batch, -1):
         raise Unsupported("with a fixed or changed batch size")
+    if (
+        batch == -1
+        and -1 not in rest
+        and 0 < prod(rest) < prod(x.shape)
+        and not prod(x.shape) % prod(rest)
+    ):
+        parts = f"{prod(x.shape):,} values into {prod(x.shape) // prod(rest)} samples"
+        raise Unsupported(f"where it cuts each sample of {parts}, which is probably a mistake")
     return x.then("reshape", shape=[1, *rest])
 
 
@@ -161,7 +175,8 @@ _ACTIVATIONS = "relu leaky_relu silu relu6 elu selu gelu mish softplus hardswish
 
 # By the name of the function or method. An in-place one goes by its plain name.
 RULES: dict[str, Rule] = {
-    **dict.fromkeys(("contiguous", "clone", "detach", "neg", "float"), _same),
+    **dict.fromkeys(("contiguous", "clone", "detach", "neg"), _same),
+    "float": _to_float,
     **{name: partial(_activation, name) for name in (*_ACTIVATIONS.split(), "tanh", "sigmoid")},
     **dict.fromkeys(("dropout", "dropout1d", "dropout2d", "stochastic_depth"), _dropout),
     **{name: partial(_along, name) for name in ("softmax", "log_softmax")},

@@ -17,15 +17,14 @@ from ...common.text import clip, dims, join
 from ...graph import Graph
 from ...layers.base import MAX_RANK
 from ..inputs import InputSpec
-from .execution import attribute, real_failure, run
-from .flow import Broken, Flow, Growing
+from .execution import Lane, attribute
+from .flow import Broken, FinalStates, Flow, Growing
 from .functions import RULES
 from .modules import describe
 from .tracer import record
 
 _LIBRARIES = ("torch", "torchvision", "_operator", "builtins", "math")
 _ABOUT_A_TENSOR = ("size", "dim", "numel", "getattr")
-_FAILED = object()
 
 
 def import_module(module: Any, inputs: Sequence[InputSpec]) -> tuple[Graph, list[str]]:
@@ -35,6 +34,8 @@ def import_module(module: Any, inputs: Sequence[InputSpec]) -> tuple[Graph, list
         raise BenchError(f"an input has 2 to {MAX_RANK} positive sizes, the batch first")
     if any(map(torch.nn.parameter.is_lazy, module.parameters())):
         raise Unsupported("it has lazy layers, whose sizes are unknown until it has run")
+    if module._forward_pre_hooks or module._forward_hooks:
+        raise Unsupported("it has forward hooks, which torch.fx does not see")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         importer = _Importer(module, inputs)
@@ -66,16 +67,34 @@ def _part(results: Any, key: Any, used: bool) -> Any:
     if known and (results[key] or not used):
         return results[key]
     if used:
-        raise Unsupported("on that part of the result")
+        raise Unsupported("on cell states, attention weights or indices")
     return None
+
+
+def _acts_in_place(node: Any) -> bool:
+    return node.op == "call_method" and bool(node.target.endswith("_"))
+
+
+def _compare(ours: Any, value: Any, batch: int) -> None:
+    for flow, tensor in zip(_leaves(ours), _leaves(value)):
+        if isinstance(flow, Flow):
+            found = tuple(getattr(tensor, "shape", ()))
+            alike = isinstance(ours, Flow) == torch.is_tensor(value)
+            if not alike or found != (batch, *flow.shape[1:]):
+                raise Unsupported(
+                    f"gives {dims(found)} on a batch of {batch}, which is not modelled"
+                )
 
 
 class _Importer:
     def __init__(self, module: Any, inputs: Sequence[InputSpec]) -> None:
         self.root, self.traced = record(module, len(inputs))
         self.inputs = list(inputs)
-        self.net = Growing(max([2, *(x.shape[0] for x in inputs)]))
-        self.values: dict[Any, Any] = {}  # PyTorch's, by fx node
+        # A batch of 1 hides some faults and causes others, so beside it a batch of 2 is tried.
+        stated = max([1, *(x.shape[0] for x in inputs)])
+        self.lanes = [Lane(self.root, batch) for batch in dict.fromkeys((max(2, stated), stated))]
+        self.net = Growing(self.lanes[0].batch)
+        self.values = self.lanes[0].values
         self.flows: dict[Any, Any] = {}  # ours, for what comes from an input
         self.owners: dict[int, str] = {}  # of each weight that is counted
         self.notes: list[str] = []
@@ -129,42 +148,24 @@ class _Importer:
             attribute(self.root, node.target), torch.nn.Parameter
         ):
             raise Unsupported("is a parameter outside any layer, which is not modelled")
+        results = [lane.attempt(node) for lane in self.lanes]
         try:
-            value = run(self.root, node, self.values, "meta")
-        except Exception:
-            value = _FAILED
-        try:
-            ours = self._convert(node, value)
+            ours = self._convert(node, results[0])
         except Broken as fault:
-            if real_failure(self.root, node, self.values):
+            if all(lane.real_failure(node) for lane in self.lanes):
                 raise
             raise Unsupported(f"is not modelled {fault}") from None
         except Unsupported as reason:
-            self._refuse_if_failed(node, value)
+            self.lanes[0].require_success(node, results[0])
             raise Unsupported(f"is not modelled {reason}".strip()) from None
-        self._refuse_if_failed(node, value)
-        self._compare(ours, value)
-        self.values[node] = value
+        for lane, value in zip(self.lanes, results):
+            lane.require_success(node, value)
+            _compare(ours, value, lane.batch)
+            lane.values[node] = value
         if ours is not None:
             self.flows[node] = ours
-
-    def _refuse_if_failed(self, node: Any, value: Any) -> None:
-        if value is _FAILED:
-            if cause := real_failure(self.root, node, self.values):
-                raise Unsupported(
-                    f"fails in PyTorch in a way that is not modelled: {clip(cause, 200)}"
-                )
-            raise Unsupported("cannot be followed without real data")
-
-    def _compare(self, ours: Any, value: Any) -> None:
-        for flow, tensor in zip(_leaves(ours), _leaves(value)):
-            if isinstance(flow, Flow):
-                found = tuple(getattr(tensor, "shape", ()))
-                if isinstance(ours, Flow) != torch.is_tensor(value) or found != (
-                    self.net.batch,
-                    *flow.shape[1:],
-                ):
-                    raise Unsupported(f"gives {dims(found)}, which is not modelled")
+        if _acts_in_place(node) and isinstance(ours, Flow):
+            self.flows[node.args[0]] = ours
 
     def _take_input(self, node: Any) -> None:
         if not self.inputs:
@@ -173,7 +174,8 @@ class _Importer:
         dtype = dtype or ("int" if self._feeds_a_table(node) else "float")
         self.flows[node] = self.net.source(shape, dtype)
         kind = torch.long if dtype == "int" else self.dtype
-        self.values[node] = torch.empty((self.net.batch, *shape[1:]), dtype=kind, device="meta")
+        for lane in self.lanes:
+            lane.values[node] = torch.empty((lane.batch, *shape[1:]), dtype=kind, device="meta")
 
     def _feeds_a_table(self, node: Any) -> bool:
         users = [attribute(self.root, u.target) for u in node.users if u.op == "call_module"]
@@ -187,10 +189,17 @@ class _Importer:
             (node.args, node.kwargs), lambda source: self.flows.get(source, self.values[source])
         )
         if node.op == "call_module":
+            dtypes = {
+                getattr(self.values[source], "dtype", None) for source in node.all_input_nodes
+            }
+            if any(dtype and dtype.is_floating_point for dtype in dtypes - {self.dtype}):
+                raise Unsupported("on floats of another precision than its weights")
             return self._convert_module(attribute(self.root, node.target), args, kwargs)
         name = _operation(node)
         if name in _ABOUT_A_TENSOR and not torch.is_tensor(value):
             return None
+        if args and isinstance(args[0], FinalStates):
+            return args[0].take(name, *args[1:])
         if name in ("getitem", "getattr") and not isinstance(args[0], Flow):
             return _part(args[0], args[1], used=bool(node.users))
         library = (getattr(node.target, "__module__", None) or "torch").partition(".")[0]
@@ -219,7 +228,10 @@ class _Importer:
         if self.net.params[flow.name] != sum(weight.numel() for weight in weights):
             raise Unsupported("with these options")
         self.owners.update((id(weight), flow.name) for weight in weights)
-        return (flow, None) if attends or isinstance(module, torch.nn.RNNBase) else flow
+        if isinstance(module, torch.nn.RNNBase):
+            states = FinalStates(flow, 1 + module.bidirectional, module.num_layers)
+            return flow, (states, None) if isinstance(module, torch.nn.LSTM) else states
+        return (flow, None) if attends else flow
 
     def _is_table(self, name: str | None) -> bool:
         return name is not None and (name, "embedding") in (

@@ -74,6 +74,7 @@ function attempts(board) {
   const list = table("Tasks", [
     { title: "Task", value: (a) => a.taskId, show: opener },
     { title: "Contender", value: (a) => a.contender },
+    ...(board.attempts.some((a) => a.sample) ? [{ title: "Sample", value: (a) => a.sample + 1, class: "number optional" }] : []),
     { title: "Status", value: (a) => a.status, show: (a) => el("span", { class: a.status }, a.status) },
     { title: "Score", value: (a) => a.score, class: "number" },
     { title: "Tokens", value: (a) => a.tokens || null, class: "number optional" },
@@ -134,7 +135,7 @@ function show(board) {
   const family = (e, key) => own(e.families, key) && [e.families[key].passed, e.families[key].total];
   const category = (e, key) => own(e.failureCategories, key) && [e.failureCategories[key], e.total];
   const unranked = board.incomplete.map((run) => el("li", {}, `${run.model} (${run.submitter}), ${run.run}: ${run.reason}`));
-  const facts = `${shown(board.tasks)} tasks · rubric ${board.rubricVersion} · prompt ${board.promptHash.slice(0, 8)}`;
+  const facts = `${shown(board.tasks)} ${board.tasks === 1 ? "task" : "tasks"} · rubric ${board.rubricVersion} · prompt ${board.promptHash.slice(0, 8)}`;
   const stale = board.stale ? " · scores are as stored; prompts and drawings are from the current rubric" : "";
   const sections = [
     el("p", { class: "muted" }, facts + stale),

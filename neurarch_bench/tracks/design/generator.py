@@ -80,7 +80,7 @@ def _family(name: str) -> Family:
     if name not in FAMILIES:
         _look_further()
     if name not in FAMILIES:
-        raise NotAtHand(unknown("family", name, FAMILIES))
+        raise NotAtHand(f"on the design track, {unknown('family', name, FAMILIES)}")
     return FAMILIES[name]
 
 

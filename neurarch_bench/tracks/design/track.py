@@ -62,7 +62,7 @@ class DesignTrack(Track[Task]):
                 return address.task()
         by_id = {task.id: task for task in curated_tasks()}
         if task_id not in by_id:
-            raise BenchError(unknown("task id", task_id, by_id))
+            raise BenchError(f"on the design track, {unknown('task id', task_id, by_id)}")
         return by_id[task_id]
 
     def messages(self, task: Task) -> list[Message]:

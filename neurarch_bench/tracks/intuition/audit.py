@@ -61,10 +61,10 @@ def _set_faults(name: str, questions: Sequence[Question]) -> Iterator[str]:
 
 def retrain(bank: Bank, count: int) -> Iterator[tuple[Question, bool]]:
     """A fixed random sample, on ten seeds that minting never used: does each keep its winner?"""
-    from .training import test_losses
+    from .training import train
 
     questions = bank.of_set(TEST) or bank.questions
     for question in Rng(f"audit/{bank.seed}").sample(questions, min(count, len(questions))):
-        sums = [sum(test_losses(question.setup, r, AUDIT_SEEDS)) for r in question.choices]
+        sums = [sum(train(question.setup, r, AUDIT_SEEDS)) for r in question.choices]
         ours = sums.pop(question.answer)
         yield question, isfinite(ours) and not any(rival <= ours for rival in sums)

@@ -50,7 +50,7 @@ class Bank(NamedTuple):
         ]
         head = {"bankVersion": BANK_VERSION, "seed": self.seed, "torch": self.torch}
         body = {"questions": questions, "datasets": datasets}
-        return {**head, "trainingSeeds": str(list(SEEDS)), "hash": _hash(body), **body}
+        return {**head, "trainingSeeds": list(SEEDS), "hash": _hash(body), **body}
 
 
 def _hash(raw: dict[str, Any]) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import fsum
-from typing import Any
 
+from ...common.groups import group_by
 from ...common.rng import Rng
 from ...common.table import Cell, Table, percent, percent_range
 from ..base import UNREADABLE, Json
@@ -19,20 +19,13 @@ def _facts(row: Json) -> Json:
     return facts
 
 
-def _grouped(rows: Sequence[Json], key: Callable[[Json], Any]) -> dict[Any, list[Json]]:
-    groups: dict[Any, list[Json]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups
-
-
 def _share(flags: Sequence[float]) -> float | None:
     return round(fsum(flags) / len(flags), 4) if flags else None
 
 
 def _accuracy(rows: Sequence[Json]) -> Json:
     """The interval resamples whole datasets, since questions on one dataset go together."""
-    groups = sorted(_grouped(rows, lambda row: _facts(row)["dataset"]).items())
+    groups = sorted(group_by(rows, lambda row: _facts(row)["dataset"]).items())
     cells = [(sum(row["pass"] for row in own), len(own)) for _, own in groups]
     rng, rates = Rng("bootstrap"), []
     for _ in range(_RESAMPLES):
@@ -47,7 +40,7 @@ def _accuracy(rows: Sequence[Json]) -> Json:
 
 
 def _pairs(rows: Sequence[Json]) -> Json:
-    halves = _grouped(rows, lambda row: (row["taskId"][:-1], row["sample"])).values()
+    halves = group_by(rows, lambda row: (row["taskId"][:-1], row["sample"])).values()
     pairs = [pair for pair in halves if len(pair) == 2]
     figures = {}
     for name, flips in (("stays", False), ("flips", True)):
@@ -73,7 +66,7 @@ def fit_known_share(accuracy: dict[int, float]) -> tuple[float, float | None]:
 
 
 def measure(rows: Sequence[Json]) -> Json:
-    by_kind = _grouped(rows, lambda row: row["family"])
+    by_kind = group_by(rows, lambda row: row["family"])
     measures: Json = {
         "chance": _share([1 / _facts(row)["choices"] for row in rows]),
         "formatFailures": sum(UNREADABLE in row["failureCategories"] for row in rows),
@@ -82,7 +75,7 @@ def measure(rows: Sequence[Json]) -> Json:
     }
     if paired := [row for row in rows if "flips" in _facts(row)]:
         measures["pairs"] = _pairs(paired)
-    if len(by_count := _grouped(rows, lambda row: _facts(row)["choices"])) > 1:
+    if len(by_count := group_by(rows, lambda row: _facts(row)["choices"])) > 1:
         rates = {k: _share([r["pass"] for r in own]) or 0 for k, own in sorted(by_count.items())}
         a, r_squared = fit_known_share(rates)
         accuracy = {str(k): rate for k, rate in rates.items()}

@@ -27,14 +27,14 @@ def draw_pools(rng: Rng, kind: str, recipes: int, twins: bool) -> list[Pool]:
 
 def train_pools(pools: list[Pool]) -> list[list[Losses]]:
     """Each recipe's losses, to four digits. It gives up where nothing learns."""
-    from .training import test_losses
+    from .training import train
 
     results: list[list[Losses]] = [[[] for _ in pool.recipes] for pool in pools]
     for pool, losses in zip(pools, results):
         for index, recipe in enumerate(pool.recipes):
             if index == _PATIENCE[pool.kind] and not any(learns(pool.setup, x) for x in losses):
                 return results
-            measured = test_losses(pool.setup, recipe, SEEDS)
+            measured = train(pool.setup, recipe, SEEDS)
             if all(map(math.isfinite, measured)):
                 losses[index] = [float(f"{loss:.4g}") for loss in measured]
     return results

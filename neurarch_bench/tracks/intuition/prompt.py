@@ -32,10 +32,9 @@ for seed in range(10):
         optimizer.step()
     test_losses.append(criterion(model(x_test), y_test).item())"""
 
-# The word, a colon and one letter, in any Markdown dress, with nothing else after it on the line.
-_ANSWER = re.compile(
-    r"\banswer[*_` ]{0,4}:[\s*_`(\[<$]{0,8}([A-J])[*_`)\]>$. \t\r]{0,12}$", re.I | re.M
-)
+# In any Markdown dress. A remark may follow in brackets, or after a dash or a full stop.
+_ANSWER = re.compile(r"\banswer[*_` ]{0,4}:[\s*_`(\[<$]{0,8}(.{0,8})", re.I)
+_LETTER = re.compile(r"([A-J])[*_`)\]>$ \t\r]*(?:$|[.(\u2013\u2014-])", re.I | re.A)
 
 
 def _code(source: str) -> str:
@@ -72,6 +71,6 @@ def messages(
 
 def read_answer(reply: str, choices: int) -> int | None:
     """The last answer line counts."""
-    found = _ANSWER.findall(after_thinking(reply))
-    picked = LETTERS.find(found[-1].upper()) if found else choices
+    last = "".join(_ANSWER.findall(after_thinking(reply))[-1:])
+    picked = LETTERS.index(found[1].upper()) if (found := _LETTER.match(last)) else choices
     return picked if picked < choices else None

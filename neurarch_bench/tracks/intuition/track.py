@@ -12,7 +12,7 @@ from ...common.table import Table
 from ...common.text import unknown
 from ..base import UNREADABLE, Failure, Grade, Json, Split, Track
 from . import measures, prompt
-from .bank import DEMONSTRATIONS, SETS, TEST, Bank, read_bank, shipped_bank
+from .bank import DEMONSTRATIONS, LEARNING, SETS, TEST, Bank, read_bank, shipped_bank
 from .policies import policies
 from .questions import LETTERS, Question, parse_question
 from .recipes import KINDS
@@ -44,6 +44,7 @@ def _shipped_by_id() -> dict[str, Question]:
 class IntuitionTrack(Track[Question]):
     name = "intuition"
     generates = False
+    training_tiers = (LEARNING,)
     one_turn = True
     answer_key = "answer"
 

@@ -68,7 +68,7 @@ def _forward(model: Model, weights: Sequence[Any], x: Any) -> Any:
     return linear(x)
 
 
-def test_losses(setup: Setup, recipe: Recipe, seeds: Sequence[int]) -> list[float]:
+def train(setup: Setup, recipe: Recipe, seeds: Sequence[int]) -> list[float]:
     torch.set_num_threads(1)  # so that a result does not depend on the machine's cores
     data, model = _data(setup), recipe.model
     initial = _initial_weights(model, setup, seeds)

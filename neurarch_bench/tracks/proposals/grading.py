@@ -25,8 +25,9 @@ _MOST_NAMED = 3  # blockers of one graph, in a failure
 
 def grade_reply(task: Sentence, reply: str) -> Grade:
     # The list is entered and not read whole, so that one broken graph does not lose the others.
-    text = re.split(r"""\bgraphs["'\u201d]?\s*:\s*\[""", after_thinking(reply), flags=re.I)[-1]
-    found = list(islice(objects_with("components", text), task.graphs))
+    lists = re.split(r"""\bgraphs["'\u201d]?\s*:\s*\[""", after_thinking(reply), flags=re.I)
+    in_each = (list(islice(objects_with("components", text), task.graphs)) for text in lists[::-1])
+    found = next(filter(None, in_each), [])
     failures: list[Failure] = []
     if found and isinstance(found[-1], Unreadable) and found[-1].ended:
         failures.append(Failure(CUT_OFF, f"The reply ends in the middle of graph {len(found)}."))

@@ -42,7 +42,9 @@ def read_sentences(path: str) -> list[Sentence]:
     name, suffix = os.path.splitext(os.path.basename(path))
     if suffix.lower() != ".txt":
         return read_task_file(path, parse_sentence)
-    if not (lines := [line.strip() for line in read_text(path).split("\n") if line.strip()]):
+    if not (
+        lines := [" ".join(line.split()) for line in read_text(path).split("\n") if line.strip()]
+    ):
         raise BenchError(f"{label(path)} holds no sentences")
     return [Sentence(id=f"{name}-{n}", family=name, sentence=s) for n, s in enumerate(lines, 1)]
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
+from ...common.groups import group_by
 from ...common.table import Cell, Table, percent, percent_range
 from ...economics.training import assumptions, show_dollars
 from ..base import Json
@@ -15,9 +16,7 @@ from .sentences import curated_sentences
 
 
 def measure(rows: Sequence[Json]) -> Json:
-    sets: dict[str, list[Json]] = {}
-    for row in rows:
-        sets.setdefault(row["family"], []).append(row)
+    sets = group_by(rows, lambda row: row["family"])
     return {name: _measure_set(own) for name, own in sets.items()}
 
 

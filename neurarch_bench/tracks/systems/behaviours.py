@@ -190,6 +190,7 @@ class Split(Router):
             self._total += weight
 
     def offer(self, packet: Packet, route: int) -> int:
+        self.world.steps_left -= len(self.edges) - 1  # it weighs every edge, whichever it takes
         credit = self._credit = [c + w for c, w in zip(self._credit, self._weights)]
         first = credit.index(max(credit))
         credit[first] -= self._total

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,11 +10,13 @@ from ...common import values
 from ...common.errors import BenchError
 from ...common.record import Problem as Slip
 from ...common.record import Record, field
-from ...common.text import clip, fold, quote, unknown
+from ...common.text import clip, fold, join, quote, suggest, unknown
 from .behaviours import MODES, Condition, Mode, Passthrough, Split
 from .problem import Problem
 
 MAX_COMPONENTS, MAX_CONNECTIONS, MAX_UNITS = 100, 400, 16
+
+_NEVER_READ = ("label", "description", "cost", "mode")
 
 R = TypeVar("R", bound=Record)
 
@@ -68,13 +71,17 @@ def _entries(raw: Any, key: str, kind: type[R], least: int, most: int) -> list[R
     return [_read(kind, entry, f"{key}[{index}]") for index, entry in enumerate(entries)]
 
 
+def _mode_name(behavior: dict[str, Any]) -> str:
+    name = values.lookup(behavior, "mode") or Passthrough.name
+    return fold(name).replace("-", "") if isinstance(name, str) else quote(name)
+
+
 def _mode(component: _Component, edges: int) -> Mode:
     raw, place = component.behavior or {}, clip(component.id)
     raw = {"mode": raw} if isinstance(raw, str) else raw
-    name = (values.lookup(raw, "mode") or Passthrough.name) if isinstance(raw, dict) else None
-    if not isinstance(name, str):
+    if not isinstance(raw, dict):
         raise BenchError(f'{place}: behavior must be an object such as {{"mode": "queue"}}')
-    if (kind := MODES.get(fold(name).replace("-", ""))) is None:
+    if (kind := MODES.get(name := _mode_name(raw))) is None:
         raise BenchError(f"{place}: {unknown('mode', name, MODES)}")
     mode = _read(kind, raw, place)
     if isinstance(mode, Condition) and edges != 2:
@@ -105,6 +112,20 @@ def _stages(components: list[_Component], problem: Problem) -> dict[str, int]:
         free = [c.id for c in components if fold(c.type) == stage.type and c.id not in bound]
         bound |= dict.fromkeys(free[:1], index)
     return bound
+
+
+def ignored_keys(raw: Any) -> Iterator[str]:
+    """Of a canvas that can be read: keys that may be misspelt, and that change nothing."""
+    for entry in values.lookup(raw, "components"):
+        component = _read(_Component, entry, "")
+        owners: list[tuple[type[Record], Any]] = [(_Component, entry)]
+        if isinstance(behavior := component.behavior, dict):
+            owners.append((MODES[_mode_name(behavior)], behavior))
+        for kind, fields in owners:
+            for key in fields:
+                if not kind.field_named(key) and fold(key) not in _NEVER_READ:
+                    hint = suggest(key, kind.fields, f"it takes {join(kind.fields) or 'none'}")
+                    yield f"{clip(component.id)}: {quote(key)} is ignored{hint}"
 
 
 def read_canvas(raw: Any, problem: Problem) -> Canvas:

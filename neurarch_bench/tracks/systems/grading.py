@@ -60,7 +60,7 @@ def _rule_breaches(
     for mode in problem.required_behaviors:
         if max(m.uses(mode) for m in metrics) < LEAST_CARRIED:
             message = f"In no scenario do {LEAST_CARRIED:.0%} of delivered requests pass a {mode}."
-            yield Breach("missing-behaviour", mode, message)
+            yield Breach("missing-behavior", mode, message)
 
 
 def _score(problem: Problem, outcome: Outcome) -> int:
@@ -70,7 +70,7 @@ def _score(problem: Problem, outcome: Outcome) -> int:
     ]
     score = 50 * (fsum(qualities) / len(qualities) + min(qualities))
     broken = sum(
-        b.category in ("too-many-components", "missing-behaviour") for b in outcome.breaches
+        b.category in ("too-many-components", "missing-behavior") for b in outcome.breaches
     )
     thrift = min(1, problem.monthly_cost_usd / max(1, outcome.cost))
     return round(score * thrift * thrift * _PER_BROKEN_RULE**broken)
@@ -85,7 +85,7 @@ def grade_canvas(problem: Problem, raw: Any) -> Grade:
         canvas = read_canvas(raw, problem)
         results = list(simulate(problem, canvas))
     except BenchError as error:
-        return _unscored("invalid-canvas", f"The canvas is invalid: {error}.")
+        return _unscored("invalid-canvas", f"The canvas is invalid: {error}")
     except Runaway:
         return _unscored(
             "runaway", f"A run took over {MAX_STEPS:,} offers: copies or retries multiply."
@@ -106,7 +106,7 @@ def grade_canvas(problem: Problem, raw: Any) -> Grade:
 def grade_reply(problem: Problem, reply: str) -> Grade:
     """The last canvas counts. If that one is broken, an earlier draft does not stand in."""
     last = None
-    for last in objects_with("components", after_thinking(reply)):  # noqa: B007
+    for last in objects_with("components", after_thinking(reply), "connections"):  # noqa: B007
         pass
     if last is None:
         return _unscored(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import fsum
 
+from ...common.groups import group_by
 from ...common.table import Cell, Table
 from ..base import Json
 
@@ -36,9 +37,7 @@ def _revisions(rows: Sequence[Json]) -> Json:
 
 
 def measure(rows: Sequence[Json]) -> Json:
-    classes: dict[str, list[Json]] = {}
-    for row in rows:
-        classes.setdefault(row["family"], []).append(row)
+    classes = group_by(rows, lambda row: row["family"])
     by_class = {
         name: {
             "score": _mean([r["score"] for r in own]),

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import Any
 
 from ...common import values
 from ...common.errors import BenchError
-from ...common.record import Problem as Slip
-from ...common.record import Record, field
+from ...common.record import Record, field, records_of
 from ...common.text import quote, unknown
 from .behaviours import MODES, between
 
@@ -17,18 +16,6 @@ CLIENTS = 200
 TYPES = ("person", "step", "storage", "decision", "trigger", "tool", "channel")
 KINDS = ("baseline", "spike", "outage", "noisy", "duplicates", "attacker")
 _MOST_ARRIVALS = 20_000  # in one run
-
-R = TypeVar("R", bound=Record)
-
-
-def _records(kind: type[R], most: int) -> values.Reader[tuple[R, ...]]:
-    def read(raw: Any) -> R:
-        slips: list[Slip] = []
-        if (record := kind.read(values.mapping(raw), slips)) is None or slips:
-            raise values.Invalid(f"well formed ({slips[0].message})")
-        return record
-
-    return values.list_of(read, most=most)
 
 
 class Stage(Record):
@@ -56,12 +43,12 @@ class Problem(Record):
     id: str = field(values.name)
     family: str = field(values.name, "own")  # the class
     spec: str = field(values.text)
-    stages: tuple[Stage, ...] = field(_records(Stage, 12))
+    stages: tuple[Stage, ...] = field(records_of(Stage, 12))
     rate: float = field(between(0.5, 50))  # requests a tick
     deadline: float = field(between(0.1, 200))
     urgent_share: float = field(values.probability, 0.0)
     urgent_deadline: float | None = field(between(0.1, 200), None)
-    scenarios: tuple[Scenario, ...] = field(_records(Scenario, len(KINDS)))
+    scenarios: tuple[Scenario, ...] = field(records_of(Scenario, len(KINDS)))
     monthly_cost_usd: int = field(values.size)
     max_components: int = field(values.size)
     required_behaviors: tuple[str, ...] = field(values.list_of(values.one_of(*MODES), 0), ())
@@ -95,4 +82,4 @@ def parse_problem(raw: Any, place: str) -> Problem:
             raise BenchError(
                 f"{place}: {s.kind} has over {_MOST_ARRIVALS:,} arrivals; lower the rate"
             )
-    return problem.changed(family=problem.family)
+    return problem.changed(family=problem.family)  # a result file needs it written out

@@ -35,7 +35,8 @@ of the form:
 "connections": [{{"from": "line", "to": "desk"}}]}}
 - role is a stage's name, or is left out. units is 1 to {MAX_UNITS}, and 1 by default. behavior \
 holds the mode, passthrough by default, and its parameters. type ({join(TYPES, "or")}) is only a \
-label. A cost or a capacity that you declare is ignored.
+label; but if no component has a role, each stage takes the first free one of its type. \
+A cost or a capacity that you declare is ignored.
 - Ids are unique, and there are no cycles. A component's out-edges are in the order of \
 connections. If it has several, and is no split, condition or replicate, it ends in a free split \
 with equal weights. A canvas holds at most {MAX_COMPONENTS} components and \
@@ -78,7 +79,7 @@ Each scenario is run by itself, {len(GRADED)} times, and its legitimate requests
 arrival time.
 - errors: repeat commits of a request, plus commits of attack requests, over the number of \
 legitimate requests.
-A run of over {MAX_STEPS:,} offers fails."""
+A run of over {MAX_STEPS:,} offers fails; a split counts one for each of its edges."""
 
 
 def _stage(stage: Stage) -> str:
@@ -138,7 +139,7 @@ def feedback(problem: Problem, grade: Grade) -> str:
     ending = "Reply with the whole canvas again."
     outcome: Outcome | None = grade.state
     if outcome is None:
-        return f"{' '.join(failure.message for failure in grade.failures)} {ending}"
+        return f"{' '.join(failure.message for failure in grade.failures)}\n{ending}"
     try:
         observed = {s.kind: m for s, m in simulate(problem, outcome.canvas, FOR_FEEDBACK)}
     except Runaway:

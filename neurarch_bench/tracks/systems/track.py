@@ -20,6 +20,7 @@ from .problem import Problem, parse_problem
 
 class SystemsTrack(Track[Problem]):
     name = "systems"
+    most_listed = 50  # each is simulated as it is made
 
     def select(self, split: Split) -> Sequence[Problem]:
         if split.tasks_file:

@@ -69,15 +69,5 @@ def parse_requirement(raw: object, place: str) -> Requirement:
     raise BenchError(f"{place}: {unknown('requirement', spelling, REQUIREMENTS)}")
 
 
-def records_of(kind: type[R]) -> values.Reader[tuple[R, ...]]:
-    def read(raw: Any) -> R:
-        try:
-            return kind.parse(values.mapping(raw), "in one")
-        except BenchError as error:
-            raise values.Invalid(f"valid ({error})") from None
-
-    return values.list_of(read)
-
-
 def named(names: Iterable[str], conjunction: str = "and", limit: int | None = None) -> str:
     return join((f"`{clip(name)}`" for name in names), conjunction, limit)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ....common import values
-from ....common.record import Record, field
+from ....common.record import Record, field, records_of
 from ....common.text import dims, join
 from ....layers import Shape
 from ....layers.dense import Embedding
@@ -13,7 +13,7 @@ from ....layers.terminals import read_batched_shape
 from ....verifier import Node
 from ...base import Failure
 from ..design import Design
-from .base import Requirement, named, records_of
+from .base import Requirement, named
 
 
 class Port(Record):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ....common import values
-from ....common.record import Record, field
+from ....common.record import Record, field, records_of
 from ....common.text import plural
 from ....layers.roles import ROLES
 from ....verifier import Node
 from ...base import Failure
 from ..design import Design
-from .base import Bounded, Requirement, named, read_role, records_of
+from .base import Bounded, Requirement, named, read_role
 
 
 class Stage(Record):
