@@ -23,6 +23,8 @@ def printable(text: str) -> str:
 
 
 def clip(text: str, limit: int = 80) -> str:
+    if len(text) <= limit and text.isprintable():
+        return text
     return printable(text if len(text) <= limit else text[: limit - 3] + "...")
 
 

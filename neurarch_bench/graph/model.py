@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ..common import values
@@ -11,6 +14,7 @@ from ..common.values import lookup
 
 MAX_COMPONENTS = 200_000
 MAX_CONNECTIONS = 1_000_000
+_ENDS = itemgetter("from", "to")
 
 
 class Component(NamedTuple):
@@ -49,10 +53,7 @@ class Graph(NamedTuple):
                 for position, entry in enumerate(_entries(raw, "components", MAX_COMPONENTS))
             ]
         )
-        connections = [
-            _connection(entry, position)
-            for position, entry in enumerate(_entries(raw, "connections", MAX_CONNECTIONS))
-        ]
+        connections = _connections(_entries(raw, "connections", MAX_CONNECTIONS))
         if name_of_id:
             connections = [(name_of_id.get(a, a), name_of_id.get(b, b)) for a, b in connections]
         name = lookup(raw, "name")
@@ -112,6 +113,16 @@ def _component(raw: object, position: int, name_of_id: dict[str, str]) -> Compon
     if params is not None and not isinstance(params, dict):
         raise GraphError(f"{place}.params must be an object, not {quote(params)}")
     return Component(name, kind, params or {})
+
+
+def _connections(entries: Sequence[Any]) -> list[tuple[str, str]]:
+    try:
+        pairs = list(map(_ENDS, entries))
+        if set(map(type, chain.from_iterable(pairs))) <= {str}:
+            return pairs  # the usual spelling throughout
+    except (KeyError, TypeError):
+        pass
+    return [_connection(entry, position) for position, entry in enumerate(entries)]
 
 
 def _connection(raw: object, position: int) -> tuple[str, str]:

@@ -124,7 +124,9 @@ class Wiring:
         if Output not in kinds and not any(n.kind is None and not n.consumers for n in self.order):
             self._report(rules.NO_OUTPUT, None, "the graph has no output; add one at the end")
         for node in self.declared:
-            if node.kind is None:
+            if node.kind is None or (
+                node.consumers and len(node.inputs) == node.kind.takes.min_count
+            ):
                 continue
             ends = not node.consumers and node.kind is not Output and node not in self._may_end
             takes = node.kind.takes

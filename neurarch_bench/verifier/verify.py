@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from ..common.record import Problem
 from ..common.text import clip, quote, suggest
 from ..graph import Graph
-from ..layers import rules, type_spellings
+from ..layers import KINDS, Layer, rules, type_spellings
 from ..layers.dense import Embedding, Linear
 from .report import Finding, Node, Report, finding
 from .shapes import ShapePass
@@ -20,6 +20,8 @@ _RULE_OF_PROBLEM = {
     "ignored": rules.IGNORED_PARAM,
 }
 _MOST_SUGGESTIONS = 50
+# A layer never changes, so one of each kind that takes no parameters serves every graph.
+_PLAIN: dict[object, Layer] = {kind: kind() for kind in KINDS.values() if not kind.fields}
 
 
 def verify(graph: Graph | dict[str, Any]) -> Report:
@@ -31,11 +33,14 @@ def verify(graph: Graph | dict[str, Any]) -> Report:
         graph = Graph.from_json(graph)
     findings: list[Finding] = []
     wiring = Wiring(graph, findings)
-    for node, component in zip(wiring.declared, graph.components):
-        _build(node, component.params, findings)
+    for node, (_, _, params) in zip(wiring.declared, graph.components):
+        if not params and (layer := _PLAIN.get(node.kind)):
+            node.layer, node.built = layer, True
+        else:
+            _build(node, params, findings)
     for node in wiring.declared:
-        if node.built and type(node.layer) is Linear and node.layer.tied_to:
-            _check_tie(node, node.layer, wiring.by_name, findings)
+        if node.kind is Linear and node.built and (linear := cast(Linear, node.layer)).tied_to:
+            _check_tie(node, linear, wiring.by_name, findings)
     shapes = ShapePass(findings)
     shapes.run(wiring.order, wiring.unsure)
     if len(findings) > 1:
