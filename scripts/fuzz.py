@@ -74,6 +74,7 @@ if __name__ == "__main__":
         tokens = {*kinds, *(key for kind in kinds.values() for key in kind.fields)}
         tokens |= {"null", "true", "[]", "{}", "-1", "1e308", "9223372036854775807", "<think>"}
         words.write_text("".join(f'"{token}"\n' for token in sorted(tokens)))
-        flags = [f"-dict={words}", "-timeout=10", "-max_len=8000", *sys.argv[2:]]
+        longest = 800 if target is replies else 8000  # the loose reader is slow when instrumented
+        flags = [f"-dict={words}", "-timeout=10", f"-max_len={longest}", *sys.argv[2:]]
         atheris.Setup([sys.argv[0], *flags, str(corpus)], target)
         atheris.Fuzz()

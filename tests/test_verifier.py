@@ -8,8 +8,10 @@ from support.helpers import cases, chain, conv, linear
 from support.strategies import graph_like, json_values
 
 from neurarch_bench import Graph, GraphError, verify
+from neurarch_bench.common.rng import Rng
 from neurarch_bench.interop.check import Options, check
 from neurarch_bench.interop.torch_export import export_source
+from neurarch_bench.layers import KINDS
 from neurarch_bench.layers.rules import RULES
 
 CASES = cases("graphs.jsonl.gz")
@@ -213,3 +215,15 @@ def test_a_block_with_half_an_option_is_blocked_wherever_it_stands(half):
         answer, _ = check(chain([1, 8, 64], *before, block).to_json(), "graph", Options(samples=9))
         assert answer["findings"][-1]["rule"] == "structure-missing-params"
         assert answer["training"]["dollars"] is answer["layers"][-2]["params"] is None
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_no_mix_of_parameters_makes_check_raise(name):
+    rng, keys = Rng(name), list(KINDS[name].fields)
+    for _ in range(40):
+        params = {key: rng.pick(1, 2, 4, 8, 8, 8, 0, -1, [2, 2]) for key in keys if rng.chance(0.8)}
+        before = rng.pick([], [], [("odd", "mystery", {})], [linear("wrong", 3, 8)])
+        graph = chain(
+            [1, *[8] * rng.between(1, 4)], *before, ("it", name, params), linear("end", 8, 2)
+        )
+        assert check(graph.to_json(), "graph", Options(samples=9))[0]["ok"] is not None

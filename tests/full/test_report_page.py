@@ -110,3 +110,16 @@ def test_two_thousand_rows_are_shown_a_page_at_a_time(open_report):
     page.get_by_role("button", name="Next").click()
     expect(page.get_by_role("status")).to_contain_text("100 of 2,000")
     assert page.locator("*").count() < 1500
+
+
+def test_other_tracks_show_their_own_tables_and_drawings(open_report):
+    cli("--track=proposals", "--providers=faulty", "--only=spam", "--samples=2", "--out=p.json")
+    cli("--track=systems", "--providers=chain", "--only=kiln", "--out=s.json")
+    page = open_report("p.json", "s.json")
+    expect(page.get_by_role("table", name="Graphs that would not run")).to_contain_text("100.0%")
+    page.get_by_role("button", name="spam").first.click()
+    expect(page.locator("dialog .graph")).to_have_count(6)
+    page.keyboard.press("Escape")
+    page.select_option("#board", index=1)
+    page.get_by_role("button", name="kiln").click()
+    expect(page.locator("dialog .plot polyline")).to_have_count(2)
