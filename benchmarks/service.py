@@ -23,8 +23,8 @@ CLIENTS, SECONDS, TASKS = 64, 30, 240
 HEALTH = b"GET /health HTTP/1.1\r\n\r\n"
 
 
-def post(body, length=None):
-    return b"POST /grade HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (length or len(body), body)
+def post(body, length=None, path=b"/grade"):
+    return b"POST %s HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (path, length or len(body), body)
 
 
 def mebibytes(process):
@@ -40,25 +40,28 @@ async def exchange(connection, request):
     return json.loads(await reader.readexactly(int(re.search(rb"Length: (\d+)", head)[1])))
 
 
-async def load(connect, server, tiers):
+async def load(connect, server, batch):
     """A right and a wrong reply to each task, every answer held against the in-process reward."""
-    work = [
-        (post(json.dumps({"taskId": task.id, "reply": reply}).encode()), reward(task.id, reply))
-        for task in generated(TASKS, tiers=tiers)
+    items = [
+        {"taskId": task.id, "reply": reply}
+        for task in generated(TASKS, tiers=("core",))
         for reply in (TRACK.policies()["reference"](task, 0), TRACK.slip(task)[0])
     ]
-    counts, end = Counter(), time.monotonic() + SECONDS
+    work = []
+    for group in (items[start : start + batch] for start in range(0, len(items), batch)):
+        body, path = ({"items": group}, b"/grade/batch") if batch > 1 else (group[0], b"/grade")
+        rewards = [reward(item["taskId"], item["reply"]) for item in group]
+        work.append((post(json.dumps(body).encode(), path=path), rewards))
+    counts, started = Counter(), time.monotonic()
 
     async def client(position):
         connection = await connect()
-        while time.monotonic() < end:
-            request, expected = work[(position := position + 1) % len(work)]
+        while time.monotonic() < started + SECONDS:
+            request, rewards = work[(position := position + 1) % len(work)]
             answer = await exchange(connection, request)
-            same = (answer.get("reward"), answer.get("failures")) == (
-                expected.value,
-                [*expected.failures],
-            )
-            counts["error" if "error" in answer else "right" if same else "wrong"] += 1
+            for got, own in zip(answer.get("results", [answer]), rewards):
+                same = (got.get("reward"), got.get("failures")) == (own.value, [*own.failures])
+                counts["error" if "error" in got else "right" if same else "wrong"] += 1
 
     running = asyncio.gather(*(client(37 * n) for n in range(CLIENTS)))
     await asyncio.sleep(5)
@@ -67,7 +70,7 @@ async def load(connect, server, tiers):
     late = mebibytes(server)
     await running
     print(
-        f"{'+'.join(tiers) or 'all'} tasks: {counts.total() / SECONDS:,.0f} grades a second, "
+        f"{batch} a request: {counts.total() / (time.monotonic() - started):,.0f} grades a second, "
         f"{counts['error']} errors, {counts['wrong']} wrong; {early:.0f} MiB, then {late:.0f}"
     )
 
@@ -113,8 +116,8 @@ async def service():
             return asyncio.open_connection("127.0.0.1", port)
 
         try:
-            for tiers in (("core",), ()):
-                await load(connect, server, tiers)
+            for batch in (1, 16):
+                await load(connect, server, batch)
             await nuisance(connect)
         finally:
             server.terminate()

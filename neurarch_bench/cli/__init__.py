@@ -37,7 +37,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
+    if argv is None and sys.argv[1:2] not in (["serve"], ["mcp"]):  # those keep nothing
         collect_less_often()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a name may not fit the locale's encoding

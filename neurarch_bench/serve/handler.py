@@ -141,10 +141,13 @@ class Handler(BaseHTTPRequestHandler):
             message = unknown("route", path, (HEALTH, *self.server.routes))
             raise HttpError(HTTPStatus.NOT_FOUND, message)
         self._require(route.method)
-        with self.server.graders:
+        self.server.graders.get()
+        try:
             if route.method == "GET":
                 return route.answer(dict(parse_qsl(query)))
             return route.answer(parse_json(decode(body, _BODY), _BODY))
+        finally:
+            self.server.graders.put(None)
 
     def _require(self, method: str) -> None:
         if self.command.replace("HEAD", "GET") != method:

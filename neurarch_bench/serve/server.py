@@ -9,6 +9,7 @@ import socketserver
 import sys
 import threading
 import time
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from ..common.errors import BenchError
@@ -19,7 +20,7 @@ from .handler import Handler, Route
 
 DEFAULT_PORT = 8737
 TOKEN_VARIABLE = "NEURARCH_BENCH_TOKEN"
-_GRADERS = 4  # more would only queue for the interpreter, and /health would queue behind them
+_GRADERS = 2  # more would only queue for the interpreter, and /health would queue behind them
 
 
 class Limits(NamedTuple):
@@ -38,7 +39,9 @@ class Server(socketserver.ThreadingTCPServer):
     def __init__(self, host: str, port: int, token: str | None, limits: Limits) -> None:
         self.token, self.limits = token, limits
         self.episodes = Episodes(limits.episodes)
-        self.graders = threading.BoundedSemaphore(_GRADERS)
+        self.graders: SimpleQueue[None] = SimpleQueue()  # a semaphore, but written in C
+        for _ in range(_GRADERS):
+            self.graders.put(None)
         self.routes: dict[str, Route] = {
             "/tasks": Route("GET", api.list_tasks),
             "/grade": Route("POST", api.grade),
