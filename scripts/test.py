@@ -32,7 +32,8 @@ def main() -> None:
     run("ruff", "format", "--check", ".")
     run("mypy")
     run("lint-imports")
-    run("pytest", "-q", *sys.argv[1:])
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests already share the cores
+    run("pytest", "-q", "--numprocesses=2", "--dist=worksteal", *sys.argv[1:])
 
 
 if __name__ == "__main__":
