@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import HealthCheck, settings
 from support.api_server import ApiServer
@@ -51,3 +53,9 @@ def server(monkeypatch):
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("neurarch_bench.runner.retry.FIRST_BACKOFF", 0.002)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def interruptible():
+    """A background job inherits an ignored SIGINT, and would pass that on to the Ctrl-C tests."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
