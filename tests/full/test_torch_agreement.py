@@ -164,7 +164,19 @@ def with_few_repeats(component):
 
 
 def test_any_name_exports_safely():
-    names = [*dir(torch.nn.Module()), "self", "F", "nn", "torch", "class", "1st", "é", "a b", "a_b"]
+    # Once it has built a model, transformers leaves smart_apply on nn.Module itself.
+    names = [
+        *(n for n in dir(torch.nn.Module()) if n != "smart_apply"),
+        "self",
+        "F",
+        "nn",
+        "torch",
+        "class",
+        "1st",
+        "é",
+        "a b",
+        "a_b",
+    ]
     names += [
         'x"); import os; os._exit(9) #',
         "a\nraise SystemExit",
