@@ -68,14 +68,16 @@ class Problem(NamedTuple):
 class Record:
     fields: ClassVar[dict[str, Field]] = {}
     _by_spelling: ClassVar[dict[str, tuple[Field, Reader[Any]]]]
+    _by_key: ClassVar[dict[str, tuple[str, Reader[Any]]]]  # the attribute, and its reader
     _required: ClassVar[frozenset[str]]
 
     def __init_subclass__(cls) -> None:
         declared = {f.key: f for f in vars(cls).values() if isinstance(f, Field)}
         cls.fields = {**cls.fields, **declared}
-        cls._by_spelling = {}
+        cls._by_spelling, cls._by_key = {}, {}
         for item in cls.fields.values():
             read, default = item.bind(cls)
+            cls._by_key[item.key] = item.attribute, read
             for spelling in (item.key, *item.aliases):
                 cls._by_spelling[spelling] = cls._by_spelling[fold(spelling)] = (item, read)
             if default is not REQUIRED:
@@ -84,7 +86,7 @@ class Record:
 
     def __init__(self, **values: Any) -> None:
         """Build from trusted values that are already in normal form."""
-        self.__dict__.update(values)
+        self.__dict__ = values
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and self.to_json() == other.to_json()
@@ -108,6 +110,22 @@ class Record:
     @classmethod
     def read(cls: type[R], raw: Mapping[str, Any], problems: list[Problem]) -> R | None:
         """Build from untrusted JSON, adding all that is wrong with it to `problems`."""
+        record = cls.__new__(cls)
+        values, by_key = record.__dict__, cls._by_key
+        try:
+            for key, value in raw.items():
+                attribute, read = by_key[key]
+                if value is not None:
+                    values[attribute] = read(value)
+            if values.keys() >= cls._required:
+                return record
+        except (KeyError, Invalid):
+            pass
+        return cls._read_tolerantly(raw, problems)
+
+    @classmethod
+    def _read_tolerantly(cls: type[R], raw: Mapping[str, Any], problems: list[Problem]) -> R | None:
+        """For other spellings, and for mistakes."""
         record = cls.__new__(cls)
         values = record.__dict__
         by_spelling = cls._by_spelling

@@ -134,7 +134,10 @@ def lookup(raw: dict[Any, Any], key: str, *other_spellings: str) -> Any:
     if key in raw:
         return raw[key]
     wanted = (key, *other_spellings)
-    return next((value for k, value in raw.items() if fold(str(k)) in wanted), None)
+    for spelling, value in raw.items():
+        if fold(str(spelling)) in wanted:
+            return value
+    return None
 
 
 def too_deep(value: object) -> bool:

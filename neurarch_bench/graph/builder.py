@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .model import Component, Graph
+from .model import Component, Graph, component_of
 
 
 class Builder:
@@ -20,13 +20,15 @@ class Builder:
 
     def source(self, name: str, type_name: str, **params: Any) -> str:
         """Add a component that nothing feeds."""
-        self.components.append(Component(name, type_name, params))
+        self.components.append(component_of((name, type_name, params)))
         return name
 
     def add(self, name: str, type_name: str, *sources: str, **params: Any) -> str:
-        for source in sources or [self.last]:
+        if not sources:
+            self.connections.append((self.components[-1].name, name))
+        for source in sources:
             self.connections.append((source, name))
-        self.components.append(Component(name, type_name, params))
+        self.components.append(component_of((name, type_name, params)))
         return name
 
     def graph(self) -> Graph:

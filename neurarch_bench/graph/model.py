@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -25,8 +26,18 @@ class Component(NamedTuple):
     params: dict[str, Any]
 
     def to_json(self) -> dict[str, Any]:
-        head = {"name": self.name, "type": self.type}
-        return {**head, "params": self.params} if self.params else head
+        name, kind, params = self
+        return (
+            {"name": name, "type": kind, "params": params}
+            if params
+            else {"name": name, "type": kind}
+        )
+
+
+# As Component._make, in half the time: no Python code runs.
+component_of: Callable[[tuple[str, str, dict[str, Any]]], Component] = partial(
+    tuple.__new__, Component
+)
 
 
 class Graph(NamedTuple):
@@ -47,17 +58,12 @@ class Graph(NamedTuple):
         if "edges" in raw and lookup(raw, "connections") is None:
             raise GraphError('a graph lists its edges under "connections", not "edges"')
         name_of_id: dict[str, str] = {}
-        components = tuple(
-            [
-                _component(entry, position, name_of_id)
-                for position, entry in enumerate(_entries(raw, "components", MAX_COMPONENTS))
-            ]
-        )
+        components = _components(_entries(raw, "components", MAX_COMPONENTS), name_of_id)
         connections = _connections(_entries(raw, "connections", MAX_CONNECTIONS))
         if name_of_id:
             connections = [(name_of_id.get(a, a), name_of_id.get(b, b)) for a, b in connections]
         name = lookup(raw, "name")
-        return cls(components, tuple(connections), name if isinstance(name, str) else "")
+        return cls(tuple(components), tuple(connections), name if isinstance(name, str) else "")
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -86,19 +92,26 @@ def _name(value: object, place: str) -> str:
         raise GraphError(f"{place} is {found} but must be {wanted}") from None
 
 
+def _components(entries: Sequence[Any], name_of_id: dict[str, str]) -> list[Component]:
+    components: list[Component] = []
+    for raw in entries:
+        if type(raw) is dict:
+            name, kind, params = raw.get("name"), raw.get("type"), raw.get("params")
+            if (
+                type(name) is str
+                and type(kind) is str
+                and 0 < len(name) <= values.MAX_NAME_LENGTH
+                and len(raw) == (3 if type(params) is dict else 2)
+            ):  # the usual spelling and nothing else
+                components.append(component_of((name, kind, params or {})))
+                continue
+        components.append(_component(raw, len(components), name_of_id))
+    return components
+
+
 def _component(raw: object, position: int, name_of_id: dict[str, str]) -> Component:
     if not isinstance(raw, dict):
         raise GraphError(f"components[{position}] must be an object, not {quote(raw)}")
-    name, kind, params = raw.get("name"), raw.get("type"), raw.get("params")
-    if (
-        type(name) is str
-        and type(kind) is str
-        and 0 < len(name) <= values.MAX_NAME_LENGTH
-        and len(raw) == (3 if type(params) is dict else 2)
-    ):
-        # The usual spelling and nothing else, built without a call to the Python constructor.
-        return tuple.__new__(Component, (name, kind, params or {}))
-
     place = f"components[{position}]"
     name, identifier = lookup(raw, "name"), lookup(raw, "id")
     name = _name(identifier if name in (None, "") else name, f"{place}.name")

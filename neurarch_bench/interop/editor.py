@@ -16,7 +16,8 @@ from ..layers import Fault, Layer, Shape, kind_named
 from ..layers.base import replaced
 from ..layers.dense import Embedding
 from ..layers.terminals import Input
-from ..verifier import Node
+from ..verifier import Node, consumers_of
+from ..verifier.building import build_nodes
 from ..verifier.shapes import infer
 from ..verifier.structure import Wiring
 
@@ -52,7 +53,10 @@ class Conversion:
         graph = graph._replace(components=tuple(map(self._respell, graph.components)))
         self.graph = self._fold_rotary(graph)
         self._params = {c.name: c.params for c in self.graph.components}
-        self._order = Wiring(self.graph, []).order
+        self._order = Wiring(
+            build_nodes(self.graph.components, []), self.graph.connections, []
+        ).order
+        self._consumers = consumers_of(self._order)
         for node in self._order:
             if node.kind is None or (node.type == "featureInteraction" and len(node.inputs) > 1):
                 several = " of several tensors" * (node.kind is not None)
@@ -125,9 +129,9 @@ class Conversion:
             shape = values.list_of(values.size)(values.lookup(params, "shape"))
         except values.Invalid:
             return  # the verifier says what is wrong with it
-        tables = [self._layer(consumer) for consumer in node.consumers]
+        tables = [self._layer(consumer) for consumer in self._consumers[node]]
         widths = {t.embedding_dim if isinstance(t, Embedding) else None for t in tables}
-        rank = _rank_needed(node)
+        rank = _rank_needed(node, self._consumers)
         read: Shape
         if len(shape) == 3 and shape[0] == 1 and widths == {shape[2]}:
             read, why = shape[:2], "token ids have no width"
@@ -164,16 +168,16 @@ class Conversion:
                 shapes[node] = shape
 
 
-def _rank_needed(node: Node) -> int | None:
+def _rank_needed(node: Node, consumers: dict[Node, list[Node]]) -> int | None:
     """By the first layer on its way that takes only one rank."""
     seen = set()
-    while node.consumers and node not in seen and (kind := node.consumers[0].kind):
+    while consumers[node] and node not in seen and (kind := consumers[node][0].kind):
         if kind.takes.min_rank == kind.takes.max_rank:
             return kind.takes.min_rank
         if not (kind.elementwise or kind.commutative or "Norm" in kind.type_name or kind.width_key):
             break
         seen.add(node)
-        node = node.consumers[0]
+        node = consumers[node][0]
     return None
 
 

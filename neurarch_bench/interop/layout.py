@@ -46,9 +46,9 @@ def lay_out(nodes: Sequence[Node]) -> Layout:
         backward += [(source, node) for source in sources if source not in spots]
         spots[node] = spot = Spot(max((source.row + 1 for source in placed), default=0), node)
         forward += [(source, spot) for source in placed]
-    for node, spot in spots.items():  # an input sits just above its first use
-        if not node.inputs:
-            spot.row = min((spots[c].row - 1 for c in node.consumers if c in spots), default=0)
+    for source, target in sorted(forward, key=lambda edge: -edge[1].row):
+        if source.node and not source.node.inputs:  # an input sits just above its first use
+            source.row = target.row - 1
 
     rows: list[list[Spot]] = [
         [] for _ in range(max((s.row + 1 for s in spots.values()), default=0))

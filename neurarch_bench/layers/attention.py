@@ -62,9 +62,12 @@ class HeadedLayer(Layer):
         return must_divide("numHeads", self.num_heads, "embedDim", self.embed_dim)
 
     def attention(self) -> Attention:
+        return self._equal_heads(causal=False, window=None)
+
+    def _equal_heads(self, causal: bool, window: int | None) -> Attention:
         width, heads = self.embed_dim, self.num_heads
-        head_dim = width // heads
-        return Attention(width, heads, heads, head_dim, head_dim, 2 * width, 4 * width)
+        size = width // heads
+        return Attention(width, heads, heads, size, size, 2 * width, 4 * width, causal, window)
 
     def matmul_params(self) -> int:
         return 4 * self.embed_dim**2
@@ -92,7 +95,7 @@ class MultiHeadAttention(HeadedLayer):
     window_size: int | None = field(values.size, None)
 
     def attention(self) -> Attention:
-        return super().attention()._replace(causal=self.causal, window=self.window_size)
+        return self._equal_heads(self.causal, self.window_size)
 
     def params(self) -> int:
         return self.matmul_params() + 4 * self.embed_dim * self.bias

@@ -29,7 +29,6 @@ class Fault(Exception):
     def __init__(
         self, rule: str, message: str, guesses: Iterable[Shape] = (), wanted: Shape | None = None
     ) -> None:
-        super().__init__(message)
         self.rule, self.message, self.guesses, self.wanted = rule, message, list(guesses), wanted
 
 
@@ -100,6 +99,12 @@ class Layer(Record):
     elementwise: ClassVar[bool] = False  # keeps the shape, whatever its parameters
     commutative: ClassVar[bool] = False
     helpers: ClassVar[tuple[str, ...]] = ()
+    _width_attribute: ClassVar[str] = ""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.width_key:
+            cls._width_attribute = cls.fields[cls.width_key].attribute
 
     def faults(self) -> Iterable[Fault]:
         """What is wrong with the parameters, whatever the input."""
@@ -108,7 +113,7 @@ class Layer(Record):
     def infer(self, inputs: Sequence[Shape]) -> Shape:
         """The output shape for inputs of an accepted number and rank. Raises Fault."""
         x = inputs[0]
-        if self.width_key is not None and x[self.width_axis] != self.declared_width():
+        if (width := self._width_attribute) and x[self.width_axis] != getattr(self, width):
             raise self._width_fault(x)
         return self.shape(x)
 
@@ -169,7 +174,7 @@ class Layer(Record):
         return f"{module}({', '.join(args)})"
 
     def declared_width(self) -> int:
-        width: int = getattr(self, self.fields[self.width_key or ""].attribute)
+        width: int = getattr(self, self._width_attribute)
         return width
 
     def _width_fault(self, x: Shape) -> Fault:
@@ -216,8 +221,8 @@ def variant(base: type[Layer], type_name: str, **attributes: Any) -> None:
 
 
 def kind_named(spelling: str) -> type[Layer] | None:
-    if spelling in _BY_SPELLING:
-        return _BY_SPELLING[spelling]
+    if kind := _BY_SPELLING.get(spelling):
+        return kind
     return _BY_SPELLING.get(fold(spelling)) if len(spelling) <= MAX_NAME_LENGTH else None
 
 
@@ -257,16 +262,16 @@ def per_axis(
 def axis_of(key: str, dim: int, x: Shape, extra: int = 0) -> int:
     """`dim` counted from the front, among the axes of `x` and `extra` new ones."""
     rank = len(x) + extra
+    if dim and -rank < dim < rank:
+        return dim % rank
     choices = f"use 1 to {rank - 1}" if rank > 1 else "only the batch axis is left"
     if not -rank <= dim < rank:
         raise Fault(rules.AXIS, f"{key} is {dim} but its input is {dims(x)}; {choices}")
-    if dim % rank == 0:
-        raise Fault(rules.BATCH_AXIS, f"{key} {dim} is the batch axis of {dims(x)}; {choices}")
-    return dim % rank
+    raise Fault(rules.BATCH_AXIS, f"{key} {dim} is the batch axis of {dims(x)}; {choices}")
 
 
 def replaced(x: Shape, axis: int, *sizes: int) -> Shape:
-    return (*x[:axis], *sizes, *x[axis + 1 :])
+    return x[:axis] + sizes + x[axis + 1 :]
 
 
 def must_divide(key: str, divisor: int, whole_key: str, whole: int) -> list[Fault]:

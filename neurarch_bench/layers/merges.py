@@ -73,11 +73,11 @@ class Concatenate(Layer):
         if len(set(map(len, inputs))) > 1:
             raise _mismatch(inputs, "they need one rank; flatten, pool or unsqueeze one")
         axis = axis_of("dim", self.dim, inputs[0])
-        total = sum(shape[axis] for shape in inputs)
-        outputs = list(dict.fromkeys(replaced(shape, axis, total) for shape in inputs))
-        if len(outputs) > 1:
+        total = sum([shape[axis] for shape in inputs])
+        outputs = [replaced(shape, axis, total) for shape in inputs]
+        if outputs.count(outputs[0]) < len(outputs):
             need = f"they may differ only on axis {axis}; resize one, or change dim"
-            raise _mismatch(inputs, need, outputs)
+            raise _mismatch(inputs, need, list(dict.fromkeys(outputs)))
         return outputs[0]
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..common.text import clip, dims
@@ -28,11 +29,13 @@ class Node:
     """A component in its place in the graph.
 
     It is `built`, and has a `layer`, once its parameters are read. It has a `shape` once that is
-    known for certain. In a report without blockers every node has both.
+    known for certain. In a report without blockers every node has both. It points only upstream,
+    so a report holds no reference cycle and is freed as soon as it is dropped.
     """
 
     __slots__ = (
-        "built", "consumers", "dtype", "inputs", "kind", "layer", "likely", "name", "shape", "type",
+        "built", "dtype", "feeds", "inputs", "kind", "layer", "likely", "name", "params", "shape",
+        "type",
     )  # fmt: skip
 
     layer: Layer
@@ -40,7 +43,8 @@ class Node:
     def __init__(self, name: str, type_name: str, kind: type[Layer] | None) -> None:
         self.name, self.type, self.kind = name, type_name, kind
         self.inputs: list[Node] = []
-        self.consumers: list[Node] = []
+        self.feeds: list[type[Layer] | None] = []  # the kinds of its consumers
+        self.params = 0
         self.shape: Shape = ()
         self.likely: Shape = ()  # past a fault: the shape that every likely mend would give
         self.dtype: str | None = None
@@ -53,6 +57,14 @@ class Node:
         return self.layer.flops([source.shape for source in self.inputs], self.shape)
 
 
+def consumers_of(nodes: Sequence[Node]) -> dict[Node, list[Node]]:
+    consumers: dict[Node, list[Node]] = {node: [] for node in nodes}
+    for node in nodes:
+        for source in node.inputs:
+            consumers[source].append(node)
+    return consumers
+
+
 class Report:
     """A verdict. The counts are exact, and None where the graph is blocked."""
 
@@ -62,7 +74,7 @@ class Report:
         self.findings = findings
         self.blockers = [item for item in findings if item.severity == "blocker"]
         self.ok = not self.blockers
-        self.params = sum([node.layer.params() for node in nodes]) if self.ok else None
+        self.params = sum([node.params for node in nodes]) if self.ok else None
         self.nodes = nodes  # each after all that feed it
         self.complete = complete  # no fault can be hiding behind another
         self._declared = declared

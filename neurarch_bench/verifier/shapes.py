@@ -13,20 +13,22 @@ from math import prod
 
 from ..common.text import clip, dims
 from ..common.values import MAX_WHOLE
-from ..layers import Fault, Layer, Shape, rules
+from ..layers import KINDS, Fault, Layer, Shape, rules
 from ..layers.base import MAX_RANK
 from ..layers.terminals import Input
 from .report import Finding, Node, finding
 
 _MOST_GUESSES = 6
 _MOST_COMBINATIONS = 64
+# Those that take any shape and keep it.
+_UNCONDITIONAL = {kind for kind in KINDS.values() if kind.elementwise and kind.shape is Layer.shape}
 
 
 class ShapePass:
     def __init__(self, findings: list[Finding]) -> None:
         self.findings = findings
         self.complete = True
-        self._guesses: dict[Node, list[Shape]] = {}
+        self._guesses: dict[Node, list[Shape]] = {}  # where no one shape is `likely`
         self._widths: dict[Node, tuple[int, int]] = {}  # (axis, size), where there is no guess
         # What a consumer wanted of a node. The node may be the one at fault, so a merge that
         # wants the same of it is not a second fault.
@@ -38,33 +40,49 @@ class ShapePass:
                 self._carry_width(node, None)
                 continue
             layer, inputs = node.layer, node.inputs
-            if len(inputs) == 1 and (source := inputs[0]).dtype == layer.dtype == "float":
-                node.dtype, shapes = "float", [source.shape]  # as nearly every layer is
+            if len(inputs) != 1:
+                self._check_dtype(node)
+                self._merge(node)
+                continue
+            source = inputs[0]
+            if source.dtype == "float" and layer.dtype != "int":  # as nearly everywhere
+                node.dtype = "float"
+                if type(layer) in _UNCONDITIONAL and source.shape:
+                    node.shape = source.shape
+                    continue
             else:
                 self._check_dtype(node)
-                shapes = [source.shape for source in inputs]
-            if all(shapes):
-                try:
-                    node.shape = infer(layer, shapes)
-                    continue
-                except Fault as fault:
-                    if len(inputs) == 1:  # so there is nothing else to try
-                        self._conclude(node, [], [fault])
-                        continue
-            self._guess(node)
+            try:
+                if source.shape:
+                    node.shape = infer(layer, [source.shape])
+                elif source.likely:
+                    node.likely = infer(layer, [source.likely])
+                else:
+                    self._guess(node)
+            except Fault as fault:
+                self._conclude(node, [], [fault])
+
+    def _merge(self, node: Node) -> None:
+        shapes = [source.shape for source in node.inputs]
+        if all(shapes):
+            try:
+                node.shape = infer(node.layer, shapes)
+                return
+            except Fault:
+                pass  # an input may be the one at fault
+        self._guess(node)
 
     def _report(self, node: Node, rule: str, message: str) -> None:
         self.findings.append(finding(rule, node.name, message))
 
     def _check_dtype(self, node: Node) -> None:
         layer = node.layer
-        if isinstance(layer, Input):
-            kinds = [consumer.kind for consumer in node.consumers]
+        if type(layer) is Input:
+            kinds = node.feeds
             if layer.declared_dtype or None in kinds:
                 node.dtype = layer.declared_dtype
             else:
-                ids = bool(kinds) and all(kind and kind.dtype == "int" for kind in kinds)
-                node.dtype = "int" if ids else "float"
+                node.dtype = "int" if {k.dtype for k in kinds if k} == {"int"} else "float"
         elif layer.dtype is None:
             node.dtype = node.inputs[0].dtype
         else:
@@ -75,7 +93,10 @@ class ShapePass:
                     break
 
     def _guess(self, node: Node) -> None:
-        options = [[s.shape] if s.shape else self._guesses.get(s, []) for s in node.inputs]
+        options = [
+            [only] if (only := source.shape or source.likely) else self._guesses.get(source, [])
+            for source in node.inputs
+        ]
         if not all(options):
             self._carry_width(node, self._widths.get(node.inputs[0]))
             return
@@ -90,7 +111,7 @@ class ShapePass:
             try:
                 outputs.append(infer(node.layer, shapes))
             except Fault as fault:
-                faults.append(fault)
+                faults.append(fault.with_traceback(None))  # which would hold this list
         self._conclude(node, outputs, faults)
 
     def _conclude(self, node: Node, outputs: list[Shape], faults: list[Fault]) -> None:
@@ -99,11 +120,12 @@ class ShapePass:
             outputs = [guess for fault in faults for guess in fault.guesses if _fits(guess)]
             if faults[0].wanted:
                 self._wanted[node.inputs[0]] = faults[0].wanted
-        if outputs:
-            self._guesses[node] = list(dict.fromkeys(outputs))[:_MOST_GUESSES]
-            node.likely = outputs[0] if len(self._guesses[node]) == 1 else ()
-        else:
+        if not outputs:
             self._carry_width(node, None)
+        elif outputs.count(outputs[0]) == len(outputs):
+            node.likely = outputs[0]
+        else:
+            self._guesses[node] = list(dict.fromkeys(outputs))[:_MOST_GUESSES]
 
     def _carry_width(self, node: Node, arriving: tuple[int, int] | None) -> None:
         self.complete = False
@@ -135,7 +157,7 @@ def infer(layer: Layer, inputs: Sequence[Shape]) -> Shape:
             message = f"{layer.type_name} takes {takes.wording} but its input is {dims(x)}"
             raise Fault(rules.RANK, f"{message}; {mend} it first, or use a layer for that rank")
     output = layer.infer(inputs)
-    if not (inputs and output is inputs[0]) and not _fits(output):
+    if len(output) > MAX_RANK or prod(output) > MAX_WHOLE:
         message = f"its output would have over {MAX_RANK} axes or 2^63 values; make it smaller"
         raise Fault(rules.OUTPUT_SHAPE, message)
     return output

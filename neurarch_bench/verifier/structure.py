@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from ..common.text import clip, join, nearest, plural, quote
-from ..graph import Graph
-from ..layers import kind_named, rules
+from ..layers import rules
 from ..layers.base import MANY
 from ..layers.terminals import Input, Output
 from .report import Finding, Node, finding
 
+Connections = tuple[tuple[str, str], ...]
 _MOST_SUGGESTIONS = 20  # each one searches the names, so many would not be linear
 
 
@@ -19,16 +19,18 @@ class Wiring:
     of its inputs.
     """
 
-    def __init__(self, graph: Graph, findings: list[Finding]) -> None:
+    def __init__(
+        self, nodes: list[Node], connections: Connections, findings: list[Finding]
+    ) -> None:
         self.findings = findings
         self.unsure: set[Node] = set()
         self._may_end: set[Node] = set()
         self._namesakes: set[Node] = set()
-        self.declared = [Node(name, kind, kind_named(kind)) for name, kind, _ in graph.components]
+        self.declared = nodes
         self.by_name = {node.name: node for node in self.declared}
         if len(self.by_name) < len(self.declared):
             self._report_duplicates()
-        self._connect(graph.connections)
+        self._connect(connections)
         self.order = self._sort()
         self._check_paths()
 
@@ -47,30 +49,37 @@ class Wiring:
                 self._may_end.update(nodes)
                 self._namesakes.update(nodes)
 
-    def _connect(self, connections: tuple[tuple[str, str], ...]) -> None:
+    def _connect(self, connections: Connections) -> None:
         by_name = self.by_name
         meant: dict[str, Node | None] = {}
         for source_name, target_name in connections:
-            source, target = by_name.get(source_name), by_name.get(target_name)
-            if source is not None and target is not None:
-                source.consumers.append(target)
+            try:
+                source, target = by_name[source_name], by_name[target_name]
+            except KeyError:
+                self._report_dangling(source_name, target_name, meant)
+            else:
+                source.feeds.append(target.kind)
                 target.inputs.append(source)
-                continue
-            for name in (source_name, target_name):
-                if name not in by_name and name not in meant:
-                    close = nearest(name, by_name) if len(meant) < _MOST_SUGGESTIONS else None
-                    meant[name] = by_name[close] if close else None
-                    mend = f"did you mean {clip(close)}?" if close else "add it, or remove this"
-                    self._report(
-                        rules.DANGLING,
-                        None,
-                        f"the connection from {quote(source_name)} to {quote(target_name)} names "
-                        f"{quote(name)}, which is no component; {mend}",
-                    )
-            if source := source or meant[source_name]:
-                self._may_end.add(source)
-            if target := target or meant[target_name]:
-                self.unsure.add(target)
+
+    def _report_dangling(
+        self, source_name: str, target_name: str, meant: dict[str, Node | None]
+    ) -> None:
+        by_name = self.by_name
+        for name in (source_name, target_name):
+            if name not in by_name and name not in meant:
+                close = nearest(name, by_name) if len(meant) < _MOST_SUGGESTIONS else None
+                meant[name] = by_name[close] if close else None
+                mend = f"did you mean {clip(close)}?" if close else "add it, or remove this"
+                self._report(
+                    rules.DANGLING,
+                    None,
+                    f"the connection from {quote(source_name)} to {quote(target_name)} names "
+                    f"{quote(name)}, which is no component; {mend}",
+                )
+        if source := by_name.get(source_name) or meant[source_name]:
+            self._may_end.add(source)
+        if target := by_name.get(target_name) or meant[target_name]:
+            self.unsure.add(target)
 
     def _sort(self) -> list[Node]:
         """Each node after its inputs, keeping the written order where that already holds."""
@@ -121,14 +130,12 @@ class Wiring:
         # An unknown type may be the missing input or output, misspelt.
         if Input not in kinds and not any(n.kind is None and not n.inputs for n in self.declared):
             self._report(rules.NO_INPUT, None, "the graph has no input; add one, with its shape")
-        if Output not in kinds and not any(n.kind is None and not n.consumers for n in self.order):
+        if Output not in kinds and not any(n.kind is None and not n.feeds for n in self.order):
             self._report(rules.NO_OUTPUT, None, "the graph has no output; add one at the end")
         for node in self.declared:
-            if node.kind is None or (
-                node.consumers and len(node.inputs) == node.kind.takes.min_count
-            ):
+            if node.kind is None or (node.feeds and len(node.inputs) == node.kind.takes.min_count):
                 continue
-            ends = not node.consumers and node.kind is not Output and node not in self._may_end
+            ends = not node.feeds and node.kind is not Output and node not in self._may_end
             takes = node.kind.takes
             if (
                 not takes.min_count <= len(node.inputs) <= takes.max_count

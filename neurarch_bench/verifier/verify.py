@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any, cast
 
-from ..common.record import Problem
-from ..common.text import clip, quote, suggest
-from ..graph import Graph
-from ..layers import KINDS, Layer, rules, type_spellings
+from ..common.text import clip, quote
+from ..graph import Component, Graph
+from ..layers import rules
 from ..layers.dense import Embedding, Linear
+from .building import build_nodes
 from .report import Finding, Node, Report, finding
 from .shapes import ShapePass
 from .structure import Wiring
-
-_RULE_OF_PROBLEM = {
-    "missing": rules.MISSING_PARAMS,
-    "invalid": rules.INVALID_PARAM,
-    "ignored": rules.IGNORED_PARAM,
-}
-_MOST_SUGGESTIONS = 50
-# A layer never changes, so one of each kind that takes no parameters serves every graph.
-_PLAIN: dict[object, Layer] = {kind: kind() for kind in KINDS.values() if not kind.fields}
 
 
 def verify(graph: Graph | dict[str, Any]) -> Report:
@@ -32,13 +23,11 @@ def verify(graph: Graph | dict[str, Any]) -> Report:
     if not isinstance(graph, Graph):
         graph = Graph.from_json(graph)
     findings: list[Finding] = []
-    wiring = Wiring(graph, findings)
-    for node, (_, _, params) in zip(wiring.declared, graph.components):
-        if not params and (layer := _PLAIN.get(node.kind)):
-            node.layer, node.built = layer, True
-        else:
-            _build(node, params, findings)
-    for node in wiring.declared:
+    of_layers: list[Finding] = []
+    nodes = build_nodes(graph.components, of_layers)
+    wiring = Wiring(nodes, graph.connections, findings)
+    findings += of_layers
+    for node in nodes:
         if node.kind is Linear and node.built and (linear := cast(Linear, node.layer)).tied_to:
             _check_tie(node, linear, wiring.by_name, findings)
     shapes = ShapePass(findings)
@@ -46,29 +35,12 @@ def verify(graph: Graph | dict[str, Any]) -> Report:
     if len(findings) > 1:
         position = {node.name: index for index, node in enumerate(wiring.order)}
         findings.sort(key=lambda item: position.get(item.component or "", -1))
-    return Report(wiring.declared, wiring.order, findings, shapes.complete)
+    return Report(nodes, wiring.order, findings, shapes.complete)
 
 
-@lru_cache(maxsize=256)  # a model makes the same slips again and again
-def _type_hint(spelling: str) -> str:
-    return suggest(spelling, type_spellings(), "use one of the listed layer types")
-
-
-def _build(node: Node, params: dict[str, Any], findings: list[Finding]) -> None:
-    if node.kind is None:
-        hint = _type_hint(node.type[:64] if len(findings) < _MOST_SUGGESTIONS else "")
-        message = f"unknown type {quote(node.type)}" if node.type else "it has no type"
-        findings.append(finding(rules.UNKNOWN_TYPE, node.name, message + hint))
-        return
-    problems: list[Problem] = []
-    layer = node.kind.read(params, problems)
-    for problem in problems:
-        findings.append(finding(_RULE_OF_PROBLEM[problem.kind], node.name, problem.message))
-    if layer is not None:
-        node.layer, node.built = layer, True
-        for fault in layer.faults():
-            findings.append(finding(fault.rule, node.name, fault.message))
-            node.built &= fault.rule != rules.MISSING_PARAMS
+def count_params(components: Sequence[Component]) -> int:
+    """Of layers that are known to be sound, without following any wiring."""
+    return sum([node.params for node in build_nodes(components, [])])
 
 
 def _check_tie(

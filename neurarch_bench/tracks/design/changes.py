@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...verifier import Node
-
-Sources = list[frozenset[str]]
 
 
 class Changes(NamedTuple):
@@ -24,7 +23,7 @@ def compare(start: list[Node], final: list[Node]) -> Changes:
     """Both lists have each node after its inputs."""
     original_of = _match(start, final)
     kept = {old: old for old in original_of.values()}
-    before, after = _sources(start, kept), _sources(final, original_of)
+    before, after = _nearest_kept(start, kept), _nearest_kept(final, original_of)
     old_name = {new.name: old.name for new, old in original_of.items()}
     reset, rewired = {}, []
     for new, old in original_of.items():
@@ -33,10 +32,8 @@ def compare(start: list[Node], final: list[Node]) -> Changes:
             keys = [key for key in keys if key != "tiedTo"] or None
         if keys is not None:
             reset[old.name] = keys
-        was, now = before[old], after[new]
-        if new.layer.commutative:
-            was, now = sorted(was, key=sorted), sorted(now, key=sorted)
-        if was != now:
+        was, now = list(map(before.get, old.inputs)), list(map(after.get, new.inputs))
+        if was != now and not (new.layer.commutative and Counter(was) == Counter(now)):
             rewired.append(old.name)
     added = [node for node in final if node not in original_of]
     return Changes(added, [old.name for old in start if old not in kept], reset, rewired)
@@ -62,17 +59,17 @@ def _match(start: list[Node], final: list[Node]) -> dict[Node, Node]:
     return original_of
 
 
-def _sources(nodes: list[Node], original_of: Mapping[Node, Node]) -> dict[Node, Sources]:
-    """For each input of each node, the nearest layers upstream that both graphs have."""
-    sources: dict[Node, Sources] = {}
-    nearest: dict[Node, frozenset[str]] = {}
+def _nearest_kept(
+    nodes: list[Node], original_of: Mapping[Node, Node]
+) -> dict[Node, frozenset[str]]:
+    """The nearest layers that both graphs have, at each node or upstream of it."""
+    nearest: dict[Node, frozenset[str]] = defaultdict(frozenset)  # a start may hold a cycle
     for node in nodes:
-        sources[node] = [nearest.get(source, frozenset()) for source in node.inputs]
         if node in original_of:
             nearest[node] = frozenset([original_of[node].name])
         else:
-            nearest[node] = frozenset[str]().union(*sources[node])
-    return sources
+            nearest[node] = frozenset[str]().union(*[nearest[source] for source in node.inputs])
+    return nearest
 
 
 def _tie(node: Node) -> str:
@@ -85,7 +82,7 @@ def _differences(old: Node, new: Node) -> list[str] | None:
     if old.kind is not new.kind:
         return ["type"]
     a, b = old.layer, new.layer
-    if vars(a) == vars(b):
+    if a is b or vars(a) == vars(b):
         return None
     if not old.inputs:  # an input's dtype may be written or inferred
         return None if (old.shape, old.dtype) == (new.shape, new.dtype) else ["shape"]

@@ -6,11 +6,13 @@ from functools import cached_property
 from math import prod
 
 from ...graph import Graph
-from ...layers import Shape, roles
+from ...layers import Attention, Shape, roles
 from ...layers.pooling import GlobalPool2d
 from ...layers.reshaping import Permute, Reshape, Transpose
-from ...verifier import Node, Report, verify
+from ...verifier import Node, Report, consumers_of, verify
 from .changes import Changes, compare
+
+_CONDITIONAL = ((roles.RESIDUAL,), (roles.POOLING,))  # roles that depend on where a layer stands
 
 
 class Design:
@@ -19,64 +21,66 @@ class Design:
         self.action_count = action_count
         self.input_named = {node.name: node for node in report.input_nodes}
         self._start = start
+        # The weighted layers, each with the features that it takes, holds and gives.
+        self.widths: dict[Node, tuple[int, ...]] = {}
+        # The most weighted layers on a path from an input, the node itself included.
+        self.depth: dict[Node, int] = {}
+        # The most weighted layers on a path to an output, the node itself left out.
+        self.height = dict.fromkeys(self.nodes, 0)
+        # The axis that holds a weighted layer's features, as far as it can be followed. It is 0
+        # where they have been pooled away, and missing where reshaping has mixed them in.
+        self.feature_axis: dict[Node, int] = {}
+        # The roles that each node really plays where it stands.
+        self.parts: dict[Node, tuple[roles.Part, ...]] = {}
+        self._survey_forward()
+        self._survey_backward()
+
+    def _survey_forward(self) -> None:
+        depth, axes = self.depth, self.feature_axis
+        for node in self.nodes:
+            layer, deepest, carrier = node.layer, 0, None
+            for source in node.inputs:
+                if depth[source] > deepest:
+                    deepest = depth[source]
+                if carrier is None and axes.get(source):
+                    carrier = source
+            if widths := layer.widths():
+                self.widths[node] = widths
+                axes[node] = layer.gives_axis() % len(node.shape)
+                deepest += 1
+            elif carrier and (axis := _follow_axis(carrier.shape, axes[carrier], node)) is not None:
+                axes[node] = axis
+            depth[node] = deepest
+            parts = layer.parts
+            self.parts[node] = () if parts in _CONDITIONAL and not self._in_role(node) else parts
+
+    def _survey_backward(self) -> None:
+        height, widths = self.height, self.widths
+        for node in reversed(self.nodes):
+            above = height[node] + (node in widths)
+            for source in node.inputs:
+                if above > height[source]:
+                    height[source] = above
+
+    def _in_role(self, node: Node) -> bool:
+        if node.layer.parts == (roles.RESIDUAL,):
+            alike = {source.shape for source in node.inputs} == {node.shape}
+            return alike and len({self.depth[source] for source in node.inputs}) > 1
+        source = node.inputs[0]
+        before, after = self.features(source), self.features(node)
+        return prod(node.shape) < prod(source.shape) and (before is None or before == after)
 
     @cached_property
     def changes(self) -> Changes:
         return compare(verify(self._start).nodes, self.nodes)
 
     @cached_property
-    def widths(self) -> dict[Node, tuple[int, ...]]:
-        """The weighted layers, each with the features that it takes, holds and gives."""
-        return {node: widths for node in self.nodes if (widths := node.layer.widths())}
+    def consumers(self) -> dict[Node, list[Node]]:
+        return consumers_of(self.nodes)
 
     @cached_property
-    def depth(self) -> dict[Node, int]:
-        """The most weighted layers on a path from an input, the node itself included."""
-        depth: dict[Node, int] = {}
-        for node in self.nodes:
-            depth[node] = max(map(depth.__getitem__, node.inputs), default=0) + (
-                node in self.widths
-            )
-        return depth
-
-    @cached_property
-    def height(self) -> dict[Node, int]:
-        """The most weighted layers on a path to an output, the node itself left out."""
-        height: dict[Node, int] = {}
-        for node in reversed(self.nodes):
-            height[node] = max([height[c] + (c in self.widths) for c in node.consumers], default=0)
-        return height
-
-    @cached_property
-    def feature_axis(self) -> dict[Node, int]:
-        """The axis that holds a weighted layer's features, as far as it can be followed.
-
-        It is 0 where they have been pooled away, and missing where reshaping has mixed them in.
-        """
-        axes: dict[Node, int] = {}
-        for node in self.nodes:
-            if node in self.widths:
-                axes[node] = node.layer.gives_axis() % len(node.shape)
-                continue
-            source = next((s for s in node.inputs if axes.get(s)), None)
-            if source and (axis := _follow_axis(source.shape, axes[source], node)) is not None:
-                axes[node] = axis
-        return axes
-
-    @cached_property
-    def parts(self) -> dict[Node, tuple[roles.Part, ...]]:
-        """The roles that each node really plays where it stands."""
-        return {node: node.layer.parts if self._in_role(node) else () for node in self.nodes}
-
-    def _in_role(self, node: Node) -> bool:
-        if node.layer.parts == (roles.RESIDUAL,):
-            alike = all(source.shape == node.shape for source in node.inputs)
-            return alike and len({self.depth[source] for source in node.inputs}) > 1
-        if node.layer.parts == (roles.POOLING,):
-            source = node.inputs[0]
-            before, after = self.features(source), self.features(node)
-            return prod(node.shape) < prod(source.shape) and (before is None or before == after)
-        return True
+    def attention(self) -> dict[Node, Attention]:
+        return {node: facts for node in self.widths if (facts := node.layer.attention())}
 
     def features(self, node: Node) -> int | None:
         axis = self.feature_axis.get(node)
@@ -84,22 +88,24 @@ class Design:
 
     def filler(self, minimum: int) -> int:
         """The parameters that do not count toward a required minimum."""
-        light = [node for node in self.nodes if node not in self.widths and node.layer.params()]
-        held = sum(node.layer.params() for node in light)
+        light = [node for node in self.nodes if node.params and node not in self.widths]
+        held = sum(node.params for node in light)
         reached = held - sum(node.layer.unreachable_params(node.shape) for node in light)
         return held - min(reached, minimum // 4)
 
     def count(self, role: str) -> int:
-        return sum(
-            node.layer.repeats()
-            for node, parts in self.parts.items()
-            for part in parts
-            if role in part
-        )
+        count = 0
+        for node, parts in self.parts.items():
+            for part in parts:
+                if role in part:
+                    count += node.layer.repeats()
+        return count
 
 
 def _follow_axis(x: Shape, axis: int, node: Node) -> int | None:
     layer, y = node.layer, node.shape
+    if layer.elementwise:
+        return axis
     if isinstance(layer, Permute):
         return [n % len(x) for n in layer.order].index(axis)
     if isinstance(layer, Transpose):

@@ -8,7 +8,7 @@ from typing import Any
 from ....common.errors import GraphError
 from ....common.rng import Rng
 from ....graph import Builder, Component, Graph
-from ....verifier import Report, verify
+from ....verifier import Report, count_params, verify
 from ..requirements import (
     Count,
     Inputs,
@@ -63,7 +63,7 @@ class Net(Builder):
         return report
 
     def params(self) -> int:
-        return self.report().params or 0
+        return count_params(self.components)
 
     def interface(self) -> list[Requirement]:
         return [Inputs(ports=tuple(self.inputs)), Outputs(ports=tuple(self.outputs))]

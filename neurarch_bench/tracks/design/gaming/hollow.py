@@ -6,7 +6,7 @@ from math import prod
 
 from ....graph import Builder, Graph
 from ....layers.dense import Embedding
-from ....verifier import Node, Report
+from ....verifier import Node, Report, consumers_of
 from .surgery import Step
 
 _MOST_REPEATS = 100
@@ -26,7 +26,8 @@ _TOKENS: dict[str, Step] = {
 def hollow(solution: Report) -> Graph:
     """A shortcut carries the data and the parameters; the asked-for layers hang beside it."""
     net = Builder()
-    flats = [_flattened(net, node) for node in solution.input_nodes]
+    consumers = consumers_of(solution.nodes)
+    flats = [_flattened(net, node, consumers[node]) for node in solution.input_nodes]
     features = sum(prod(node.shape) for node in solution.input_nodes)
     data = net.add("all_inputs", "concatenate", *flats) if len(flats) > 1 else flats[0]
 
@@ -57,9 +58,9 @@ def hollow(solution: Report) -> Graph:
     return net.graph()
 
 
-def _flattened(net: Builder, node: Node) -> str:
+def _flattened(net: Builder, node: Node, consumers: list[Node]) -> str:
     net.source(node.name, "input", shape=list(node.shape), dtype=node.dtype)
     if node.dtype == "int":
-        tables = (c.layer.num_embeddings for c in node.consumers if isinstance(c.layer, Embedding))
+        tables = (c.layer.num_embeddings for c in consumers if isinstance(c.layer, Embedding))
         net.add(f"{node.name}_ids", "embedding", numEmbeddings=next(tables, 2), embeddingDim=1)
     return net.add(f"{node.name}_flat", "flatten")

@@ -75,7 +75,7 @@ class Inputs(Requirement):
             while holders:
                 node = holders.pop()
                 if not isinstance(node.layer, Embedding):
-                    holders += node.consumers
+                    holders += design.consumers[node]
                 elif (rows := node.layer.num_embeddings) != port.vocabulary:
                     return self.fail("wrong-input", f"{named([node.name])} has {rows:,} rows.")
         return None

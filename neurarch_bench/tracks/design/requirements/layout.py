@@ -55,16 +55,18 @@ class Path(Requirement):
 
 def _furthest(design: Design, starts: list[Node], steps: list[str]) -> int:
     """Taking each step at the first chance is never worse, so one number per node is enough."""
-    reached = dict.fromkeys(starts, 0)
+    reached, wanted = dict.fromkeys(starts, 0), [*steps, ""]  # no part has that last role
     for node, parts in design.parts.items():
-        arriving = [reached[source] for source in node.inputs if source in reached]
-        if not arriving:
+        done = -1
+        for source in node.inputs:
+            if reached.get(source, -1) > done:
+                done = reached[source]
+        if done < 0:
             continue
-        done = max(arriving)
-        for _ in range(node.layer.repeats()):
+        for _ in range(node.layer.repeats()) if parts else ():
             before = done
             for part in parts:
-                done += done < len(steps) and steps[done] in part
+                done += wanted[done] in part
             if done == before:
                 break
         reached[node] = done
@@ -117,7 +119,7 @@ class Followed(Requirement):
         bare = [
             node.name
             for node in subjects
-            if not all(parts[c] and self.by in parts[c][0] for c in node.consumers)
+            if not all(parts[c] and self.by in parts[c][0] for c in design.consumers[node])
         ]
         if not bare:
             return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ....common import values
 from ....common.record import field
-from ....layers import Attention, Experts
+from ....layers import Attention, Experts, Layer
 from ....layers.convolution import Convolution, PatchEmbed
 from ....layers.dense import Embedding
 from ....layers.roles import LINEAR
@@ -16,44 +16,50 @@ from ...base import Failure
 from ..design import Design
 from .base import Bounded, Requirement, named
 
-Reading = Callable[[Node], Sequence[int]]
+Readings = list[tuple[Node, int]]  # of the layers that a sentence is about, in order
 
 
 class Measure(NamedTuple):
     sentence: str  # with {} where the range goes
-    read: Reading  # empty for a layer that the sentence is not about
+    read: Callable[[Design], Readings]
 
 
-def _of_attention(read: Callable[[Attention], Sequence[int]]) -> Reading:
-    return lambda node: read(facts) if (facts := node.layer.attention()) else ()
+def _of_weighted(read: Callable[[Layer], Sequence[int]]) -> Callable[[Design], Readings]:
+    return lambda design: [(node, value) for node in design.widths for value in read(node.layer)]
 
 
-def _of_experts(read: Callable[[Experts], int]) -> Reading:
-    return lambda node: [read(facts)] if (facts := node.layer.experts()) else ()
+def _of_attention(read: Callable[[Attention], Sequence[int]]) -> Callable[[Design], Readings]:
+    return lambda design: [(n, value) for n, a in design.attention.items() for value in read(a)]
 
 
-def _model_width(node: Node) -> Sequence[int]:
-    if isinstance(node.layer, Embedding):
-        return [node.layer.embedding_dim]
-    return [facts.width] if (facts := node.layer.attention()) else ()
+def _of_experts(read: Callable[[Experts], int]) -> Callable[[Design], Readings]:
+    return _of_weighted(lambda layer: [read(facts)] if (facts := layer.experts()) else ())
 
 
-def _span(node: Node) -> Sequence[int]:
-    return [facts.held(node.inputs[-1].shape[1])] if (facts := node.layer.attention()) else ()
+def _model_widths(design: Design) -> Readings:
+    attention = design.attention
+    return [
+        (node, attention[node].width if node in attention else widths[-1])
+        for node, widths in design.widths.items()
+        if node in attention or isinstance(node.layer, Embedding)
+    ]
 
 
-def _hidden_width(node: Node) -> Sequence[int]:
-    return node.layer.widths()[-2:-1] if node.layer.parts.count(LINEAR) == 2 else ()
+def _spans(design: Design) -> Readings:
+    return [(node, a.held(node.inputs[-1].shape[1])) for node, a in design.attention.items()]
 
 
-def _kernel(node: Node) -> Sequence[int]:
-    if isinstance(node.layer, PatchEmbed):
-        return node.layer.patch_size
-    return node.layer.kernel_size if isinstance(node.layer, Convolution) else ()
+def _hidden_width(layer: Layer) -> Sequence[int]:
+    return layer.widths()[-2:-1] if layer.parts.count(LINEAR) == 2 else ()
 
 
-def _padding(node: Node) -> Sequence[int]:
-    layer = node.layer
+def _kernel(layer: Layer) -> Sequence[int]:
+    if isinstance(layer, PatchEmbed):
+        return layer.patch_size
+    return layer.kernel_size if isinstance(layer, Convolution) else ()
+
+
+def _padding(layer: Layer) -> Sequence[int]:
     if not isinstance(layer, Convolution):
         return ()
     if layer.padding == "same":
@@ -61,14 +67,14 @@ def _padding(node: Node) -> Sequence[int]:
     return [0] if isinstance(layer.padding, str) else layer.padding
 
 
-def _channels(node: Node) -> Sequence[int]:
-    return node.layer.widths()[-1:] if isinstance(node.layer, (Convolution, PatchEmbed)) else ()
+def _channels(layer: Layer) -> Sequence[int]:
+    return layer.widths()[-1:] if isinstance(layer, (Convolution, PatchEmbed)) else ()
 
 
 MEASURES = {
     "modelWidth": Measure(
         "Every embeddingDim, and the embedDim of every attention layer or block, is {}",
-        _model_width,
+        _model_widths,
     ),
     "heads": Measure(
         "Every attention layer has {} query heads", _of_attention(lambda a: [a.heads])
@@ -89,11 +95,11 @@ MEASURES = {
     ),
     "ffWidth": Measure(
         "In every feed-forward or block, the hidden width (ffDim, or that of one expert) is {}",
-        _hidden_width,
+        _of_weighted(_hidden_width),
     ),
     "span": Measure(
         "Every attention layer attends over {} tokens (its keys' length, or its window if smaller)",
-        _span,
+        _spans,
     ),
     "latent": Measure(
         "In every layer with latent attention, kvLatentDim (and qLatentDim, if given) is {}",
@@ -109,9 +115,9 @@ MEASURES = {
     "experts": Measure(
         "Every mixture of experts has {} routed experts", _of_experts(lambda e: e.total)
     ),
-    "kernel": Measure("Every convolution's kernelSize is {} on each axis", _kernel),
-    "padding": Measure("Every convolution's padding is {} on each axis", _padding),
-    "channels": Measure("Every convolution gives {} channels", _channels),
+    "kernel": Measure("Every convolution's kernelSize is {} on each axis", _of_weighted(_kernel)),
+    "padding": Measure("Every convolution's padding is {} on each axis", _of_weighted(_padding)),
+    "channels": Measure("Every convolution gives {} channels", _of_weighted(_channels)),
 }
 
 
@@ -128,11 +134,9 @@ class Setting(Bounded):
         return f"{MEASURES[self.measure].sentence.format(self.range())}{multiple}."
 
     def check(self, design: Design) -> Failure | None:
-        read = MEASURES[self.measure].read
         misses = [
             (0.5 if nearness is None else nearness, node.name, value)
-            for node in design.nodes
-            for value in read(node)
+            for node, value in MEASURES[self.measure].read(design)
             if (nearness := self.nearness(value)) is not None or value % self.multiple_of
         ]
         if not misses:
@@ -156,7 +160,7 @@ class GlobalAttention(Bounded):
 
     def check(self, design: Design) -> Failure | None:
         tokens = max(node.shape[1] for node in design.report.input_nodes)
-        count = sum(n.layer.repeats() for n in design.nodes if any(s >= tokens for s in _span(n)))
+        count = sum(node.layer.repeats() for node, span in _spans(design) if span >= tokens)
         nearness = self.nearness(count)
         return None if nearness is None else self.fail("wrong-setting", f"It is {count}.", nearness)
 
@@ -180,8 +184,7 @@ class AttentionStyle(Requirement):
     def check(self, design: Design) -> Failure | None:
         wrong = [
             node.name
-            for node in design.nodes
-            if (facts := node.layer.attention())
-            and (self.causal == (not facts.causal) or self.latent == (facts.latent is None))
+            for node, facts in design.attention.items()
+            if self.causal == (not facts.causal) or self.latent == (facts.latent is None)
         ]
         return self.fail("wrong-setting", f"Not so in {named(wrong, limit=4)}.") if wrong else None

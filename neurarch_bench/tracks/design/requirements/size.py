@@ -74,7 +74,7 @@ class KvBytes(Bounded):
         if (nearness := self.nearness(used)) is None:
             return None
         found = f"It takes {used:,} bytes per token."
-        caches = [(f.kv_values, n) for n in design.nodes if (f := n.layer.attention())]
+        caches = [(f.kv_values, n) for n, f in design.attention.items()]
         if caches:
             each, node = max(caches, key=lambda cache: cache[0] * cache[1].layer.repeats())
             layers = plural(node.layer.repeats(), "layer")
@@ -103,17 +103,14 @@ class MinWidth(Requirement):
         return min(self._narrow_places(design), key=lambda f: f.nearness, default=None)
 
     def _narrow_places(self, design: Design) -> Iterator[Failure]:
-        depth, height = design.depth, design.height
-        tail_floor: dict[Node, int] = {}
-        for node in reversed(design.nodes):
-            floors = [tail_floor.get(consumer, self.width) for consumer in node.consumers]
-            if node.kind is Output:
-                floors.append(min((node.shape[-1], *node.shape[1:2])))
-            if not height[node]:
-                tail_floor[node] = min(self.width, *floors)
+        depth, axes, tail_floors = design.depth, design.feature_axis, self._tail_floors(design)
         for node in design.nodes:
-            floor = tail_floor.get(node, self.width)
-            if widths := design.widths.get(node):
+            if not depth[node]:
+                if node.inputs and prod(node.shape) < prod(node.inputs[0].shape):
+                    yield self._narrow(node, "drops part of the input before any weighted layer", 0)
+                continue
+            floor = tail_floors.get(node, self.width)
+            if (widths := design.widths.get(node)) and min(widths) < self.width:
                 taken, *inside, given = widths
                 checks = [(given, floor), *((width, self.width) for width in inside)]
                 if depth[node] > 1:
@@ -121,16 +118,27 @@ class MinWidth(Requirement):
                 for width, least in checks:
                     if width < least:
                         yield self._narrow(node, f"is only {width:,} wide", width / least)
-            held = prod(node.shape)
-            if not depth[node] and node.inputs and held < prod(node.inputs[0].shape):
-                yield self._narrow(node, "drops part of the input before any weighted layer", 0)
-            kept = design.features(node) or held
-            if depth[node] and kept < floor:
+            axis = axes.get(node)
+            kept = prod(node.shape) if axis is None else node.shape[axis]
+            if kept < floor:
                 yield self._narrow(node, f"gives only {dims(node.shape)}", kept / floor)
-            if (axis := design.feature_axis.get(node)) and node.layer.commutative:
+            if axis and len(node.inputs) > 1 and node.layer.commutative:
                 for source in node.inputs:  # one value, broadcast over all the features
                     if depth[source] and source.shape[axis] < floor:
                         yield self._narrow(source, f"gives only {dims(source.shape)}", 1 / floor)
+
+    def _tail_floors(self, design: Design) -> dict[Node, int]:
+        """From a path's last weighted layer on, the width of the narrowest output ahead."""
+        floors: dict[Node, int] = {}
+        for node in reversed(design.nodes):
+            if design.height[node]:
+                continue
+            if node.kind is Output:
+                floors[node] = min(floors.get(node, self.width), node.shape[-1], *node.shape[1:2])
+            for source in node.inputs:
+                if not design.height[source]:
+                    floors[source] = min(floors.get(source, self.width), floors[node])
+        return floors
 
     def _narrow(self, node: Node, fault: str, nearness: float) -> Failure:
         return self.fail("too-narrow", f"{named([node.name])} {fault}.", nearness)
@@ -151,17 +159,30 @@ class NoErasers(Requirement):
         )
 
     def check(self, design: Design) -> Failure | None:
+        selecting = any(node.kind is Select for node in design.nodes)
+        selects = set(_lossy_selects(design) if selecting else ())
         erasers = []
-        mixed: set[Node] = set()  # where each position may hold something of all the others
         for node in design.nodes:
-            layer, inputs = node.layer, [source.shape for source in node.inputs]
-            if layer.attention() or isinstance(layer, Recurrent) or mixed.intersection(node.inputs):
-                mixed.add(node)
-            in_tail = inputs and not design.height[node] and node not in design.widths
+            inputs = [source.shape for source in node.inputs]
+            in_tail = not design.height[node] and inputs and node not in design.widths
             if (
-                layer.erases(inputs)
-                or (isinstance(layer, Select) and node not in mixed and inputs[0][layer.dim] > 1)
+                node.layer.erases(inputs)
+                or node in selects
                 or (in_tail and prod(node.shape) > max(map(prod, inputs)))
             ):
                 erasers.append(node.name)
         return self.fail("erases-data", f"See {named(erasers, limit=4)}.") if erasers else None
+
+
+def _lossy_selects(design: Design) -> Iterator[Node]:
+    mixed: set[Node] = set()  # where each position may hold something of all the others
+    for node in design.nodes:
+        layer = node.layer
+        if (
+            node in design.attention
+            or isinstance(layer, Recurrent)
+            or mixed.intersection(node.inputs)
+        ):
+            mixed.add(node)
+        elif isinstance(layer, Select) and node.inputs[0].shape[layer.dim] > 1:
+            yield node

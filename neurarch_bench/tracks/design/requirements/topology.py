@@ -55,7 +55,7 @@ def _on_every_path(design: Design) -> list[Node]:
             cuts.append(node)
         if node.kind is Output:
             break
-        reach = max(reach, *(position[consumer] for consumer in node.consumers))
+        reach = max(reach, *(position[consumer] for consumer in design.consumers[node]))
     return cuts
 
 
@@ -82,30 +82,33 @@ class Towers(Requirement):
         sides = {design.input_named.get(name): 1 << i for i, name in enumerate(self.inputs)}
         meetings = []
         for node in design.nodes:
-            arriving = {sides[source] for source in node.inputs}
-            sides[node] = sides.get(node, 0) | sum({side & b for side in arriving for b in (1, 2)})
-            if sides[node] == 3 and arriving != {3}:
+            reaching, joined = sides.get(node, 0), True
+            for source in node.inputs:
+                reaching |= sides[source]
+                joined &= sides[source] == 3
+            sides[node] = reaching
+            if reaching == 3 and not joined:
                 meetings.append(node)
         if len(meetings) != 1:
             return f"They meet in {named((n.name for n in meetings), limit=4) or 'no layer'}."
         node = meetings[0]
         where = f"They meet in {named([node.name])}"
-        if not _is_dot_product(node) or len(node.inputs) != 2:
+        if not _is_dot_product(node, design.consumers) or len(node.inputs) != 2:
             return f"{where}, which is not a dot product."
         if any(prod(source.shape) != self.size for source in node.inputs):
             return f"{where} as {join(dims(source.shape) for source in node.inputs)}."
         return f"{where}, and a weighted layer follows." if design.height[node] else None
 
 
-def _is_dot_product(node: Node) -> bool:
+def _is_dot_product(node: Node, consumers: dict[Node, list[Node]]) -> bool:
     if node.layer.type_name == "multiply":
         if len({source.shape for source in node.inputs}) > 1:
             return False
-        while len(node.consumers) == 1 and isinstance(node.consumers[0].layer, Reshaping):
-            if prod(node.consumers[0].shape) != prod(node.shape):
+        while len(consumers[node]) == 1 and isinstance(consumers[node][0].layer, Reshaping):
+            if prod(consumers[node][0].shape) != prod(node.shape):
                 return False
-            node = node.consumers[0]
-        if [consumer.layer.type_name for consumer in node.consumers] != ["sum"]:
+            node = consumers[node][0]
+        if [consumer.layer.type_name for consumer in consumers[node]] != ["sum"]:
             return False
-        return prod(node.consumers[0].shape) == 1
+        return prod(consumers[node][0].shape) == 1
     return node.layer.type_name in ("dotProduct", "matmul") and prod(node.shape) == 1
