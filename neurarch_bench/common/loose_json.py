@@ -25,7 +25,7 @@ _LITERALS = {"true": True, "false": False, "null": None, "none": None}
 _NON_FINITE = {"nan", "inf", "infinity"}
 _ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _MOST_DIGITS = 100
-_LONG_NUMBER = re.compile(f"[0-9](?<![0-9]{{2}})[0-9]{{{_MOST_DIGITS - 1}}}")
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Unreadable(Exception):
@@ -38,19 +38,22 @@ class Unreadable(Exception):
 
 def strict(text: str) -> Any:
     """`text` as JSON that LooseReader would read the same way. Raises ValueError otherwise."""
-
-    def checked(digits: str) -> int | float:
-        value = _to_number(digits)
-        if not math.isfinite(value):
-            raise ValueError(digits)
-        return value
-
     # A hook on every integer is slow, and only a very long one needs it.
-    whole = checked if _LONG_NUMBER.search(text) else None
+    digits = text.encode(errors="replace").translate(_DIGITS_ALIKE)
     try:
-        return json.loads(text, parse_constant=checked, parse_float=checked, parse_int=whole)
+        return (_WARY if b"0" * _MOST_DIGITS in digits else _PLAIN).decode(text)
     except RecursionError:
         raise ValueError("too deep") from None
+
+
+def _finite(digits: str) -> int | float:
+    if not math.isfinite(value := _to_number(digits)):
+        raise ValueError(digits)
+    return value
+
+
+_PLAIN = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
+_WARY = json.JSONDecoder(parse_constant=_finite, parse_float=_finite, parse_int=_finite)
 
 
 def _to_number(digits: str) -> int | float:

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from .errors import BenchError
 from .text import fold, join, nearest, quote, suggest
-from .values import Invalid, Reader, list_of, mapping
+from .values import MAX_WHOLE, Invalid, Reader, list_of, mapping, size
 
 R = TypeVar("R", bound="Record")
 REQUIRED: Any = object()
@@ -115,13 +115,16 @@ class Record:
         try:
             for key, value in raw.items():
                 attribute, read = by_key[key]
-                if value is not None:
+                if read is size and type(value) is int and 0 < value <= MAX_WHOLE:
+                    values[attribute] = value  # most values are such, and the call would be slow
+                elif value is not None:
                     values[attribute] = read(value)
-            if values.keys() >= cls._required:
-                return record
         except (KeyError, Invalid):
-            pass
-        return cls._read_tolerantly(raw, problems)
+            return cls._read_tolerantly(raw, problems)
+        for attribute in cls._required:
+            if attribute not in values:
+                return cls._read_tolerantly(raw, problems)
+        return record
 
     @classmethod
     def _read_tolerantly(cls: type[R], raw: Mapping[str, Any], problems: list[Problem]) -> R | None:

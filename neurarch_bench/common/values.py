@@ -142,10 +142,14 @@ def lookup(raw: dict[Any, Any], key: str, *other_spellings: str) -> Any:
 
 def too_deep(value: object) -> bool:
     """Whether containers nest past MAX_DEPTH, where recursive code would stop being safe."""
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        containers = [v for v in level if isinstance(v, (dict, list))]
-        if not containers:
+    level: list[Any] = [value] if isinstance(value, (dict, list)) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            item
+            for holder in level
+            for item in (holder.values() if isinstance(holder, dict) else holder)
+            if type(item) is not str and isinstance(item, (dict, list))
+        ]
+        if not level:
             return False
-        level = [item for v in containers for item in (v.values() if isinstance(v, dict) else v)]
     return True

@@ -10,6 +10,7 @@ from ..common.errors import GraphError
 from ..common.record import Problem, Record, field
 from ..common.text import fold, quote, unknown
 from ..graph import Graph
+from ..graph.model import read_parts
 from ..layers import kind_named
 from ..layers.dense import Embedding
 from .canvas import Canvas, Item
@@ -46,7 +47,7 @@ def _canonical(item: Item, spelling: str) -> str:
 
 
 def _pay_for_params(canvas: Canvas, item: Item) -> None:
-    lengths = sum(len(str(key)) for key in item.params)
+    lengths = sum(map(len, map(str, item.params)))
     canvas.budget.spend(_STEPS_PER_PARAM * (1 + len(item.params)) + lengths // 32)
 
 
@@ -202,7 +203,7 @@ class ReplaceModel(Action):
 
     def apply(self, canvas: Canvas) -> None:
         try:
-            canvas.load(Graph.from_json(vars(self)))
+            canvas.load(*read_parts(vars(self)))
         except GraphError as error:
             raise ActionError(str(error)) from None
 
@@ -212,7 +213,7 @@ class ClearCanvas(Action):
     doc = "removes every component, inputs and outputs included"
 
     def apply(self, canvas: Canvas) -> None:
-        canvas.load(Graph())
+        canvas.load((), ())
 
 
 class Edited(NamedTuple):
@@ -245,7 +246,7 @@ def apply_actions(graph: Graph, actions: Sequence[Any], forbid: Collection[str] 
         except PlanTooCostly:
             cause = f"the plan needs over {MAX_STEPS:,} steps, so none of it was applied"
             return Edited(graph, [f"action {position}: {cause}; simplify it"], [])
-    return Edited(canvas.graph(), errors, forbidden, len(actions) - len(errors) - len(forbidden))
+    return Edited(canvas.finish(), errors, forbidden, len(actions) - len(errors) - len(forbidden))
 
 
 def _kind_of(raw: object) -> type[Action]:
@@ -261,7 +262,9 @@ def _kind_of(raw: object) -> type[Action]:
 
 def _read(kind: type[Action], raw: dict[str, Any]) -> Action:
     problems: list[Problem] = []
-    action = kind.read({key: value for key, value in raw.items() if key != "type"}, problems)
+    fields = dict(raw)
+    del fields["type"]
+    action = kind.read(fields, problems)
     if action is None:
         raise ActionError("; ".join(p.message for p in problems if p.kind != "ignored"))
     return action

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from ..common.text import quote, suggest
-from ..graph import Component, Graph
+from ..graph import Graph
+from ..graph.model import Written, component_of
 from .limits import ActionError, Budget
 
 _MOST_SUGGESTIONS = 20
@@ -26,15 +28,15 @@ class Canvas:
         self.budget = Budget()
         self._name = graph.name
         self._misses = 0
-        self.load(graph)
+        self.load(graph.components, graph.connections)
 
-    def load(self, graph: Graph) -> None:
+    def load(self, components: Iterable[Written], connections: Iterable[tuple[str, str]]) -> None:
         by_name: dict[str, Item] = {}
-        for name, type_name, params in graph.components:
+        for name, type_name, params in components:
             if name in by_name:
                 raise ActionError(f"two components are named {quote(name)}; give each its own name")
             by_name[name] = Item(name, type_name, params)
-        for source_name, target_name in graph.connections:
+        for source_name, target_name in connections:
             source = by_name.get(source_name) or self._find(source_name, by_name)
             target = by_name.get(target_name) or self._find(target_name, by_name)
             target.inputs.append(source)
@@ -42,12 +44,15 @@ class Canvas:
         self._by_name = by_name
         self.items = dict.fromkeys(by_name.values())  # in order, which a rename must keep
 
-    def graph(self) -> Graph:
-        return Graph(
-            tuple([Component(item.name, item.type, item.params) for item in self.items]),
-            tuple([(source.name, item.name) for item in self.items for source in item.inputs]),
-            self._name,
-        )
+    def finish(self) -> Graph:
+        """The graph as edited. The canvas is of no more use."""
+        components, connections = [], []
+        for item in self.items:
+            components.append(component_of((item.name, item.type, item.params)))
+            for source in item.inputs:
+                connections.append((source.name, item.name))
+            item.consumers.clear()  # so that no cycle waits for the collector
+        return Graph(tuple(components), tuple(connections), self._name)
 
     def __getitem__(self, name: str) -> Item:
         return self._find(name, self._by_name)

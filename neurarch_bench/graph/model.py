@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ..common import values
 from ..common.errors import GraphError
@@ -15,7 +13,8 @@ from ..common.values import lookup
 
 MAX_COMPONENTS = 200_000
 MAX_CONNECTIONS = 1_000_000
-_ENDS = itemgetter("from", "to")
+
+Written = tuple[str, str, dict[str, Any]]  # a name, a type and parameters
 
 
 class Component(NamedTuple):
@@ -35,9 +34,7 @@ class Component(NamedTuple):
 
 
 # As Component._make, in half the time: no Python code runs.
-component_of: Callable[[tuple[str, str, dict[str, Any]]], Component] = partial(
-    tuple.__new__, Component
-)
+component_of: Callable[[Written], Component] = partial(tuple.__new__, Component)
 
 
 class Graph(NamedTuple):
@@ -50,20 +47,13 @@ class Graph(NamedTuple):
     @classmethod
     def from_json(cls, raw: object) -> Graph:
         """Read a graph's JSON value. Raises GraphError where it does not have a graph's form."""
-        if not isinstance(raw, dict):
-            raise GraphError(f"a graph is an object with components, not {quote(raw)}")
-        if lookup(raw, "components") is None:
-            hint = suggest("components", map(str, raw)).replace("did you mean", "is it misspelt as")
-            raise GraphError(f'a graph needs a "components" list{hint}')
-        if "edges" in raw and lookup(raw, "connections") is None:
-            raise GraphError('a graph lists its edges under "connections", not "edges"')
-        name_of_id: dict[str, str] = {}
-        components = _components(_entries(raw, "components", MAX_COMPONENTS), name_of_id)
-        connections = _connections(_entries(raw, "connections", MAX_CONNECTIONS))
-        if name_of_id:
-            connections = [(name_of_id.get(a, a), name_of_id.get(b, b)) for a, b in connections]
-        name = lookup(raw, "name")
-        return cls(tuple(components), tuple(connections), name if isinstance(name, str) else "")
+        components, connections = read_parts(raw)
+        name = lookup(cast("dict[Any, Any]", raw), "name")
+        return cls(
+            tuple(map(component_of, components)),
+            tuple(connections),
+            name if isinstance(name, str) else "",
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -71,6 +61,23 @@ class Graph(NamedTuple):
             "components": [component.to_json() for component in self.components],
             "connections": [{"from": source, "to": target} for source, target in self.connections],
         }
+
+
+def read_parts(raw: object) -> tuple[list[Written], list[tuple[str, str]]]:
+    """The components and connections of a graph's JSON value, as plain tuples."""
+    if not isinstance(raw, dict):
+        raise GraphError(f"a graph is an object with components, not {quote(raw)}")
+    if lookup(raw, "components") is None:
+        hint = suggest("components", map(str, raw)).replace("did you mean", "is it misspelt as")
+        raise GraphError(f'a graph needs a "components" list{hint}')
+    if "edges" in raw and lookup(raw, "connections") is None:
+        raise GraphError('a graph lists its edges under "connections", not "edges"')
+    name_of_id: dict[str, str] = {}
+    components = _components(_entries(raw, "components", MAX_COMPONENTS), name_of_id)
+    connections = _connections(_entries(raw, "connections", MAX_CONNECTIONS))
+    if name_of_id:
+        connections = [(name_of_id.get(a, a), name_of_id.get(b, b)) for a, b in connections]
+    return components, connections
 
 
 def _entries(raw: dict[Any, Any], key: str, limit: int) -> list[Any] | tuple[Any, ...]:
@@ -92,8 +99,8 @@ def _name(value: object, place: str) -> str:
         raise GraphError(f"{place} is {found} but must be {wanted}") from None
 
 
-def _components(entries: Sequence[Any], name_of_id: dict[str, str]) -> list[Component]:
-    components: list[Component] = []
+def _components(entries: Sequence[Any], name_of_id: dict[str, str]) -> list[Written]:
+    components: list[Written] = []
     for raw in entries:
         if type(raw) is dict:
             name, kind, params = raw.get("name"), raw.get("type"), raw.get("params")
@@ -103,7 +110,7 @@ def _components(entries: Sequence[Any], name_of_id: dict[str, str]) -> list[Comp
                 and 0 < len(name) <= values.MAX_NAME_LENGTH
                 and len(raw) == (3 if type(params) is dict else 2)
             ):  # the usual spelling and nothing else
-                components.append(component_of((name, kind, params or {})))
+                components.append((name, kind, params or {}))
                 continue
         components.append(_component(raw, len(components), name_of_id))
     return components
@@ -129,9 +136,14 @@ def _component(raw: object, position: int, name_of_id: dict[str, str]) -> Compon
 
 
 def _connections(entries: Sequence[Any]) -> list[tuple[str, str]]:
+    pairs = []
     try:
-        pairs = list(map(_ENDS, entries))
-        if set(map(type, chain.from_iterable(pairs))) <= {str}:
+        for raw in entries:
+            source, target = raw["from"], raw["to"]
+            if type(source) is not str or type(target) is not str:
+                break
+            pairs.append((source, target))
+        else:
             return pairs  # the usual spelling throughout
     except (KeyError, TypeError):
         pass

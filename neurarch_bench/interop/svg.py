@@ -80,10 +80,11 @@ def _loop(source: Spot, target: Spot) -> str:
 
 def _node(spot: Spot, node: Node, faults: list[str]) -> str:
     kind = node.kind.type_name if node.kind else node.type
+    params = node.layer.params() if node.built else 0
     radius = _HEIGHT // 2 if node.kind in (Input, Output) else 6
     tooltip = escape("\n".join(map(printable, faults or [node.name])))
     name = escape(("✕ " if faults else "") + clip(node.name, 22))
-    detail = escape(clip(f"{kind} · {_short(node.params)}" if node.params else kind, 30))
+    detail = escape(clip(f"{kind} · {_short(params)}" if params else kind, 30))
     shape = node.shown_shape() if node.feeds else ""
     return (
         f'<g class="{"fault" if faults else "layer"}" '

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from .episode import History, Mode, Row, Turn, play, stored_turn
 
 
 def run_policies(
-    track: Track[Any], tasks: Sequence[Any], mode: Mode, names: Sequence[str]
+    track: Track[Any], tasks: Iterable[Any], mode: Mode, names: Sequence[str]
 ) -> dict[str, list[Row]]:
     def ask(policy: Callable[[Any, int], str], task: Any, history: History) -> Turn:
         return Turn(Reply(policy(task, len(history.played))))

@@ -19,16 +19,15 @@ from ..tracks.base import Split, Track
 from .episode import Mode, Row
 from .keyless import run_policies
 
-_TRIAL_SECONDS = 0.1  # alone, to learn the pace
+_TRIAL_SECONDS = 0.03  # alone, to learn the pace
 _SECONDS_WORTH_A_WORKER = 0.4
 _MOST_PROCESSES = 16
 
-Played = list[dict[str, list[Row]]]  # by task, then by policy
+Played = dict[str, list[Row]]  # by policy
 
 
 def _play(track: Track[Any], split: Split, mode: Mode, names: Sequence[str], at: range) -> Played:
-    tasks = track.select(split)
-    return [run_policies(track, [tasks[index]], mode, names) for index in at]
+    return run_policies(track, map(track.select(split).__getitem__, at), mode, names)
 
 
 def _cores() -> int:
@@ -36,33 +35,30 @@ def _cores() -> int:
     return min(_MOST_PROCESSES, len(allowed(0)) if allowed else os.cpu_count() or 1)
 
 
-def run_spread(
-    track: Track[Any], split: Split, mode: Mode, names: Sequence[str]
-) -> dict[str, list[Row]]:
+def run_spread(track: Track[Any], split: Split, mode: Mode, names: Sequence[str]) -> Played:
     """The rows of `run_policies`, in its order."""
-    count, tasks, played = split.generate or 0, track.select(split), Played()
+    count, tasks, done = split.generate or 0, track.select(split), 0
+    parts: list[Played] = []
     started = time.monotonic()
-    while len(played) < count and time.monotonic() - started < _TRIAL_SECONDS:
-        played.append(run_policies(track, [tasks[len(played)]], mode, names))
-    left = range(len(played), count)
-    seconds = (time.monotonic() - started) / max(1, len(played)) * len(left)
-    parts = max(1, min(_cores(), int(seconds / _SECONDS_WORTH_A_WORKER)))
-    shares = [left[len(left) * n // parts : len(left) * (n + 1) // parts] for n in range(parts)]
+    while done < count and time.monotonic() - started < _TRIAL_SECONDS:
+        parts.append(run_policies(track, [tasks[done]], mode, names))
+        done += 1
+    left = range(done, count)
+    seconds = (time.monotonic() - started) / max(1, done) * len(left)
+    ways = max(1, min(_cores(), int(seconds / _SECONDS_WORTH_A_WORKER)))
+    shares = [left[len(left) * n // ways : len(left) * (n + 1) // ways] for n in range(ways)]
     workers = [_start(split, mode, names, share) for share in shares[1:]]
     try:
-        played += _play(track, split, mode, names, shares[0])
+        parts.append(_play(track, split, mode, names, shares[0]))
         for worker, share in zip(workers, shares[1:]):
             data = worker.communicate()[0]
             # Whatever stopped a worker shows itself here, where it can be reported.
-            played += (
-                _play(track, split, mode, names, share)
-                if worker.returncode
-                else marshal.loads(data)
-            )
+            failed = worker.returncode
+            parts.append(_play(track, split, mode, names, share) if failed else marshal.loads(data))
     finally:
         for worker in workers:
             worker.kill()
-    return {name: [row for rows in played for row in rows[name]] for name in names}
+    return {name: [row for part in parts for row in part[name]] for name in names}
 
 
 def _start(split: Split, mode: Mode, names: Sequence[str], share: range) -> Any:

@@ -34,7 +34,7 @@ class Node:
     """
 
     __slots__ = (
-        "built", "dtype", "feeds", "inputs", "kind", "layer", "likely", "name", "params", "shape",
+        "built", "dtype", "feeds", "inputs", "kind", "layer", "likely", "name", "shape",
         "type",
     )  # fmt: skip
 
@@ -44,7 +44,6 @@ class Node:
         self.name, self.type, self.kind = name, type_name, kind
         self.inputs: list[Node] = []
         self.feeds: list[type[Layer] | None] = []  # the kinds of its consumers
-        self.params = 0
         self.shape: Shape = ()
         self.likely: Shape = ()  # past a fault: the shape that every likely mend would give
         self.dtype: str | None = None
@@ -74,7 +73,7 @@ class Report:
         self.findings = findings
         self.blockers = [item for item in findings if item.severity == "blocker"]
         self.ok = not self.blockers
-        self.params = sum([node.params for node in nodes]) if self.ok else None
+        self.params = sum([node.layer.params() for node in nodes]) if self.ok else None
         self.nodes = nodes  # each after all that feed it
         self.complete = complete  # no fault can be hiding behind another
         self._declared = declared

@@ -47,24 +47,23 @@ class ShapePass:
             source = inputs[0]
             if source.dtype == "float" and layer.dtype != "int":  # as nearly everywhere
                 node.dtype = "float"
-                if type(layer) in _UNCONDITIONAL and source.shape:
-                    node.shape = source.shape
-                    continue
             else:
                 self._check_dtype(node)
             try:
                 if source.shape:
-                    node.shape = infer(layer, [source.shape])
+                    node.shape = infer(layer, (source.shape,))
                 elif source.likely:
-                    node.likely = infer(layer, [source.likely])
+                    node.likely = infer(layer, (source.likely,))
                 else:
                     self._guess(node)
             except Fault as fault:
                 self._conclude(node, [], [fault])
 
     def _merge(self, node: Node) -> None:
-        shapes = [source.shape for source in node.inputs]
-        if all(shapes):
+        shapes = []
+        for source in node.inputs:
+            shapes.append(source.shape)
+        if () not in shapes:
             try:
                 node.shape = infer(node.layer, shapes)
                 return
@@ -93,23 +92,21 @@ class ShapePass:
                     break
 
     def _guess(self, node: Node) -> None:
-        options = [
-            [only] if (only := source.shape or source.likely) else self._guesses.get(source, [])
-            for source in node.inputs
-        ]
-        if not all(options):
-            self._carry_width(node, self._widths.get(node.inputs[0]))
-            return
-        if len(options) > 1:
-            options = [
-                [*shapes, self._wanted[source]] if source in self._wanted else shapes
-                for source, shapes in zip(node.inputs, options)
-            ]
+        options = []
+        for source in node.inputs:
+            only = source.shape or source.likely
+            shapes = [only] if only else self._guesses.get(source)
+            if not shapes:
+                self._carry_width(node, self._widths.get(node.inputs[0]))
+                return
+            if source in self._wanted and len(node.inputs) > 1:
+                shapes = [*shapes, self._wanted[source]]
+            options.append(shapes)
         outputs: list[Shape] = []
         faults: list[Fault] = []
-        for shapes in islice(product(*options), _MOST_COMBINATIONS):
+        for inputs in islice(product(*options), _MOST_COMBINATIONS):
             try:
-                outputs.append(infer(node.layer, shapes))
+                outputs.append(infer(node.layer, inputs))
             except Fault as fault:
                 faults.append(fault.with_traceback(None))  # which would hold this list
         self._conclude(node, outputs, faults)
@@ -150,14 +147,15 @@ def _fits(shape: Shape) -> bool:
 
 
 def infer(layer: Layer, inputs: Sequence[Shape]) -> Shape:
-    takes = layer.takes
+    wording, least, most, _, _ = layer.takes
+    x = None
     for x in inputs:
-        if not takes.min_rank <= len(x) <= takes.max_rank:
-            mend = "unsqueeze or reshape" if len(x) < takes.min_rank else "pool, flatten or reshape"
-            message = f"{layer.type_name} takes {takes.wording} but its input is {dims(x)}"
+        if not least <= len(x) <= most:
+            mend = "unsqueeze or reshape" if len(x) < least else "pool, flatten or reshape"
+            message = f"{layer.type_name} takes {wording} but its input is {dims(x)}"
             raise Fault(rules.RANK, f"{message}; {mend} it first, or use a layer for that rank")
     output = layer.infer(inputs)
-    if len(output) > MAX_RANK or prod(output) > MAX_WHOLE:
+    if output is not x and not _fits(output):
         message = f"its output would have over {MAX_RANK} axes or 2^63 values; make it smaller"
         raise Fault(rules.OUTPUT_SHAPE, message)
     return output

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ..common.text import clip, join, nearest, plural, quote
-from ..layers import rules
+from ..layers import KINDS, rules
 from ..layers.base import MANY
 from ..layers.terminals import Input, Output
 from .report import Finding, Node, finding
 
-Connections = tuple[tuple[str, str], ...]
+Connections = Iterable[tuple[str, str]]
+_IN_A_CHAIN = {kind for kind in KINDS.values() if kind.takes.min_count == 1} - {Output}
 _MOST_SUGGESTIONS = 20  # each one searches the names, so many would not be linear
 
 
@@ -126,14 +129,19 @@ class Wiring:
 
     def _check_paths(self) -> None:
         """In a graph without cycles, whatever is off every path leads to a loose end."""
-        kinds = {node.kind for node in self.declared}
+        unusual = [
+            node
+            for node in self.declared
+            if not (node.feeds and len(node.inputs) == 1 and node.kind in _IN_A_CHAIN)
+        ]
+        kinds = {node.kind for node in unusual}
         # An unknown type may be the missing input or output, misspelt.
-        if Input not in kinds and not any(n.kind is None and not n.inputs for n in self.declared):
+        if Input not in kinds and not any(n.kind is None and not n.inputs for n in unusual):
             self._report(rules.NO_INPUT, None, "the graph has no input; add one, with its shape")
-        if Output not in kinds and not any(n.kind is None and not n.feeds for n in self.order):
+        if Output not in kinds and not any(n.kind is None and not n.feeds for n in unusual):
             self._report(rules.NO_OUTPUT, None, "the graph has no output; add one at the end")
-        for node in self.declared:
-            if node.kind is None or (node.feeds and len(node.inputs) == node.kind.takes.min_count):
+        for node in unusual:
+            if node.kind is None:
                 continue
             ends = not node.feeds and node.kind is not Output and node not in self._may_end
             takes = node.kind.takes

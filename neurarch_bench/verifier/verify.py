@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from ..common.text import clip, quote
 from ..graph import Component, Graph
+from ..graph.model import read_parts
 from ..layers import rules
 from ..layers.dense import Embedding, Linear
 from .building import build_nodes
@@ -20,12 +21,11 @@ def verify(graph: Graph | dict[str, Any]) -> Report:
 
     Takes a Graph or its JSON dict. Raises GraphError if the value is not a graph at all.
     """
-    if not isinstance(graph, Graph):
-        graph = Graph.from_json(graph)
+    components, connections = graph[:2] if isinstance(graph, Graph) else read_parts(graph)
     findings: list[Finding] = []
     of_layers: list[Finding] = []
-    nodes = build_nodes(graph.components, of_layers)
-    wiring = Wiring(nodes, graph.connections, findings)
+    nodes = build_nodes(components, of_layers)
+    wiring = Wiring(nodes, connections, findings)
     findings += of_layers
     for node in nodes:
         if node.kind is Linear and node.built and (linear := cast(Linear, node.layer)).tied_to:
@@ -40,7 +40,7 @@ def verify(graph: Graph | dict[str, Any]) -> Report:
 
 def count_params(components: Sequence[Component]) -> int:
     """Of layers that are known to be sound, without following any wiring."""
-    return sum([node.params for node in build_nodes(components, [])])
+    return sum([node.layer.params() for node in build_nodes(components, [])])
 
 
 def _check_tie(

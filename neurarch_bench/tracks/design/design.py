@@ -88,8 +88,8 @@ class Design:
 
     def filler(self, minimum: int) -> int:
         """The parameters that do not count toward a required minimum."""
-        light = [node for node in self.nodes if node.params and node not in self.widths]
-        held = sum(node.params for node in light)
+        light = [node for node in self.nodes if node not in self.widths and node.layer.params()]
+        held = sum(node.layer.params() for node in light)
         reached = held - sum(node.layer.unreachable_params(node.shape) for node in light)
         return held - min(reached, minimum // 4)
 

@@ -11,10 +11,11 @@ from ...common.text import quote
 from .task import Task
 
 Policy = Callable[[Task, int], str]
+_encode = json.JSONEncoder(check_circular=False).encode
 
 
 def as_reply(actions: list[Any]) -> str:
-    return json.dumps({"actions": actions})
+    return _encode({"actions": actions})
 
 
 def reference(task: Task, turn: int) -> str:
