@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from ..common.digest import digest
 from ..common.errors import BenchError
 from ..common.files import check_writable
 from ..common.table import Cell, percent, percent_range, render
@@ -15,7 +16,6 @@ from ..results import stats
 from ..results.document import write_result
 from ..results.lift import Gap
 from ..results.loop_file import LOOP_VERSION, record_loop
-from ..runner.journal import digest
 from ..runner.prompts import ask_all
 from ..tracks.intuition.bank import LEARNING, TEST, read_bank, shipped_bank
 from ..tracks.intuition.loop import CONTROL, Course

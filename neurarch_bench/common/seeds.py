@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from functools import cache
 
@@ -19,6 +18,8 @@ _secrets: dict[str, str] = {}
 @cache
 def unlock(secret: str, source: str) -> str:
     """Make a private seed usable in this process. Returns the name that it goes by."""
+    import hashlib
+
     secret = secret.strip()
     if len(secret) < _SHORTEST:
         raise BenchError(f"{source} could be guessed; a private seed needs {_SHORTEST} characters")
@@ -44,6 +45,8 @@ def stream_name(seed: str, address: str) -> str:
     """What to seed the random stream of the task at `address` with."""
     if not seed.startswith(PRIVATE_PREFIX):
         return address
+    import hashlib
+
     if seed not in _secrets and environment_seed() != seed:
         raise NotAtHand(
             f"the seed {seed} is private; neither {SEED_VARIABLE} nor --seed-file has it"

@@ -15,7 +15,6 @@ from ..layers import kind_named
 from ..layers.dense import Embedding
 from .canvas import Canvas, Item
 from .limits import MAX_ACTIONS, MAX_STEPS, ActionError, PlanTooCostly
-from .pattern import Pattern
 
 ACTIONS: dict[str, type[Action]] = {}
 _BY_FOLD: dict[str, type[Action]] = {}
@@ -61,6 +60,8 @@ def _keys_for(canvas: Canvas, item: Item, spelling: str) -> list[str]:
 def _matching(canvas: Canvas, source: str | None) -> list[Item]:
     if source is None:
         return list(canvas.items)
+    from .pattern import Pattern
+
     pattern = Pattern(source, canvas.budget)
     return [item for item in canvas.items if pattern.finds(item.name)]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ..common.digest import digest
 from ..common.errors import BenchError
-from ..runner.journal import digest
 from . import stats
 from .board import per_task
 from .leaderboard import by_board, conditions, describe_mode, title

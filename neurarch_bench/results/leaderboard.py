@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..common.digest import digest
 from ..common.groups import group_by
 from ..common.table import Table
 from ..common.text import plural
 from ..runner.episode import Mode
-from ..runner.journal import digest
 from ..tracks import TRACKS
 from .board import measured, scored, summarise
 from .lift import measure_lift

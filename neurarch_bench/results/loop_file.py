@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..common import values
+from ..common.digest import digest
 from ..common.errors import BenchError
-from ..runner.journal import digest
 from ..tracks.intuition.loop import Ask, Course, Request, run_loop
 from ..tracks.intuition.questions import parse_question, reading
 from .reproduce import Reproduction, differences

@@ -6,10 +6,10 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ..common.digest import digest
 from ..common.errors import BenchError
 from ..common.files import label, read_json
 from ..runner.episode import Row
-from ..runner.journal import digest
 from .board import grouped
 from .document import Result, as_result, is_loop, require_sound_rows
 from .shards import merge_shards, run_identity

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from ..common.digest import digest
 from ..common.text import plural
-from ..runner.journal import digest
 from ..tracks import load_track
 from ..tracks.base import FULL_PROMPT, Split, Track
 

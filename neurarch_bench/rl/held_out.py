@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ..common.digest import digest
 from ..common.errors import NotAtHand
 from ..common.seeds import seed_in_id
-from ..runner.journal import digest
 from ..tracks.base import Track
 
 TWINS_CHECKED = 100  # of each family and level

@@ -6,7 +6,6 @@ request that drew it, so resuming is simply playing the run again.
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import threading
@@ -18,10 +17,6 @@ from ..common.text import join
 from ..providers.base import Reply
 
 SUFFIX = ".journal.jsonl"
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def read_header(path: str) -> dict[str, Any] | None:

@@ -9,10 +9,11 @@ from functools import partial
 from typing import Any
 
 from ..common.chat import Tool
+from ..common.digest import digest
 from ..providers.base import Entry, Provider, Reply
 from ..tracks.base import Track
 from .episode import History, Mode, Row, Turn, play
-from .journal import Journal, digest
+from .journal import Journal
 from .model_turn import take_turn
 from .progress import Progress
 from .retry import Caller, Gate

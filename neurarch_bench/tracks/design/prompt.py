@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ...common.chat import Message, Tool
 from ...common.text import dims
 from ...graph import Graph
 from ..base import Grade
 from .grading import State
-from .system_prompt import Vocabulary, system_prompt
 from .task import Task
+
+if TYPE_CHECKING:
+    from .system_prompt import Vocabulary
 
 MAX_GRAPH_CHARS = 200_000
 
@@ -35,6 +38,8 @@ TOOL = Tool(
 
 
 def messages(task: Task, only: Vocabulary | None = None) -> list[Message]:
+    from .system_prompt import system_prompt
+
     lines = [f"{number}. {r.state()}" for number, r in enumerate(task.requirements, 1)]
     requirements = "\n".join(lines) or "None, beyond a graph that runs."
     user = (
