@@ -20,11 +20,16 @@ from support.helpers import COMMAND, TRACK, child_environment, generated  # noqa
 from neurarch_bench.rl import reward  # noqa: E402
 
 CLIENTS, SECONDS, TASKS = 64, 30, 240
+USUAL = (  # the headers that a client library sends
+    b"Host: 127.0.0.1\r\nUser-Agent: benchmark\r\nAccept-Encoding: gzip, deflate\r\n"
+    b"Accept: */*\r\nConnection: keep-alive\r\nContent-Type: application/json\r\n"
+)
 HEALTH = b"GET /health HTTP/1.1\r\n\r\n"
 
 
 def post(body, length=None, path=b"/grade"):
-    return b"POST %s HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (path, length or len(body), body)
+    head = b"POST %s HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n" % (path, USUAL, length or len(body))
+    return head + body
 
 
 def mebibytes(process):
@@ -64,14 +69,14 @@ async def load(connect, server, batch):
                 counts["error" if "error" in got else "right" if same else "wrong"] += 1
 
     running = asyncio.gather(*(client(37 * n) for n in range(CLIENTS)))
-    await asyncio.sleep(5)
-    early = mebibytes(server)
-    await asyncio.sleep(SECONDS - 6)
-    late = mebibytes(server)
+    memory = []
+    for _ in range(3):
+        await asyncio.sleep(SECONDS / 3 - 0.2)
+        memory.append(f"{mebibytes(server):.1f}")
     await running
     print(
         f"{batch} a request: {counts.total() / (time.monotonic() - started):,.0f} grades a second, "
-        f"{counts['error']} errors, {counts['wrong']} wrong; {early:.0f} MiB, then {late:.0f}"
+        f"{counts['error']} errors, {counts['wrong']} wrong; {', '.join(memory)} MiB"
     )
 
 
@@ -92,6 +97,9 @@ async def nuisance(connect):
     stalled = [await connect() for _ in range(600)]
     for _, writer in stalled:
         writer.write(post(b"{", 1000))
+    started = time.perf_counter()
+    await exchange(await connect(), HEALTH)
+    print(f"/health behind a burst of 600 connections: {time.perf_counter() - started:.2f} s")
 
     async def pester(request):
         while True:

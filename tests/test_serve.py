@@ -1,5 +1,7 @@
 import json
+import re
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -7,7 +9,7 @@ from support.helpers import ROOT, TRACK, cli, generated, load
 from support.service import Client, serving
 
 from neurarch_bench.rl import reward
-from neurarch_bench.serve import episodes
+from neurarch_bench.serve import api, episodes
 
 TASKS = list(generated(24))
 
@@ -136,6 +138,14 @@ def test_chunks_and_windows_encodings_are_read(client):
     ("head", "status"),
     [
         (b"nonsense\r\n", 400),
+        (b"GET /health HTTP/2.0\r\n", 400),
+        (b"GET /health HTTP/1.1\r\nHost : x\r\n", 400),
+        (b"GET /health HTTP/1.1\r\nA: b\r\n folded\r\n", 400),
+        (b"GET /health HTTP/1.1\r\n" + b"A: b\r\n" * 20_000, 431),
+        (b"GET /" + b"x" * 70_000, 431),
+        (b"GET /health HTTP/1.1\r\nA: b", 408),
+        (b"POST /grade HTTP/1.1\r\nContent-Length: 1\r\ncontent-length: 2\r\n", 400),
+        (b"POST /grade HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n", 400),
         (b"BREW /grade HTTP/1.1\r\n", 501),
         (b"POST /grade HTTP/1.1\r\nContent-Length: -1\r\n", 400),
         (b"POST /grade HTTP/1.1\r\nContent-Length: 1001\r\n", 413),
@@ -143,11 +153,44 @@ def test_chunks_and_windows_encodings_are_read(client):
         (b"POST /grade HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nfffff", 413),
         (b"POST /grade HTTP/1.1\r\nContent-Length: 5\r\n", 408),
     ],
+    ids=lambda value: str(value)[-40:],
 )
 def test_a_broken_request_gets_json_and_is_hung_up_on(head, status):
     with serving(body_bytes=1000, request_seconds=0.2) as port:
         top, _, body = raw(port, head + b"\r\n").partition(b"\r\n\r\n")
     assert top.startswith(b"HTTP/1.1 %d" % status) and json.loads(body)["error"]
+
+
+def test_requests_sent_together_are_answered_in_order(port):
+    body = b'{"taskId": "mlp/7/0", "actions": []}'
+    said = raw(
+        port,
+        b"HEAD /health HTTP/1.1\r\n\r\n"
+        b"POST /grade HTTP/1.1\nEXPECT: 100-continue\ncontent-length:%d\n\n%s\r\n"
+        b"GET /nowhere HTTP/1.0\r\nConnection: Keep-Alive\r\n\r\n"
+        b"GET /health HTTP/1.0\r\n\r\n" % (len(body), body),
+    )
+    assert re.findall(rb"HTTP/1.1 (\d+)", said) == [b"200", b"100", b"200", b"404", b"200"]
+    assert said.count(b'"openEpisodes"') == 1 and b'"mlp/7/0"' in said
+
+
+def test_health_is_answered_while_every_grader_is_busy(monkeypatch):
+    entered, release = threading.Semaphore(0), threading.Event()
+    monkeypatch.setattr(api, "grade", lambda body: entered.release() or release.wait(30))
+    with serving() as port, ThreadPoolExecutor(4) as pool:
+        calls = [pool.submit(Client(port).post, "/grade", {}) for _ in range(4)]
+        assert entered.acquire(timeout=30) and entered.acquire(timeout=30)
+        assert Client(port).get("/health")[0] == 200
+        assert not any(call.done() for call in calls)
+        release.set()
+        assert [call.result() for call in calls] == [(200, True)] * 4
+
+
+def test_a_bug_costs_one_request(monkeypatch):
+    monkeypatch.setattr(api, "grade", lambda body: 1 / body["n"])
+    with serving() as port:
+        client = Client(port)
+        assert [client.post("/grade", {"n": n})[0] for n in (0, 0, 0, 1)] == [500, 500, 500, 200]
 
 
 def test_stalled_clients_make_room_for_others():

@@ -33,9 +33,11 @@ class Reward(NamedTuple):
 
 def _text_of(reply: object) -> str:
     """Text; a chat, whose last assistant message counts; or an answer that is already parsed."""
+    if isinstance(reply, str):
+        return reply
     chat = [reply] if isinstance(reply, Mapping) else reply
     if not isinstance(chat, (list, tuple)):
-        return reply if isinstance(reply, str) else ""
+        return ""
     if not (messages := [m for m in chat if isinstance(m, Mapping) and "role" in m]):
         try:
             return json.dumps(reply)
@@ -48,10 +50,16 @@ def _text_of(reply: object) -> str:
     return own[-1] if own and isinstance(own[-1], str) else ""
 
 
-class Scorer(NamedTuple):
-    track: Track[Any]
-    task: Any
-    idle_score: int  # what changing nothing scores
+class Scorer:
+    def __init__(self, track: Track[Any], task: Any) -> None:
+        self.track, self.task = track, task
+        self._idle_score: int | None = None
+
+    def idle_score(self) -> int:
+        """What changing nothing scores."""
+        if self._idle_score is None:
+            self._idle_score = self.grade(self.track.policies()["noop"](self.task, 0)).score
+        return self._idle_score
 
     def grade(self, reply: object, previous: Grade | None = None) -> Grade:
         return self.track.grade(self.task, _text_of(reply), previous)
@@ -65,7 +73,8 @@ class Scorer(NamedTuple):
         else:
             # Only progress counts. Otherwise the empty plan, which breaks nothing, would beat most
             # honest tries, and a policy would learn to send it.
-            progress = max(0, grade.score - self.idle_score) / max(1, 100 - self.idle_score)
+            idle = self.idle_score()
+            progress = max(0, grade.score - idle) / max(1, 100 - idle)
             value = round(READABLE + (BEST_FAILURE - READABLE) * progress, 6)
         failures = tuple(failure.message for failure in grade.failures)
         return Reward(value, grade.passed, grade.score, failures, categories)
@@ -80,8 +89,7 @@ def scorer_for(task_id: str, track: str = DEFAULT_TRACK) -> Scorer:
 @lru_cache(maxsize=1024)  # a trainer asks for each task once per sample
 def _scorer(task_id: str, track_name: str) -> Scorer:
     track = load_track(track_name)
-    task = track.find(task_id)
-    return Scorer(track, task, track.grade(task, track.policies()["noop"](task, 0)).score)
+    return Scorer(track, track.find(task_id))
 
 
 def reward(task_id: str, reply: object, track: str = DEFAULT_TRACK) -> Reward:

@@ -1,4 +1,4 @@
-"""One connection: its requests read, routed and answered in JSON."""
+"""One connection: its requests read in turn, and each answered in JSON."""
 
 from __future__ import annotations
 
@@ -7,148 +7,101 @@ import hmac
 import io
 import json
 import socket
-import traceback
-from collections.abc import Callable
+from functools import partial
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from typing import TYPE_CHECKING, Any, NamedTuple
-from urllib.parse import parse_qsl
+from socketserver import BaseRequestHandler
+from typing import TYPE_CHECKING
 
-from ..common.errors import BenchError
-from ..common.files import decode, parse_json
-from ..common.text import unknown
-from ..common.version import VERSION
 from .errors import HttpError
-from .reading import DeadlineReader, declared_length, read_body
+from .reading import DeadlineReader, Head, declared_length, read_body, read_head
+from .routes import HEALTH, Answer, answer
 
 if TYPE_CHECKING:
     from .server import Server
 
-HEALTH = "/health"
-_BODY = "the body"
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _LINGER_SECONDS = 2
 
 
-class Route(NamedTuple):
-    method: str
-    answer: Callable[[Any], Any]  # of the query for a GET, and of the body for a POST
+def _response(said: Answer, keep_alive: bool = False, with_body: bool = True) -> bytes:
+    body = json.dumps(said.value)  # ASCII
+    more = "".join([f"{name}: {text}\r\n" for name, text in said.headers.items()])
+    return (
+        f"HTTP/1.1 {said.status:d} {said.status.phrase}\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(body)}\r\nConnection: {'keep-alive' if keep_alive else 'close'}\r\n"
+        f"{more}\r\n{body * with_body}"
+    ).encode()
 
 
-def _response(status: int, value: Any, headers: dict[str, str]) -> tuple[bytes, bytes]:
-    body = json.dumps(value).encode()
-    fields = {"Content-Type": "application/json", "Content-Length": len(body), **headers}
-    lines = [f"HTTP/1.1 {status:d} {HTTPStatus(status).phrase}"]
-    lines += [f"{name}: {text}" for name, text in fields.items()]
-    return "\r\n".join([*lines, "", ""]).encode(), body
+def turn_away(connection: socket.socket) -> None:
+    error = {"error": "every connection is busy; try again, or raise --max-connections"}
+    with contextlib.suppress(OSError):
+        connection.sendall(
+            _response(Answer(HTTPStatus.SERVICE_UNAVAILABLE, error, {"Retry-After": "1"}))
+        )
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class Handler(BaseRequestHandler):
     server: Server
-
-    @staticmethod
-    def turn_away(connection: socket.socket) -> None:
-        error = {"error": "every connection is busy; try again, or raise --max-connections"}
-        with contextlib.suppress(OSError):
-            connection.sendall(b"".join(_response(503, error, {"Retry-After": "1"})))
+    request: socket.socket
 
     def setup(self) -> None:
-        super().setup()
-        self.rfile.close()
-        self._reader = DeadlineReader(self.connection)
-        self.rfile = self._stream = io.BufferedReader(self._reader)
+        self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        self._reader = DeadlineReader(self.request)
+        self._stream = io.BufferedReader(self._reader)
 
-    def handle_one_request(self) -> None:
-        self.close_connection, self.command = True, ""
-        self._reader.allow(self.server.limits.idle_seconds)
-        if self._stream.peek(1):
-            self._reader.allow(self.server.limits.request_seconds)
-            super().handle_one_request()
+    def handle(self) -> None:
+        while True:
+            self._reader.allow(self.server.limits.idle_seconds)
+            if not (self._stream.peek(1) and self._serve_one()):
+                return
 
-    def handle_expect_100(self) -> bool:
+    def _serve_one(self) -> bool:
+        """Whether the connection stays open."""
+        self._reader.allow(self.server.limits.request_seconds)
         try:
-            declared_length(self.headers, self.server.limits.body_bytes)
-        except HttpError as error:
-            self.send_error(error.status, str(error))
-            return False
-        return super().handle_expect_100()
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """A line for each of a thousand requests a second would help no one."""
-
-    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        """For a request that was not read to its end, after which the connection is no use."""
-        self._refuse(HttpError(HTTPStatus(code), (message or HTTPStatus(code).phrase)[:200]))
-
-    def _refuse(self, error: HttpError) -> None:
-        self.close_connection = True
-        self._send(error.status, {"error": str(error)}, error.headers)
-        # Closing on unread data resets the connection, and the client might lose the answer.
-        self.connection.shutdown(socket.SHUT_WR)
-        self._reader.allow(_LINGER_SECONDS)
-        while self._stream.read1():
-            pass
-
-    def _send(self, status: int, value: Any, headers: dict[str, str]) -> None:
-        ending = {"Connection": "close" if self.close_connection else "keep-alive"}
-        head, body = _response(status, value, headers | ending)
-        self.connection.settimeout(self.server.limits.request_seconds)
-        self.connection.sendall(head if self.command == "HEAD" else head + body)
-
-    def _serve(self) -> None:
-        path, _, query = self.path.partition("?")
-        path = path.rstrip("/") or "/"
-        try:
-            if path != HEALTH:
-                self._authorise()
-            body = read_body(self._stream, self.headers, self.server.limits.body_bytes)
+            head = read_head(self._stream)
+            path, _, query = head.target.partition("?")
+            path = path.rstrip("/") or "/"
+            body = self._admit(head, path)
         except HttpError as error:
             return self._refuse(error)
         except TimeoutError:
-            return self.send_error(HTTPStatus.REQUEST_TIMEOUT, "the body was too slow to arrive")
-        self.server.set_waiting(self.connection, False)
-        outcome = self._outcome(path, query, body)
-        self.server.set_waiting(self.connection, True)
-        self._send(*outcome)
+            return self._refuse(
+                HttpError(HTTPStatus.REQUEST_TIMEOUT, "the request was too slow to arrive")
+            )
+        self.server.set_waiting(self.request, False)
+        job = partial(answer, self.server.routes, head.method, path, query, body)
+        said = job() if path == HEALTH else self.server.graders.run(job)
+        self.server.set_waiting(self.request, True)
+        self._send(_response(said, head.keep_alive, head.method != "HEAD"))
+        return head.keep_alive
 
-    do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = _serve
-
-    def _authorise(self) -> None:
-        if token := self.server.token:
-            scheme, _, given = self.headers.get("Authorization", "").partition(" ")
-            same = hmac.compare_digest(given.strip().encode(errors="replace"), token.encode())
+    def _admit(self, head: Head, path: str) -> bytes:
+        """The body, which is asked for only once the head is found acceptable."""
+        if head.method not in _METHODS:
+            raise HttpError(HTTPStatus.NOT_IMPLEMENTED, "use GET or POST")
+        if (token := self.server.token) and path != HEALTH:
+            scheme, _, given = head.fields.get("authorization", "").partition(" ")
+            same = hmac.compare_digest(given.strip().encode(), token.encode())
             if scheme.lower() != "bearer" or not same:
                 message = "send the server's token as Authorization: Bearer TOKEN"
                 raise HttpError(HTTPStatus.UNAUTHORIZED, message, {"WWW-Authenticate": "Bearer"})
+        length = declared_length(head, self.server.limits.body_bytes)
+        if head.fields.get("expect", "").lower() == "100-continue":
+            self._send(b"HTTP/1.1 100 Continue\r\n\r\n")
+        return read_body(self._stream, length, self.server.limits.body_bytes)
 
-    def _outcome(self, path: str, query: str, body: bytes) -> tuple[int, Any, dict[str, str]]:
-        try:
-            return HTTPStatus.OK, self._answer(path, query, body), {}
-        except HttpError as error:
-            return error.status, {"error": str(error)}, error.headers
-        except BenchError as error:
-            return HTTPStatus.BAD_REQUEST, {"error": str(error)}, {}
-        except Exception:  # a bug of ours should cost one request, not a training run
-            traceback.print_exc()
-            return HTTPStatus.INTERNAL_SERVER_ERROR, {"error": "a bug; see the server's log"}, {}
+    def _refuse(self, error: HttpError) -> bool:
+        """For a request that was not read to its end, after which the connection is no use."""
+        self._send(_response(Answer.of(error)))
+        # Closing on unread data resets the connection, and the client might lose the answer.
+        self.request.shutdown(socket.SHUT_WR)
+        self._reader.allow(_LINGER_SECONDS)
+        while self._stream.read1():
+            pass
+        return False
 
-    def _answer(self, path: str, query: str, body: bytes) -> Any:
-        if path == HEALTH:
-            self._require("GET")
-            return {"ok": True, "version": VERSION, "openEpisodes": len(self.server.episodes)}
-        if (route := self.server.routes.get(path)) is None:
-            message = unknown("route", path, (HEALTH, *self.server.routes))
-            raise HttpError(HTTPStatus.NOT_FOUND, message)
-        self._require(route.method)
-        self.server.graders.get()
-        try:
-            if route.method == "GET":
-                return route.answer(dict(parse_qsl(query)))
-            return route.answer(parse_json(decode(body, _BODY), _BODY))
-        finally:
-            self.server.graders.put(None)
-
-    def _require(self, method: str) -> None:
-        if self.command.replace("HEAD", "GET") != method:
-            raise HttpError(HTTPStatus.METHOD_NOT_ALLOWED, f"use {method}", {"Allow": method})
+    def _send(self, data: bytes) -> None:
+        self.request.settimeout(self.server.limits.request_seconds)
+        self.request.sendall(data)

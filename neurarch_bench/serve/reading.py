@@ -6,11 +6,22 @@ import io
 import re
 import socket
 import time
-from email.message import Message
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 
 from .errors import HttpError
+
+_MOST_HEAD_BYTES = 1 << 16
+_TOKEN = r"[\w!#$%&'*+.^`|~-]+"
+_FIRST_LINE = re.compile(rf"({_TOKEN}) (\S+) HTTP/1\.([01])", re.ASCII)
+_FIELD = re.compile(rf"({_TOKEN}):([^\r]*)", re.ASCII)
+
+
+class Head(NamedTuple):
+    method: str
+    target: str
+    fields: dict[str, str]  # by their names in lower case
+    keep_alive: bool
 
 
 class DeadlineReader(io.RawIOBase):
@@ -32,21 +43,47 @@ class DeadlineReader(io.RawIOBase):
         return self._connection.recv_into(buffer)
 
 
-def declared_length(headers: Message, limit: int) -> int | None:
+def read_head(stream: io.BufferedIOBase) -> Head:
+    """http.server would hand this to the email parser, which takes a third as long as a grade."""
+    line = _line(stream, _MOST_HEAD_BYTES) or _line(stream, _MOST_HEAD_BYTES)  # one may be blank
+    if not (first := _FIRST_LINE.fullmatch(line)):
+        raise _malformed("the first line must be like POST /grade HTTP/1.1")
+    room = _MOST_HEAD_BYTES
+    fields: dict[str, str] = {}
+    while line := _line(stream, room := room - len(line)):
+        if not (field := _FIELD.fullmatch(line)):
+            raise _malformed("a header must be a name, a colon and a value, on one line")
+        name, value = field[1].lower(), field[2].strip()
+        fields[name] = value if fields.get(name, value) == value else f"{fields[name]}, {value}"
+    wish = fields.get("connection", "").lower()
+    keep_alive = "close" not in wish if first[3] == "1" else "keep-alive" in wish
+    return Head(first[1], first[2], fields, keep_alive)
+
+
+def _line(stream: io.BufferedIOBase, room: int) -> str:
+    line = stream.readline(room)
+    if line.endswith(b"\n"):
+        return line.decode("latin-1").rstrip("\r\n")
+    if len(line) < room:
+        raise _malformed("the headers end early")
+    message = f"the headers are larger than the limit of {_MOST_HEAD_BYTES:,} bytes"
+    raise HttpError(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE, message)
+
+
+def declared_length(head: Head, limit: int) -> int | None:
     """None for a chunked body."""
-    lengths = set(headers.get_all("Content-Length", ()))
-    if coding := headers.get("Transfer-Encoding"):
-        if coding.strip().lower() != "chunked" or lengths:
+    if coding := head.fields.get("transfer-encoding"):
+        if coding.lower() != "chunked" or "content-length" in head.fields:
             raise _malformed("send either Content-Length or Transfer-Encoding: chunked")
         return None
-    length = next(iter(lengths), "0").strip()
-    if len(lengths) > 1 or not re.fullmatch("[0-9]{1,30}", length):
+    length = head.fields.get("content-length", "0")
+    if not (length.isascii() and length.isdigit() and len(length) <= 30):
         raise _malformed("Content-Length must be one whole number")
     return _within(int(length), limit)
 
 
-def read_body(stream: io.BufferedIOBase, headers: Message, limit: int) -> bytes:
-    if (length := declared_length(headers, limit)) is not None:
+def read_body(stream: io.BufferedIOBase, length: int | None, limit: int) -> bytes:
+    if length is not None:
         return _exactly(stream, length)
     body = bytearray()
     while True:

@@ -9,18 +9,17 @@ import socketserver
 import sys
 import threading
 import time
-from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from ..common.errors import BenchError
 from ..common.text import quote
-from . import api
 from .episodes import Episodes
-from .handler import Handler, Route
+from .graders import Graders
+from .handler import Handler, turn_away
+from .routes import make_routes
 
 DEFAULT_PORT = 8737
 TOKEN_VARIABLE = "NEURARCH_BENCH_TOKEN"
-_GRADERS = 2  # more would only queue for the interpreter, and /health would queue behind them
 
 
 class Limits(NamedTuple):
@@ -38,18 +37,7 @@ class Server(socketserver.ThreadingTCPServer):
 
     def __init__(self, host: str, port: int, token: str | None, limits: Limits) -> None:
         self.token, self.limits = token, limits
-        self.episodes = Episodes(limits.episodes)
-        self.graders: SimpleQueue[None] = SimpleQueue()  # a semaphore, but written in C
-        for _ in range(_GRADERS):
-            self.graders.put(None)
-        self.routes: dict[str, Route] = {
-            "/tasks": Route("GET", api.list_tasks),
-            "/grade": Route("POST", api.grade),
-            "/grade/batch": Route("POST", api.grade_batch),
-            "/episode/start": Route("POST", self.episodes.start),
-            "/episode/step": Route("POST", self.episodes.step),
-            "/api/v1/check": Route("POST", api.check),
-        }
+        self.routes = make_routes(Episodes(limits.episodes))
         self._waiting_since: dict[socket.socket, float | None] = {}  # None while it is served
         self._lock = threading.Lock()
         try:
@@ -61,6 +49,11 @@ class Server(socketserver.ThreadingTCPServer):
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or "it is no host name"
             raise BenchError(f"cannot listen on {quote(host)}, port {port}: {cause}") from None
+        self.graders = Graders()
+
+    def __exit__(self, *failure: object) -> None:
+        self.server_close()
+        self.graders.close()
 
     @property
     def url(self) -> str:
@@ -73,7 +66,7 @@ class Server(socketserver.ThreadingTCPServer):
             if len(self._waiting_since) >= self.limits.connections:
                 waiting = {s: since for s, since in self._waiting_since.items() if since}
                 if not waiting:
-                    Handler.turn_away(request)
+                    turn_away(request)
                     return False
                 del self._waiting_since[slowest := min(waiting, key=waiting.__getitem__)]
                 with contextlib.suppress(OSError):
