@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -31,19 +32,29 @@ from neurarch_bench.tracks.design.families.kit import insertion  # noqa: E402
 TASK = TRACK.find("mlp-tabular")
 
 
-def best(work, repeats=9):
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return min(times)
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def best(work, repeats):
+    return min(seconds(work) for _ in range(repeats))
+
+
+def ratio(work, yardstick, repeats=15):
+    """The two take turns, so that a slow spell of the machine falls on both."""
+    above, below = zip(*((seconds(work), seconds(yardstick)) for _ in range(repeats)))
+    return min(above) / min(below)
 
 
 def tenfold(make_reply, size):
     """The time to grade a reply ten times as large, over the time for the smaller."""
-    small, large = make_reply(size), make_reply(10 * size)
-    return best(lambda: TRACK.grade(TASK, large)) / best(lambda: TRACK.grade(TASK, small))
+    return ratio(*(partial(TRACK.grade, TASK, make_reply(n)) for n in (10 * size, size)))
+
+
+def each(work, graphs):
+    return lambda: [work(graph) is None for graph in graphs]
 
 
 def chained_adds(count):
@@ -84,8 +95,8 @@ def concurrent_run():
 
 
 def over_deepcopy(graphs):
-    verifying = best(lambda: [verify(graph).ok for graph in graphs])
-    return verifying / best(lambda: [bool(copy.deepcopy(graph)) for graph in graphs])
+    """The verifier keeps nothing of a graph, so a repeat is as the first sight of it."""
+    return ratio(each(verify, graphs), each(copy.deepcopy, graphs))
 
 
 def pytorch_over_verify(graphs):
@@ -99,40 +110,33 @@ def pytorch_over_verify(graphs):
         inputs = [torch.zeros(2, *n.shape[1:], dtype=kinds[n.dtype]) for n in report.input_nodes]
         jobs.append((scope["Model"], inputs))
     with torch.no_grad():
-        running = best(lambda: [model().eval()(*inputs) is None for model, inputs in jobs], 3)
-    return running / best(lambda: [verify(graph).ok for graph in graphs])
+        return ratio(each(lambda job: job[0]().eval()(*job[1]), jobs), each(verify, graphs), 7)
 
 
 def command_lines(folder):
     environment = child_environment(PYTHONPYCACHEPREFIX=folder, PYTHONDONTWRITEBYTECODE="")
 
-    def seconds(*command, repeats=3):
-        def run():
-            subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+    def command(*words):
+        options = {"cwd": folder, "env": environment, "capture_output": True, "check": True}
+        return partial(subprocess.run, words, **options)
 
-        return best(run, repeats)
-
-    bare = seconds(
-        sys.executable, "-c", "import argparse,json,dataclasses,re,hashlib,random", repeats=30
-    )
-    yield "--providers=reference, over bare start-up", seconds(*COMMAND, repeats=30) / bare
+    bare = command(sys.executable, "-c", "import argparse,json,dataclasses,re,hashlib,random")
+    yield "--providers=reference, over bare start-up", ratio(command(*COMMAND), bare, 30)
     core = [*COMMAND, "--tier=core"]
-    many = seconds(*core, "--generate=10000")
-    yield "--generate=10000 --tier=core, over bare start-up", many / bare
+    many = command(*core, "--generate=10000")
+    yield "--generate=10000 --tier=core, over bare start-up", ratio(many, bare, 7)
     run = subprocess.Popen([*core, "--generate=10000"], env=environment, stdout=subprocess.DEVNULL)
     yield "its largest process, over 100 MiB", os.wait4(run.pid, 0)[2].ru_maxrss / 1024 / 100
-    yield "10,000 tasks, over 1,000", many / seconds(*core, "--generate=1000")
+    yield "10,000 tasks, over 1,000", ratio(many, command(*core, "--generate=1000"), 3)
     for count in (300, 3000):
-        seconds(*core, f"--generate={count}", f"--out={count}.json", repeats=1)
-    few, more = (
-        seconds(*COMMAND, "reproduce", f"{count}.json", repeats=2) for count in (300, 3000)
-    )
-    yield "reproduce 3,000 rows, over 300", more / few
+        command(*core, f"--generate={count}", f"--out={count}.json")()
+    more, few = (command(*COMMAND, "reproduce", f"{count}.json") for count in (3000, 300))
+    yield "reproduce 3,000 rows, over 300", ratio(more, few, 3)
 
 
 def long_chain(count):
     graph = chain([1, 8], *(linear(f"n{i}", 8, 8) for i in range(count))).to_json()
-    return best(lambda: verify(graph))
+    return partial(verify, graph)
 
 
 def figures():
@@ -142,7 +146,7 @@ def figures():
     yield "the same, for the graphs that run", over_deepcopy(valid)
     with tempfile.TemporaryDirectory() as folder:
         yield from command_lines(folder)
-    yield "verify 10,000 layers, over 1,000", long_chain(10_000) / long_chain(1000)
+    yield "verify 10,000 layers, over 1,000", ratio(long_chain(10_000), long_chain(1000))
     yield "10,000 chained add_component, over 1,000", tenfold(chained_adds, 1000)
     broken = tenfold(lambda n: '{"actions": [{"type": x ' * n, 10_000)
     yield "a reply of 100,000 broken plans, over 10,000", broken

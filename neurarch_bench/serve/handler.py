@@ -5,16 +5,14 @@ from __future__ import annotations
 import contextlib
 import hmac
 import io
-import json
 import socket
-from functools import partial
 from http import HTTPStatus
 from socketserver import BaseRequestHandler
 from typing import TYPE_CHECKING
 
 from .errors import HttpError
 from .reading import DeadlineReader, Head, declared_length, read_body, read_head
-from .routes import HEALTH, Answer, answer
+from .routes import HEALTH, Answer, answer, refusal
 
 if TYPE_CHECKING:
     from .server import Server
@@ -24,21 +22,21 @@ _LINGER_SECONDS = 2
 
 
 def _response(said: Answer, keep_alive: bool = False, with_body: bool = True) -> bytes:
-    body = json.dumps(said.value)  # ASCII
-    more = "".join([f"{name}: {text}\r\n" for name, text in said.headers.items()])
-    return (
-        f"HTTP/1.1 {said.status:d} {said.status.phrase}\r\nContent-Type: application/json\r\n"
-        f"Content-Length: {len(body)}\r\nConnection: {'keep-alive' if keep_alive else 'close'}\r\n"
-        f"{more}\r\n{body * with_body}"
-    ).encode()
+    head = (
+        f"HTTP/1.1 {said.status:d} {said.status.phrase}",
+        "Content-Type: application/json",
+        f"Content-Length: {len(said.json)}",
+        f"Connection: {'keep-alive' if keep_alive else 'close'}",
+        *[f"{name}: {text}" for name, text in said.headers.items()],
+    )
+    return "\r\n".join([*head, "", said.json if with_body else ""]).encode()
 
 
 def turn_away(connection: socket.socket) -> None:
-    error = {"error": "every connection is busy; try again, or raise --max-connections"}
+    message = "every connection is busy; try again, or raise --max-connections"
+    busy = HttpError(HTTPStatus.SERVICE_UNAVAILABLE, message, {"Retry-After": "1"})
     with contextlib.suppress(OSError):
-        connection.sendall(
-            _response(Answer(HTTPStatus.SERVICE_UNAVAILABLE, error, {"Retry-After": "1"}))
-        )
+        connection.sendall(_response(refusal(busy)))
 
 
 class Handler(BaseRequestHandler):
@@ -70,11 +68,15 @@ class Handler(BaseRequestHandler):
             return self._refuse(
                 HttpError(HTTPStatus.REQUEST_TIMEOUT, "the request was too slow to arrive")
             )
+
+        def respond() -> bytes:
+            said = answer(self.server.routes, head.method, path, query, body)
+            return _response(said, head.keep_alive, head.method != "HEAD")
+
         self.server.set_waiting(self.request, False)
-        job = partial(answer, self.server.routes, head.method, path, query, body)
-        said = job() if path == HEALTH else self.server.graders.run(job)
+        response = respond() if path == HEALTH else self.server.graders.run(respond)
         self.server.set_waiting(self.request, True)
-        self._send(_response(said, head.keep_alive, head.method != "HEAD"))
+        self._send(response)
         return head.keep_alive
 
     def _admit(self, head: Head, path: str) -> bytes:
@@ -94,7 +96,7 @@ class Handler(BaseRequestHandler):
 
     def _refuse(self, error: HttpError) -> bool:
         """For a request that was not read to its end, after which the connection is no use."""
-        self._send(_response(Answer.of(error)))
+        self._send(_response(refusal(error)))
         # Closing on unread data resets the connection, and the client might lose the answer.
         self.request.shutdown(socket.SHUT_WR)
         self._reader.allow(_LINGER_SECONDS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import traceback
 from collections.abc import Callable
 from http import HTTPStatus
@@ -27,14 +28,15 @@ class Route(NamedTuple):
 
 class Answer(NamedTuple):
     status: HTTPStatus
-    value: Any
+    json: str  # in ASCII
     headers: dict[str, str]
 
-    @classmethod
-    def of(cls, error: BenchError) -> Answer:
-        if isinstance(error, HttpError):
-            return cls(error.status, {"error": str(error)}, error.headers)
-        return cls(HTTPStatus.BAD_REQUEST, {"error": str(error)}, {})
+
+def refusal(error: BenchError) -> Answer:
+    said = json.dumps({"error": str(error)})
+    if isinstance(error, HttpError):
+        return Answer(error.status, said, error.headers)
+    return Answer(HTTPStatus.BAD_REQUEST, said, {})
 
 
 def make_routes(episodes: Episodes) -> dict[str, Route]:
@@ -60,13 +62,11 @@ def answer(routes: dict[str, Route], method: str, path: str, query: str, body: b
         if ("GET" if method == "HEAD" else method) != route.method:
             allow = {"Allow": route.method}
             raise HttpError(HTTPStatus.METHOD_NOT_ALLOWED, f"use {route.method}", allow)
-        if route.method == "GET":
-            return Answer(HTTPStatus.OK, route.answer(dict(parse_qsl(query))), {})
-        return Answer(HTTPStatus.OK, route.answer(parse_json(decode(body, _BODY), _BODY)), {})
+        reads_query = route.method == "GET"
+        given = dict(parse_qsl(query)) if reads_query else parse_json(decode(body, _BODY), _BODY)
+        return Answer(HTTPStatus.OK, json.dumps(route.answer(given)), {})
     except BenchError as error:
-        return Answer.of(error)
+        return refusal(error)
     except Exception:  # a bug of ours should cost one request, not a training run
         traceback.print_exc()
-        return Answer(
-            HTTPStatus.INTERNAL_SERVER_ERROR, {"error": "a bug; see the server's log"}, {}
-        )
+        return refusal(HttpError(HTTPStatus.INTERNAL_SERVER_ERROR, "a bug; see the server's log"))
