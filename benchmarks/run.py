@@ -161,5 +161,5 @@ def figures():
 
 
 if __name__ == "__main__":
-    for name, ratio in figures():
-        print(f"{ratio:7.2f}  {name}", flush=True)
+    for name, figure in figures():
+        print(f"{figure:7.2f}  {name}", flush=True)
