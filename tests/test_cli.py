@@ -125,6 +125,20 @@ def test_check_and_export():
     assert cli("export", "b.json")[:2] == (1, "")
 
 
+def test_export_writes_a_file_and_spares_an_existing_one():
+    source = cli("export", save("g.json", GOOD)).out
+    assert cli("export", "g.json", "--out=m.py").status == 0 and Path("m.py").read_text() == source
+    assert "exists" in cli("export", "g.json", "--out=g.json").err and load("g.json") == GOOD
+
+
+def test_check_takes_several_files_and_svg_on_either_side():
+    outcome = cli("check", "--json", save("g.json", GOOD), "gone.json", save("b.json", BAD))
+    assert [line["ok"] for line in outcome.lines()] == [True, None, False] and outcome.status == 2
+    assert cli("check", "g.json", "b.json").status == 1
+    assert cli("check", "--svg", "g.json") == cli("check", "g.json", "--svg")
+    assert "name a FILE" in cli("check").err
+
+
 def test_check_gives_a_line_for_each_line_even_a_broken_one():
     Path("g.jsonl").write_text(f"{json.dumps(GOOD)}\n\n{{oops\n{json.dumps(BAD)}\n")
     outcome = cli("check", "g.jsonl", "--json")

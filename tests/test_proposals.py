@@ -83,6 +83,14 @@ def test_the_same_design_earns_once():
     assert (grade.score, [f.category for f in grade.failures]) == (66, ["repeated-graph"])
 
 
+def test_an_identity_or_a_default_written_out_makes_no_new_design():
+    first, last = linear("a", 300, 8), linear("b", 8, 2)
+    biased = ("b", "linear", {**last[2], "bias": True})
+    bodies = [first, last], [first, ("i", "identity", {}), last], [first, biased]
+    grade = TRACK.grade(SPAM, wrapped(*(chain([1, 300], *body).to_json() for body in bodies)))
+    assert [failure.category for failure in grade.failures] == ["repeated-graph"] * 2
+
+
 @given(
     st.lists(st.sampled_from(['{"components":', "[", "]", "}", '"graphs":[', "1", ",", "{", '"']))
 )

@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
+from functools import partial
 
 from ..common.errors import BenchError
 from ..common.files import label, read_json, read_records
 from ..common.text import printable
 from ..economics.hardware import BITS, GPUS
-from ..interop.check import MAX_BATCH, MAX_CONTEXT, Answer, Options, check, check_module, no_verdict
+from ..interop.check import (
+    MAX_BATCH,
+    MAX_CONTEXT,
+    Answer,
+    Checked,
+    Options,
+    check,
+    check_module,
+    no_verdict,
+)
 from ..interop.models import model_file
 from ..interop.svg import draw
 from ..interop.tracing.loading import names_a_module
+from ..verifier import Report
 from . import check_view
 from .output import write_svg
 from .parser import DONE, INCOMPLETE, NEGATIVE, UNUSABLE, Args, Parser, note, whole
@@ -22,7 +34,7 @@ def configure(parser: Parser) -> None:
         "a graph, an editor file, a Hugging Face config.json or its folder, or a .jsonl of them; "
         "- for standard input; or an nn.Module as FILE.py:Name, which imports and runs that file"
     )
-    parser.add_argument("file", metavar="FILE", help=kinds)
+    parser.add_argument("files", nargs="*", metavar="FILE", help=kinds)
     shape = "such as 1,3,224,224 or 1,512:int, the batch first; once for each input, in order"
     parser.add_argument("--input", action="append", default=[], metavar="SHAPE", help=shape)
     parser.add_argument("--json", action="store_true", help="one JSON line per model")
@@ -46,6 +58,10 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
+    if not args.files and args.svg not in (None, "-"):  # check --svg FILE
+        args.files, args.svg = [args.svg], "-"
+    if not args.files:
+        raise BenchError("name a FILE to check (see neurarch-bench check --help)")
     if args.svg == "-" and args.json:
         raise BenchError("beside --json, --svg needs a FILE of its own")
     if args.track == "systems":
@@ -53,40 +69,62 @@ def execute(args: Args) -> int:
 
         if idle := [key for key in Options.fields if getattr(args, key)]:
             raise BenchError(f"--{idle[0]} is for a neural network, not a canvas")
+        if len(args.files) > 1:
+            raise BenchError("--track=systems checks one canvas")
         return check_system.execute(args)
     if args.only or args.tasks:
         raise BenchError("--only and --tasks are for --track=systems")
-    path = model_file(args.file)
     options = Options(**{key: getattr(args, key) for key in Options.fields})
-    several = path.lower().endswith((".jsonl", ".ndjson"))
-    if args.svg and several:
+    if len(args.files) == 1 and not _holds_lines(args.files[0]):
+        return _show_one(args, *_check_file(args.files[0], options))
+    if args.svg:
         raise BenchError("--svg draws one model")
-    if not several:
-        if names_a_module(path):
-            answer, report = check_module(path, options)
-        else:
-            answer, report = check(read_json(path), label(path), options)
-        if args.svg and report:
-            write_svg(args.svg, draw(report))
-        if answer["ok"] is None:
-            note(f"cannot be judged: {answer['error']}")
-        if args.json or (answer["ok"] is not None and args.svg != "-"):
-            print(json.dumps(answer) if args.json else check_view.describe(answer))
-        return _status(answer)
-
     statuses = set()
-    for place, raw in read_records(path):
-        try:
-            if isinstance(raw, BenchError):
-                raise raw
-            statuses.add(_status(answer := check(raw, place, options)[0]))
-        except BenchError as error:
-            statuses.add(UNUSABLE)
-            answer = no_verdict(error)
-        print(json.dumps(answer) if args.json else printable(check_view.one_line(place, answer)))
-    if not statuses:
-        raise BenchError(f"{label(path)} is empty")
+    for path in args.files:
+        for place, judge in _models_in(path, options):
+            try:
+                statuses.add(_status(answer := judge()[0]))
+            except BenchError as error:
+                statuses.add(UNUSABLE)
+                answer = no_verdict(error)
+            print(
+                json.dumps(answer) if args.json else printable(check_view.one_line(place, answer))
+            )
     return next(status for status in (UNUSABLE, NEGATIVE, INCOMPLETE, DONE) if status in statuses)
+
+
+def _holds_lines(path: str) -> bool:
+    return path.lower().endswith((".jsonl", ".ndjson"))
+
+
+def _check_file(path: str, options: Options) -> Checked:
+    if names_a_module(path := model_file(path)):
+        return check_module(path, options)
+    return check(read_json(path), label(path), options)
+
+
+def _check_line(raw: object, place: str, options: Options) -> Checked:
+    if isinstance(raw, BenchError):
+        raise raw
+    return check(raw, place, options)
+
+
+def _models_in(path: str, options: Options) -> list[tuple[str, Callable[[], Checked]]]:
+    if not _holds_lines(path):
+        return [(label(path), partial(_check_file, path, options))]
+    if not (records := read_records(path)):
+        raise BenchError(f"{label(path)} is empty")
+    return [(place, partial(_check_line, raw, place, options)) for place, raw in records]
+
+
+def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
+    if args.svg and report:
+        write_svg(args.svg, draw(report))
+    if answer["ok"] is None:
+        note(f"cannot be judged: {answer['error']}")
+    if args.json or (answer["ok"] is not None and args.svg != "-"):
+        print(json.dumps(answer) if args.json else check_view.describe(answer))
+    return _status(answer)
 
 
 def _status(answer: Answer) -> int:

@@ -24,7 +24,7 @@ def execute(args: Args) -> int:
         raise BenchError("say which problem the design is for, as --only=bakery")
     track = PROMPTS["full"]
     (problem,) = track.select(Split(only=(args.only,), tasks_file=args.tasks))
-    grade = grade_canvas(problem, raw := read_json(args.file))
+    grade = grade_canvas(problem, raw := read_json(args.files[0]))
     for remark in ignored_keys(raw) if grade.state else ():
         note(f"warning: {remark}")
     for svg in track.draw(problem, grade) if args.svg else ():

@@ -14,7 +14,8 @@ _MOST_LAYERS = 120
 
 def one_line(place: str, answer: dict[str, Any]) -> str:
     if answer["ok"] is None:
-        return f"no verdict  {answer['error']}"
+        named = place.partition(", line ")[0] in answer["error"]
+        return f"no verdict  {'' if named else f'{place}: '}{answer['error']}"
     if answer["ok"]:
         return f"runs        {place}: {plural(answer['params'], 'parameter')}"
     first = next(f["message"] for f in answer["findings"] if f["severity"] == "blocker")

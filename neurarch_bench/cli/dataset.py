@@ -14,6 +14,7 @@ from ..results.splits import split_from_json, track_of
 from ..rl.attempts import from_result
 from ..rl.datasets import KINDS, Row, require_addresses, rows, rows_of_split
 from ..tracks.base import Split
+from .output import add_out_flags
 from .parser import DONE, NEGATIVE, Args, Parser, names, note
 from .split_flags import add_split_flags, read_split
 
@@ -37,8 +38,7 @@ def configure(parser: Parser) -> None:
         metavar="S,...",
         help="leave out the tasks of these evaluation seeds",
     )
-    parser.add_argument("--out", metavar="FILE", help="default: standard output")
-    parser.add_argument("--overwrite", action="store_true", help="let it replace an existing one")
+    add_out_flags(parser, "default: standard output")
     add_split_flags(parser)
 
 

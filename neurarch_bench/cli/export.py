@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from ..common.files import label, read_json
+from ..common.files import check_writable, label, read_json, write_atomically
 from ..interop.models import model_file, read_model
 from ..interop.torch_export import export_source
 from ..verifier import verify
+from .output import add_out_flags
 from .parser import DONE, NEGATIVE, Args, Parser, note
 
 
 def configure(parser: Parser) -> None:
     parser.add_argument("file", metavar="FILE", help="a graph or a Hugging Face config.json")
+    add_out_flags(parser, "default: standard output")
 
 
 def execute(args: Args) -> int:
+    if args.out:
+        check_writable(args.out, args.overwrite)
     path = model_file(args.file)
     report = verify(read_model(read_json(path), label(path)).graph)
     for finding in report.findings:
@@ -21,5 +25,9 @@ def execute(args: Args) -> int:
     if not report.ok:
         note("Nothing is exported, since this graph would not run.")
         return NEGATIVE
-    print(export_source(report), end="")
+    if args.out:
+        write_atomically(args.out, [export_source(report)])
+        note(f"wrote {args.out}")
+    else:
+        print(export_source(report), end="")
     return DONE

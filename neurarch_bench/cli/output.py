@@ -16,9 +16,13 @@ from .parser import Args, Parser, note
 View = Callable[[Track[Any], Sequence[Row], Mode, str], list[str]]  # blocks of text
 
 
-def add_output_flags(parser: Parser) -> None:
-    parser.add_argument("--out", metavar="FILE", help="write the result file")
+def add_out_flags(parser: Parser, job: str) -> None:
+    parser.add_argument("--out", metavar="FILE", help=job)
     parser.add_argument("--overwrite", action="store_true", help="let it replace an existing one")
+
+
+def add_output_flags(parser: Parser) -> None:
+    add_out_flags(parser, "write the result file")
     add_format_flag(parser)
 
 

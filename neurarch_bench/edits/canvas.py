@@ -28,6 +28,7 @@ class Canvas:
         self.budget = Budget()
         self._name = graph.name
         self._misses = 0
+        self.items: dict[Item, None] = {}  # in order, which a rename must keep
         self.load(graph.components, graph.connections)
 
     def load(self, components: Iterable[Written], connections: Iterable[tuple[str, str]]) -> None:
@@ -41,8 +42,9 @@ class Canvas:
             target = by_name.get(target_name) or self._find(target_name, by_name)
             target.inputs.append(source)
             source.consumers[target] = None
+        self._unlink()
         self._by_name = by_name
-        self.items = dict.fromkeys(by_name.values())  # in order, which a rename must keep
+        self.items = dict.fromkeys(by_name.values())
 
     def finish(self) -> Graph:
         """The graph as edited. The canvas is of no more use."""
@@ -51,8 +53,13 @@ class Canvas:
             components.append(component_of((item.name, item.type, item.params)))
             for source in item.inputs:
                 connections.append((source.name, item.name))
-            item.consumers.clear()  # so that no cycle waits for the collector
+        self._unlink()
         return Graph(tuple(components), tuple(connections), self._name)
+
+    def _unlink(self) -> None:
+        """So that no reference cycle waits for the collector."""
+        for item in self.items:
+            item.consumers.clear()
 
     def __getitem__(self, name: str) -> Item:
         return self._find(name, self._by_name)

@@ -24,6 +24,7 @@ MAX_BATCH = 10**6
 MAX_CONTEXT = 10**9
 
 Answer = dict[str, Any]
+Checked = tuple[Answer, Report | None]
 
 
 def _up_to(limit: int) -> values.Reader[int]:
@@ -49,15 +50,15 @@ def no_verdict(error: BenchError) -> Answer:
     return {"ok": None, **empty, "error": str(error)}
 
 
-def check(raw: Any, place: str, options: Options) -> tuple[Answer, Report | None]:
+def check(raw: Any, place: str, options: Options) -> Checked:
     return _judge(lambda: read_model(raw, place, options.context, options.input_specs()), options)
 
 
-def check_module(target: str, options: Options) -> tuple[Answer, Report | None]:
+def check_module(target: str, options: Options) -> Checked:
     return _judge(lambda: read_module(target, options.input_specs()), options)
 
 
-def _judge(read: Callable[[], Model], options: Options) -> tuple[Answer, Report | None]:
+def _judge(read: Callable[[], Model], options: Options) -> Checked:
     if options.epochs and not options.samples:
         raise BenchError("a quote needs samples as well as epochs")
     try:

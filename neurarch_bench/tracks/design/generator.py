@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple
 
 from ...common.errors import BenchError, NotAtHand
 from ...common.rng import Rng
-from ...common.seeds import seed_in_id, stream_name
+from ...common.seeds import stream_name
 from ...common.text import unknown
 from ...graph import Graph
+from ..addresses import SEED_AND_ORDINAL, InTurn
 from ..base import Split
 from .families import FAMILIES, LEVELS, Family, Problem
 from .requirements import Requirement
 from .task import Task, parse_task
 
-_ADDRESS = re.compile(r"([^/@]+)(?:@([1-5]))?/([A-Za-z0-9_.~%-]+)/(0|[1-9][0-9]{0,17})")
+_ADDRESS = re.compile(r"([^/@]+)(?:@([1-5]))?" + SEED_AND_ORDINAL)
 
 
 class Address(NamedTuple):
@@ -116,32 +116,23 @@ def choose_families(split: Split) -> list[Family]:
     return families
 
 
-class Generated(Sequence[Task]):
-    """Tasks that take the families in turn, each made when it is asked for."""
-
+class Generated(InTurn[Task]):
     def __init__(self, split: Split) -> None:
-        self._families, self._count = choose_families(split), split.generate or 0
-        self._seed = seed_in_id(split.seed)
+        self._chosen = choose_families(split)
+        super().__init__(split, len(self._chosen))
         self._levels = sorted(split.levels) or LEVELS
         # Each family starts at another level, so that a short split holds all of them.
         leveled = [f.name for f in FAMILIES.values() if f.has_levels and f.built_in]
         self._first_level = {name: position for position, name in enumerate(leveled)}
 
-    def __len__(self) -> int:
-        return self._count
+    def make(self, ordinal: int, turn: int) -> Task:
+        return self._address(ordinal, turn).task()
 
-    @overload
-    def __getitem__(self, index: int) -> Task: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Task]: ...
-    def __getitem__(self, index: int | slice) -> Task | list[Task]:
-        if isinstance(index, slice):
-            return [self[i] for i in range(self._count)[index]]
-        return self.address(index).task()
+    def ids(self) -> list[str]:
+        return [self._address(*self.place(index)).id for index in range(len(self))]
 
-    def address(self, index: int) -> Address:
-        ordinal, turn = divmod(range(self._count)[index], len(self._families))
-        family = self._families[turn]
+    def _address(self, ordinal: int, turn: int) -> Address:
+        family = self._chosen[turn]
         step = ordinal + self._first_level.get(family.name, 0)
         level = self._levels[step % len(self._levels)] if family.has_levels else None
-        return Address(family, level, self._seed, ordinal)
+        return Address(family, level, self.seed, ordinal)

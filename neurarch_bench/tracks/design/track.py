@@ -25,24 +25,18 @@ class DesignTrack(Track[Task]):
         self._short = short
 
     def select(self, split: Split) -> Sequence[Task]:
-        tasks: Sequence[Task]
+        if split.tasks_file:
+            return self._with_ids(read_tasks(split.tasks_file), split.only)
         if split.generate is None:
-            tasks = read_tasks(split.tasks_file) if split.tasks_file else curated_tasks()
-            ids = [task.id for task in tasks]
-        else:
-            from .generator import Generated
+            return list(map(self.find, split.only)) or curated_tasks()
+        from .generator import Generated
 
-            tasks = generated = Generated(split)
-            ids = [generated.address(i).id for i in range(len(tasks))] if split.only else []
-        if not split.only:
-            return tasks
-        position = {task_id: index for index, task_id in enumerate(ids)}
-        if split.generate is None and not split.tasks_file:
-            return [self.find(task_id) for task_id in dict.fromkeys(split.only)]
+        tasks = Generated(split)
+        ids = dict.fromkeys(tasks.ids() if split.only else ())
         for task_id in split.only:
-            if task_id not in position:
+            if task_id not in ids:
                 raise BenchError(unknown("task id", task_id, ids))
-        return [tasks[position[task_id]] for task_id in dict.fromkeys(split.only)]
+        return list(map(self.find, split.only)) or tasks
 
     def families(self, split: Split) -> list[str]:
         from .generator import choose_families

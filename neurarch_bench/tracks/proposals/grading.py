@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from itertools import islice
 from typing import Any
@@ -61,8 +60,13 @@ def grade_reply(task: Sentence, reply: str) -> Grade:
 
 
 def _design(fact: Json, report: Report) -> tuple[Any, ...]:
-    settings = (json.dumps(node.layer.to_json(), sort_keys=True) for node in report.nodes)
-    return fact["structure"], *sorted(settings)
+    """The same for graphs that differ only in names, identities or defaults written out."""
+    settings = (
+        repr([getattr(node.layer, item.attribute) for item in node.layer.fields.values()])
+        for node in report.nodes
+        if node.inputs and node.layer.fields
+    )
+    return fact["structure"], *[node.shape for node in report.input_nodes], *sorted(settings)
 
 
 def _judge(task: Sentence, report: Report) -> tuple[Json, Failure | None]:

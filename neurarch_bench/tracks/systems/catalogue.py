@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import overload
 
 from ...common.errors import BenchError
 from ...common.rng import Rng
-from ...common.seeds import seed_in_id, stream_name
+from ...common.seeds import stream_name
 from ...common.text import unknown
+from ..addresses import SEED_AND_ORDINAL, InTurn
 from ..base import Split
 from ..files import curated_files, read_task_file
 from .minting import draw_remedies, mint
 from .problem import Problem, parse_problem
 
 CLASSES = ("backend", "operations", "personal", "civic", "adversarial")
-ADDRESS = re.compile(rf"({'|'.join(CLASSES)})/([A-Za-z0-9_.~%-]+)/(0|[1-9][0-9]{{0,17}})")
+ADDRESS = re.compile(f"({'|'.join(CLASSES)}){SEED_AND_ORDINAL}")
 
 
 @cache
@@ -46,20 +45,10 @@ def chosen_classes(split: Split) -> list[str]:
     return [name for name in CLASSES if name in named or not named]
 
 
-class Variants(Sequence[Problem]):
+class Variants(InTurn[Problem]):
     def __init__(self, split: Split) -> None:
-        self._classes, self._count = chosen_classes(split), split.generate or 0
-        self._seed = seed_in_id(split.seed)
+        self._classes = chosen_classes(split)
+        super().__init__(split, len(self._classes))
 
-    def __len__(self) -> int:
-        return self._count
-
-    @overload
-    def __getitem__(self, index: int) -> Problem: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Problem]: ...
-    def __getitem__(self, index: int | slice) -> Problem | list[Problem]:
-        if isinstance(index, slice):
-            return [self[i] for i in range(self._count)[index]]
-        ordinal, turn = divmod(range(self._count)[index], len(self._classes))
-        return variant(self._classes[turn], self._seed, ordinal)
+    def make(self, ordinal: int, turn: int) -> Problem:
+        return variant(self._classes[turn], self.seed, ordinal)

@@ -1,0 +1,39 @@
+"""Generated tasks are addressed, not stored: an id ends in /seed/ordinal."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import overload
+
+from ..common.seeds import seed_in_id
+from .base import Split, T
+
+SEED_AND_ORDINAL = r"/([A-Za-z0-9_.~%-]+)/(0|[1-9][0-9]{0,17})"
+
+
+class InTurn(Sequence[T]):
+    """Tasks that take the families in turn, each made when it is asked for."""
+
+    def __init__(self, split: Split, families: int) -> None:
+        self.seed = seed_in_id(split.seed)
+        self._positions, self._families = range(split.generate or 0), families
+
+    @abstractmethod
+    def make(self, ordinal: int, turn: int) -> T: ...
+
+    def place(self, index: int) -> tuple[int, int]:
+        """The task's ordinal within its family, and that family's turn."""
+        return divmod(self._positions[index], self._families)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        if isinstance(index, slice):
+            return [self[position] for position in self._positions[index]]
+        return self.make(*self.place(index))
