@@ -42,10 +42,10 @@ def graphs(data):
     with contextlib.suppress(BenchError):
         answer, report = check(parse_json(decode(data, "file"), "file"), "file", Options(samples=9))
         json.dumps(answer, allow_nan=False)
-        if report:
+        if report is not None:
             describe(answer)
             draw(report)
-        if report and report.ok:
+        if report:
             compile(export_source(report), "exported", "exec")
 
 

@@ -70,7 +70,7 @@ def climb(task, rng, steps, tried, survived):
     reference = best = graph = apply_actions(task.start, task.reference).graph
     grade = passing = grade_plan(task, task.reference, task.start)
     for _ in range(steps):
-        node = rng.choice([n for n in grade.state.report.nodes if n.feeds])
+        node = rng.choice([n for n in grade.state.report.nodes if n.consumer_kinds])
         kind, mutate = rng.choice(list(mutations(rng, graph, node).items()))
         mutant = refit(mutate())
         new = grade_plan(task, rebuild(mutant), task.start)

@@ -15,6 +15,8 @@ from support.helpers import (
     save_lines,
 )
 
+from neurarch_bench import verify
+
 GOOD = chain([1, 32], linear("head", 32, 2)).to_json()
 BAD = chain([1, 32], linear("head", 31, 2)).to_json()
 OLD_STYLE_TASK = {
@@ -137,6 +139,35 @@ def test_check_takes_several_files_and_svg_on_either_side():
     assert cli("check", "g.json", "b.json").status == 1
     assert cli("check", "--svg", "g.json") == cli("check", "g.json", "--svg")
     assert "name a FILE" in cli("check").err
+
+
+def test_check_says_what_it_assumed_or_did_not_read():
+    graph = json.loads(json.dumps(GOOD))
+    graph["components"][1]["bias"] = False
+    assert "head: bias went unread" in cli("check", save("g.json", graph)).out
+    config = {"model_type": "llama", "num_kv_heads": 2}
+    assert "num_key_value_heads 32" in cli("check", save("config.json", config)).out
+    assert "would be SVG" in cli("check", "g.json", "--svg", "g.png").err
+
+
+def test_a_report_is_true_if_the_graph_runs():
+    assert verify(GOOD) and not verify(BAD)
+    assert cli("check", save("b.json", BAD), "--svg").out.startswith("<svg")
+
+
+def test_replies_go_by_their_model_or_their_file():
+    def author(*lines):
+        save_lines("mine.jsonl", [{"taskId": "mlp/7/0", "reply": "x", **line} for line in lines])
+        return cli("grade", "mine.jsonl", "--format=json")
+
+    assert list(author({}).json()["models"]) == ["mine"]
+    assert list(author({"model": "A"}).json()["models"]) == ["A"]
+    assert 'mixes "A" and "B"' in author({"model": "A"}, {"model": "B"}).err
+    assert "unequal numbers" in author({}, {}, {"taskId": "mlp/7/1"}).err
+
+
+def test_a_seed_that_names_a_file_is_flagged():
+    assert "--seed-file" in cli("--generate=1", "--seed", save("seed.txt", "secret")).err
 
 
 def test_check_gives_a_line_for_each_line_even_a_broken_one():

@@ -10,6 +10,23 @@ def test_the_command_and_the_function_give_the_same_rows():
     assert len(rows) == 30 and rows == list(dataset(30, 3, tiers="core", prompt="short"))
 
 
+@pytest.mark.parametrize(
+    ("arguments", "flag"),
+    [({"levels": 5}, "--level=5"), ({"tiers": "Core, hard"}, "--tier=Core,hard"), ({}, "--json")],
+)
+def test_the_function_chooses_tasks_as_the_flags_do(monkeypatch, arguments, flag):
+    monkeypatch.setenv("NEURARCH_BENCH_SEED", secret := "a secret of some length")
+    ids = [line["taskId"] for line in cli("tasks", "--json", "--generate=4", flag).lines()]
+    assert all("/private-" in task_id for task_id in ids)
+    for seed in (None, secret):
+        assert [row["task_id"] for row in dataset(4, seed, **arguments)] == ids
+
+
+def test_a_private_seed_cannot_be_held_out_without_its_secret():
+    with pytest.raises(BenchError, match="is private"):
+        dataset(2, "train", exclude_seeds="private-000000000000")
+
+
 def test_every_answer_passes_and_every_rejected_one_fails():
     for row in dataset(24, kind="sft"):
         assert reward(row["task_id"], row["messages"][-1]["content"]).passed

@@ -4,15 +4,22 @@ import inspect
 from importlib import import_module
 
 from support.helpers import ROOT
+from support.service import Client, serving
 
+from neurarch_bench import verify
 from neurarch_bench.cli import COMMANDS
 from neurarch_bench.cli.parser import Parser
 from neurarch_bench.layers.rules import RULES
+from neurarch_bench.rl import Environment
 from neurarch_bench.serve.server import Limits, Server
 from neurarch_bench.serve.tools import TOOLS
 from neurarch_bench.tracks import TRACKS
 
 PINNED = ROOT / "tests" / "cases" / "public-surface.txt"
+INSTANCES = {"Report": verify({"components": []}), "Environment": Environment()}
+INTERNAL = {
+    f"Report.{key}" for key in ("__init__", "nodes", "input_nodes", "output_nodes", "complete")
+}
 
 
 def arguments(name, function):
@@ -34,16 +41,32 @@ def python_api():
             yield from (
                 f"{name}[{i}] {field}" for i, field in enumerate(getattr(value, "_fields", ()))
             )
-            for key, member in vars(value).items():
-                if short not in ("Report", "Graph") or key not in (
-                    "input_nodes",
-                    "output_nodes",
-                    "__init__",
-                ):
-                    if inspect.isfunction(member) and (key == "__init__" or key[0] != "_"):
-                        yield from arguments(f"{name}.{key}", member)
-                    elif isinstance(member, (property, classmethod)) and key[0] != "_":
-                        yield f"{name}.{key}"
+            held = vars(INSTANCES[short]) if short in INSTANCES else {}
+            for key, member in (vars(value) | held).items():
+                if f"{short}.{key}" in INTERNAL or (key[0] == "_" and key != "__init__"):
+                    continue
+                if inspect.isfunction(member):
+                    yield from arguments(f"{name}.{key}", member)
+                elif key in held or isinstance(member, (property, classmethod)):
+                    yield f"{name}.{key}"
+
+
+def http_fields():
+    task = {"taskId": "mlp/7/0"}
+    with serving() as port:
+        client = Client(port)
+        opened = client.post("/episode/start", task)[1]
+        step = {"episodeId": opened["episodeId"], "actions": []}
+        answers = {
+            "/health": client.get("/health")[1],
+            "/tasks": client.get("/tasks?count=1&messages=true")[1][0],
+            "/grade": client.post("/grade", {**task, "actions": []})[1],
+            "/grade/batch": client.post("/grade/batch", {"items": []})[1],
+            "/episode/start": opened,
+            "/episode/step": client.post("/episode/step", step)[1],
+            "/api/v1/check": client.post("/api/v1/check", {"model_type": "gpt2"})[1],
+        }
+    return [f"{path} gives {key}" for path, answer in answers.items() for key in answer]
 
 
 def command_line():
@@ -62,7 +85,7 @@ def surface():
         routes = [f"{route.method} {path}" for path, route in server.routes.items()]
     tools = [f"mcp {tool.name} {key}" for tool, _ in TOOLS for key in tool.schema["properties"]]
     names = [*(f"track {name}" for name in TRACKS), *(f"finding {rule}" for rule in RULES)]
-    return sorted([*python_api(), *command_line(), *routes, *tools, *names])
+    return sorted([*python_api(), *command_line(), *routes, *http_fields(), *tools, *names])
 
 
 def test_the_public_surface_is_as_pinned():

@@ -48,6 +48,10 @@ def test_a_chat_or_a_parsed_plan_is_graded_as_its_text():
     assert not reward(task.id, [{"role": "user", "content": text}])
 
 
+def test_bytes_are_graded_as_their_text():
+    assert reward("mlp/7/0", TRACK.policies()["reference"](TRACK.find("mlp/7/0"), 0).encode())
+
+
 def test_padding_earns_nothing():
     for task in TASKS:
         reply = TRACK.slip(task)[0]

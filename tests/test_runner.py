@@ -74,6 +74,31 @@ def test_a_server_that_is_down_or_always_fails_stops_the_contender(model, quick_
     assert "12 calls in a row failed" in outcome.err and len(model.requests) == 12
 
 
+def test_outgrowing_the_context_is_a_failure_but_a_prompt_that_never_fits_is_not(model):
+    flags, full = ["--providers=groq", "--turns=2"], (400, {}, error("maximum context length is 9"))
+    (single,) = result("--providers=groq", out="single.json")["board"]
+    model.fault = lambda request: full if len(request.body["messages"]) > 2 else None
+    (entry,) = result(*flags)["board"]
+    assert (entry["passed"], entry["total"]) == (single["passed"], 30)
+    assert entry["failureCategories"] == {"cut-off": 30 - single["passed"]}
+    model.fault = lambda request: full
+    assert result(*flags, out="never.json", status=3)["board"][0]["errors"] == 30
+
+
+def test_a_rate_that_errors_have_lifted_is_flagged(model):
+    result("--providers=groq", "--turns=2", out="clean.json")
+    model.fault = lambda r: (400, {}, error("no")) if len(r.body["messages"]) > 2 else None
+    assert "likely too high" in cli(*SPLIT, "--providers=groq", "--turns=2", "--out=r.json").err
+    compared = cli("compare", "r.json", "clean.json")
+    assert compared.status == 3 and "r.json is incomplete" in compared.err
+
+
+def test_empty_replies_and_equal_prompt_sizes_are_flagged(model):
+    model.answer = lambda request: Said("")
+    warned = cli(*SPLIT, "--providers=groq").err
+    assert "30 of 30 replies are empty" in warned and "may be cutting them" in warned
+
+
 def test_errors_stand_beside_the_score_and_resume_redoes_only_them(model, quick_retries):
     clean, task_of = result("--providers=claude", out="clean.json"), knows(TASKS)
     model.fault = lambda request: "529" if task_of(request) in TASKS[:2] else None

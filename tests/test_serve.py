@@ -1,6 +1,7 @@
 import json
 import re
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,6 +51,19 @@ def test_splits_and_the_names_of_constraints(client):
     assert all("@" in entry["id"] for entry in client.get("/tasks?split=hard&count=3")[1])
     (entry,) = client.get("/tasks?count=1&messages=true&prompt=short")[1]
     assert [message["role"] for message in entry["messages"]] == ["system", "user"]
+
+
+def test_levels_and_families_are_chosen_as_by_the_flags(client):
+    for query in ("level=5", "families=cnn,mlp"):
+        ids = [t["taskId"] for t in cli("tasks", "--json", "--generate=3", f"--{query}").lines()]
+        assert [entry["taskId"] for entry in client.get(f"/tasks?count=3&{query}")[1]] == ids
+
+
+def test_options_in_the_wrong_place_are_not_lost_in_silence(client):
+    config = {"model_type": "gpt2", "batch": 8}
+    assert "batch went unread" in client.post("/api/v1/check", config)[1]["notes"][-1]
+    batch = {"track": "intuition", "items": [{"taskId": "test/0", "reply": ""}]}
+    assert client.post("/grade/batch", batch)[1]["results"][0]["reward"] == 0
 
 
 def test_faults_are_told_apart(client):
@@ -116,6 +130,9 @@ def test_no_answer_holds_a_reference(client):
         ("POST", "/grade", {"taskId": "mlp/7/0"}, 400, "give one of"),
         ("POST", "/grade", {"count": 3, "index": 3, "actions": []}, 400, "ends at 2"),
         ("POST", "/grade", {"taskId": "mlp/7/0", "action": []}, 400, "did you mean actions?"),
+        ("POST", "/grade", {"taskId": "mlp/7/0", "index": 3, "actions": []}, 400, "index names"),
+        ("POST", "//grade/", {"taskId": "mlp/7/0", "prompt": "x"}, 400, "unknown prompt"),
+        ("POST", "/api/v1/check?batch=8", {"components": []}, 400, "in the body"),
         ("POST", "/api/v1/check", {"components": 3}, 400, "components"),
         ("POST", "/api/v1/check", {"graph": {}, "gpu": "h1000"}, 400, "gpu is"),
     ],
@@ -174,20 +191,42 @@ def test_requests_sent_together_are_answered_in_order(port):
     assert said.count(b'"openEpisodes"') == 1 and b'"mlp/7/0"' in said
 
 
-def test_health_is_answered_while_every_grader_is_busy(monkeypatch):
+def test_a_line_end_after_a_body_starts_no_request():
+    with serving(request_seconds=0.05, idle_seconds=0.3) as port:
+        assert raw(port, b"GET /health HTTP/1.1\r\n\r\n\r\n").count(b"HTTP/1.1") == 1
+
+
+def test_a_refused_head_request_gets_no_body():
+    with serving("token") as port:
+        said = raw(port, b"HEAD /tasks HTTP/1.1\r\n\r\n")
+    assert said.startswith(b"HTTP/1.1 401") and said.endswith(b"\r\n\r\n")
+
+
+def test_past_the_limit_on_connections_no_request_is_cut_short(monkeypatch):
+    entered, release = threading.Semaphore(0), threading.Event()
+    monkeypatch.setattr(api, "grade", lambda body: entered.release() or release.wait(30))
+    with serving(connections=1) as port, ThreadPoolExecutor(1) as pool:
+        call = pool.submit(Client(port).post, "/grade", {})
+        assert entered.acquire(timeout=30) and Client(port).get("/health")[0] == 503
+        release.set()
+        assert call.result() == (200, True)
+
+
+def test_other_routes_are_answered_while_one_is_busy(monkeypatch):
     entered, release = threading.Semaphore(0), threading.Event()
     monkeypatch.setattr(api, "grade", lambda body: entered.release() or release.wait(30))
     with serving() as port, ThreadPoolExecutor(4) as pool:
         calls = [pool.submit(Client(port).post, "/grade", {}) for _ in range(4)]
         assert entered.acquire(timeout=30) and entered.acquire(timeout=30)
         assert Client(port).get("/health")[0] == 200
+        assert Client(port).get("/tasks?count=1")[0] == 200
         assert not any(call.done() for call in calls)
         release.set()
         assert [call.result() for call in calls] == [(200, True)] * 4
 
 
 def test_a_bug_costs_one_request(monkeypatch):
-    monkeypatch.setattr(api, "grade", lambda body: 1 / body["n"])
+    monkeypatch.setattr(api, "grade", lambda body: body["n"] or sys.exit())
     with serving() as port:
         client = Client(port)
         assert [client.post("/grade", {"n": n})[0] for n in (0, 0, 0, 1)] == [500, 500, 500, 200]

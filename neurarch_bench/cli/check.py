@@ -118,7 +118,7 @@ def _models_in(path: str, options: Options) -> list[tuple[str, Callable[[], Chec
 
 
 def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
-    if args.svg and report:
+    if args.svg and report is not None:
         write_svg(args.svg, draw(report))
     if answer["ok"] is None:
         note(f"cannot be judged: {answer['error']}")

@@ -14,7 +14,7 @@ from ..results.compare import compare
 from ..results.lift import Gap
 from ..results.runs import RESULTS_FOLDER, Run, load_runs
 from .output import add_format_flag
-from .parser import DONE, Args, Parser
+from .parser import DONE, INCOMPLETE, Args, Parser, note
 from .views import points
 
 
@@ -28,7 +28,8 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
-    comparisons = compare(_runs_of(args.a, args.paths), _runs_of(args.b, args.paths))
+    a, b = _runs_of(args.a, args.paths), _runs_of(args.b, args.paths)
+    comparisons = compare(a, b)
     if args.format == "json":
         print(json.dumps([{"a": args.a, "b": args.b, **c} for c in comparisons], indent=1))
     elif args.format == "csv":
@@ -37,7 +38,10 @@ def execute(args: Args) -> int:
         print(render(["a", "b", *keys, "intervalLow", "intervalHigh"], lines, "csv"))
     else:
         print("\n\n".join(_describe(args.a, args.b, c, args.format) for c in comparisons))
-    return DONE
+    gaps = [f"warning: {run.name} is incomplete: {run.gap()}" for run in (*a, *b) if run.gap()]
+    for gap in gaps:
+        note(gap)
+    return INCOMPLETE if gaps else DONE
 
 
 def _runs_of(name: str, paths: list[str]) -> list[Run]:

@@ -17,14 +17,12 @@ _NOT_EXTRA = ("model", "messages", "system", "contents", "systemInstruction", "t
 _REQUEST_FLAGS = ("max_tokens", "temperature", "reasoning_effort", "extra")
 
 
-def add_contender_flags(
-    parser: Parser, choices: str = "reference (the default), noop, game-NAME"
-) -> None:
+def add_contender_flags(parser: Parser, choices: str, *other_names: str) -> None:
     add = parser.add_argument_group("contenders").add_argument
     add(
         "--providers",
         "--provider",
-        "--policy",
+        *other_names,
         action="append",
         metavar="P,...",
         help=f"{choices}; cmd:COMMAND, or NAME[:MODEL] for " + ", ".join(VENDORS),

@@ -22,7 +22,7 @@ _NOTHING = {
     "prompts": "every task is held out",
     "sft": "no reply outside the held-out seeds passes at the first try",
     "repair": "no episode outside the held-out seeds fails and then passes",
-    "preference": "no task outside the held-out seeds has both a passing and a failing reply",
+    "preference": "no task outside the held-out seeds has both a passing and a failing first try",
 }
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import Any, NamedTuple
 
 from ..common.errors import BenchError
 from ..common.files import check_writable, label, read_records
-from ..common.text import fold, plural, quote, unknown
+from ..common.text import fold, join, plural, quote, unknown
 from ..results.document import conditions, make_result
 from ..results.splits import split_to_json
 from ..runner.episode import Mode
@@ -18,12 +19,21 @@ from . import views
 from .output import add_output_flags, add_submitter_flag, deliver
 from .parser import DONE, Args, Parser, note
 from .split_flags import add_split_flags, read_split
+from .warnings import warn_of
+
+
+class _Line(NamedTuple):
+    place: str
+    task_id: str
+    reply: str
+    model: str
 
 
 def configure(parser: Parser) -> None:
     lines = 'JSON Lines of {"taskId", "reply"}, or - for standard input; a task may repeat'
     parser.add_argument("file", metavar="FILE", help=lines)
-    parser.add_argument("--model", default="replies", metavar="NAME", help="who wrote the replies")
+    who = "who wrote them (default: the lines' \"model\", or else the file's name)"
+    parser.add_argument("--model", metavar="NAME", help=who)
     add_split_flags(parser)
     add_output_flags(parser)
     add_submitter_flag(parser)
@@ -39,7 +49,9 @@ def execute(args: Args) -> int:
     tasks: dict[str, Any] = {}
     samples: Counter[str] = Counter()
     rows = []
-    for place, task_id, reply in _replies(args.file):
+    lines = list(_lines(args.file))
+    model = args.model or _author(args.file, lines)
+    for place, task_id, reply, _ in lines:
         if task_id not in tasks:
             try:
                 if bounded and task_id not in known:
@@ -47,28 +59,36 @@ def execute(args: Args) -> int:
                 tasks[task_id] = known.get(task_id) or track.find(task_id)
             except BenchError as error:
                 raise BenchError(f"{place}: {error}") from None
-        rows.append(grade_text(track, tasks[task_id], args.model, samples[task_id], reply))
+        rows.append(grade_text(track, tasks[task_id], model, samples[task_id], reply))
         samples[task_id] += 1
 
     if tasks.keys() == known.keys():
         tasks = known
     else:
         split = split._replace(only=tuple(tasks))
-        if bounded:
-            note(f"note: {plural(len(known) - len(tasks), 'task')} had no reply and no score")
     counts = set(samples.values())
     mode = Mode(samples=counts.pop() if len(counts) == 1 else None)
 
     def result() -> dict[str, Any]:
         header = conditions(track, split_to_json(split), list(tasks.values()), mode)
-        header |= {"models": {args.model: args.model}, "settings": {}}
+        header |= {"models": {model: model}, "settings": {}}
         return make_result(track, header, rows, list(tasks.values()), args.submitter)
 
     deliver(args, args.out, result, lambda style: views.board_view(track, rows, mode, style))
+    warn_of(rows)
+    if bounded and (unanswered := len(known) - len(tasks)):
+        note(f"warning: {plural(unanswered, 'task')} had no reply and no score")
     return DONE
 
 
-def _replies(path: str) -> Iterator[tuple[str, str, str]]:
+def _author(path: str, lines: Sequence[_Line]) -> str:
+    if len(named := list(dict.fromkeys(line.model for line in lines if line.model))) > 1:
+        models = join(map(quote, named), limit=3)
+        raise BenchError(f"{label(path)} mixes {models}; split it, or pool them with --model NAME")
+    return named[0] if named else "replies" if path == "-" else PurePath(path).stem
+
+
+def _lines(path: str) -> Iterator[_Line]:
     records = read_records(path)
     if not records:
         raise BenchError(f"{label(path)} holds no replies")
@@ -87,4 +107,5 @@ def _replies(path: str) -> Iterator[tuple[str, str, str]]:
             reply = json.dumps(reply)
         if not isinstance(reply, str):
             raise BenchError(f"{place}: reply is {quote(reply)} but must be the model's text")
-        yield place, task_id.strip(), reply
+        model = fields.get("model")
+        yield _Line(place, task_id.strip(), reply, model if isinstance(model, str) else "")

@@ -16,7 +16,7 @@ from multiprocessing.pool import Pool as Workers
 from ..common.errors import BenchError
 from ..common.extras import require_torch
 from ..common.files import check_writable, label, read_text, write_atomically
-from ..common.seeds import LONGEST_SEED, environment_seed, unlock
+from ..common.seeds import environment_seed, name_seed, unlock
 from ..common.text import plural, unknown
 from ..providers.base import Reply
 from ..results.document import json_lines
@@ -56,11 +56,11 @@ def configure(parser: Parser) -> None:
 def _seed(args: Args) -> str:
     if args.seed_file and args.seed:
         raise BenchError("--seed and --seed-file each give the seed; give only one")
-    private = args.seed_file and unlock(read_text(args.seed_file), label(args.seed_file))
-    seed: str | None = private or args.seed or environment_seed()
-    if not seed or len(seed) > LONGEST_SEED:
-        raise BenchError(f"give a --seed of 1 to {LONGEST_SEED} characters, or a --seed-file")
-    return seed
+    if args.seed_file:
+        return unlock(read_text(args.seed_file), label(args.seed_file))
+    if args.seed is None and not environment_seed():
+        raise BenchError("give a --seed, or a --seed-file")
+    return name_seed(args.seed)
 
 
 def _train(

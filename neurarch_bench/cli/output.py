@@ -56,6 +56,8 @@ def write_svg(path: str, svg: str) -> None:
     if path == "-":
         print(text)
     else:
+        if path.lower().endswith((".png", ".jpg", ".jpeg", ".pdf")):
+            raise BenchError(f"cannot write {label(path)}: the content would be SVG")
         if holds_data(path) and not path.lower().endswith(".svg"):
             raise BenchError(f"{label(path)} exists and is no .svg file; choose another name")
         write_atomically(path, [text, "\n"])

@@ -26,12 +26,13 @@ from .contenders import add_contender_flags, read_contenders
 from .output import View, add_output_flags, add_submitter_flag, deliver
 from .parser import DONE, INCOMPLETE, Args, Parser, note, whole
 from .split_flags import add_split_flags, read_split
+from .warnings import warn_of
 
 _CHARACTERS_PER_TOKEN = 3.2  # prompts are part prose and part JSON
 
 
 def configure(parser: Parser, turns: int = 1) -> None:
-    add_contender_flags(parser)
+    add_contender_flags(parser, "reference (the default), noop, game-NAME", "--policy")
     add_split_flags(parser)
     add = parser.add_argument_group("episodes").add_argument
     feedback = f"tries per task, each after the verifier's feedback (default {turns})"
@@ -119,8 +120,7 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
         lambda: make_result(track, header(), rows, tasks, args.submitter),
         lambda style: [*title, *view(track, rows, mode, style)],
     )
-    for warning in views.warnings(rows):
-        note(warning)
+    warn_of(rows)
     if any(row["status"] == "ERROR" for row in rows):
         note("The run is incomplete. Add --resume to the same command to redo only those rows.")
         return INCOMPLETE

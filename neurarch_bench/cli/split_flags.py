@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from typing import Any
 
 from ..common.errors import BenchError
 from ..common.files import label, read_text
-from ..common.seeds import LONGEST_SEED, SEED_VARIABLE, environment_seed, unlock
+from ..common.seeds import SEED_VARIABLE, name_seed, unlock
+from ..common.text import quote
 from ..results.schema import MAX_TASKS
 from ..tracks import TRACKS, load_track
 from ..tracks.base import FULL_PROMPT, MAX_GRAPHS, Split, Track
-from .parser import Args, Parser, names, whole
+from .parser import Args, Parser, names, note, whole
 
 
 def add_split_flags(parser: Parser) -> None:
@@ -71,26 +73,22 @@ def read_split(
     if private and args.seed is not None:
         raise BenchError("--seed and --seed-file each give the seed; give only one")
     generates = args.generate or args.per_family or (per_family and not sources and not args.only)
-    if (seed := private or args.seed) is None:
-        seed = (environment_seed() if generates else None) or "0"
-    if not 0 < len(seed) <= LONGEST_SEED:
-        raise BenchError(f"--seed must be 1 to {LONGEST_SEED} characters long")
+    if args.seed and (os.path.isfile(args.seed) or "," in args.seed):
+        note(f"warning: {quote(args.seed)} is taken as one public seed; a file needs --seed-file")
     split = Split(
         track=track.name,
         generate=args.generate,
-        seed=seed,
-        tiers=tuple(dict.fromkeys(tier.lower() for tier in args.tier)),
-        families=tuple(dict.fromkeys(args.families or ([] if args.tier else custom))),
-        levels=tuple(dict.fromkeys(args.level)),
-        only=tuple(dict.fromkeys(args.only)),
+        seed=private or (name_seed(args.seed) if generates or args.seed is not None else "0"),
+        tiers=tuple(args.tier),
+        families=tuple(args.families or ([] if args.tier else custom)),
+        levels=tuple(args.level),
+        only=tuple(args.only),
         tasks_file=args.tasks,
         prompt=args.prompt,
         graphs=args.graphs,
-    )
+    ).normal()
     if not track.generates:
         return track, split
-    if split.levels and generates and not (split.tiers or split.families):
-        split = split._replace(tiers=("hard",))  # the only one with levels
     if generates and not args.generate:
         each = args.per_family or per_family or 1
         split = split._replace(generate=each * len(track.families(split)))

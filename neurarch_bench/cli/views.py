@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..common.table import Cell, percent, percent_range, render, render_titled
-from ..common.text import clip, plural
-from ..results.board import grouped, make_board, scored
+from ..common.text import clip
+from ..results.board import grouped, make_board
 from ..results.lift import Gap, measure_lift
 from ..runner.episode import Mode, Row
 from ..tracks.base import Track
 
 _MOST_TASK_LINES = 30
-_CUT_OFF_SHARE_WORTH_A_WARNING = 0.05
 
 
 def points(gap: Gap) -> str:
@@ -137,21 +136,3 @@ def lift_view(track: Track[Any], rows: Sequence[Row], mode: Mode, style: str) ->
         return [table]
     board = make_board(track, rows)
     return [table, *summaries, *_own_tables(track, board, style), _totals(board, style)]
-
-
-def warnings(rows: Sequence[Row]) -> list[str]:
-    lines = []
-    for provider, own in grouped(rows, "provider").items():
-        turns = [turn for row in scored(own) for turn in row["turns"]]
-        cut = sum(turn["stop"] == "cut-off" for turn in turns)
-        if cut > _CUT_OFF_SHARE_WORTH_A_WARNING * len(turns):
-            lines.append(
-                f"warning: {provider}: {cut} of {len(turns)} replies were cut off at the token "
-                "limit, which may be too low; raise --max-tokens"
-            )
-        if errors := [row["error"] for row in own if row["status"] == "ERROR"]:
-            count = plural(len(errors), "row")
-            lines.append(
-                f"warning: {provider}: {count} not scored, the first because of: {errors[0]}"
-            )
-    return lines

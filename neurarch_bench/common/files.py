@@ -86,7 +86,7 @@ def _cause(error: json.JSONDecodeError) -> str:
     if rest[0] in "'\u201c\u201d\u2018\u2019":
         return "strings need straight double quotes"
     if error.msg == "Extra data":
-        return "more follows the first value"
+        return "more follows the first value; JSON Lines are not read here"
     return error.msg.removesuffix(" at").removesuffix(" starting").lower()
 
 

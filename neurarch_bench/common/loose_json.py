@@ -6,11 +6,11 @@ nothing is ever evaluated as code.
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from typing import Any
 
+from .strict_json import MOST_DIGITS, to_number
 from .values import MAX_DEPTH
 
 _GAP = re.compile(r"\s*(?:(?://|#)[^\n]*|/\*(?:.*?\*/|.*))?", re.S)
@@ -24,8 +24,6 @@ _LAST_TOKEN = re.compile(r"[\w.+*/-]{0,40}\s*\Z")
 _LITERALS = {"true": True, "false": False, "null": None, "none": None}
 _NON_FINITE = {"nan", "inf", "infinity"}
 _ESCAPES = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
-_MOST_DIGITS = 100
-_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Unreadable(Exception):
@@ -34,32 +32,6 @@ class Unreadable(Exception):
     def __init__(self, cause: str, position: int, resume: int, ended: bool) -> None:
         super().__init__(cause)
         self.cause, self.position, self.resume, self.ended = cause, position, resume, ended
-
-
-def strict(text: str) -> Any:
-    """`text` as JSON that LooseReader would read the same way. Raises ValueError otherwise."""
-    # A hook on every integer is slow, and only a very long one needs it.
-    digits = text.encode(errors="replace").translate(_DIGITS_ALIKE)
-    try:
-        return (_WARY if b"0" * _MOST_DIGITS in digits else _PLAIN).decode(text)
-    except RecursionError:
-        raise ValueError("too deep") from None
-
-
-def _finite(digits: str) -> int | float:
-    if not math.isfinite(value := _to_number(digits)):
-        raise ValueError(digits)
-    return value
-
-
-_PLAIN = json.JSONDecoder(parse_constant=_finite, parse_float=_finite)
-_WARY = json.JSONDecoder(parse_constant=_finite, parse_float=_finite, parse_int=_finite)
-
-
-def _to_number(digits: str) -> int | float:
-    if len(digits) > _MOST_DIGITS:
-        return math.inf
-    return int(digits) if digits.lstrip("-").replace("_", "").isdigit() else float(digits)
 
 
 class LooseReader:
@@ -192,10 +164,10 @@ class LooseReader:
         if (digits := _NUMBER.match(self.text, self.position)) is None:
             raise self._fail("expected a value")
         self.position = digits.end()
-        return self._bounded(_to_number(digits.group()))
+        return self._bounded(to_number(digits.group()))
 
     def _bounded(self, number: int | float) -> int | float:
-        if abs(number) < (10**_MOST_DIGITS if isinstance(number, int) else math.inf):
+        if abs(number) < (10**MOST_DIGITS if isinstance(number, int) else math.inf):
             return number
         self.non_finite = True
         return 1

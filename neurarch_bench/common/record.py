@@ -60,7 +60,7 @@ def field(
     return Field(read, default, key, aliases)
 
 
-class Problem(NamedTuple):
+class Complaint(NamedTuple):
     kind: str  # "missing" and "invalid" leave the record unbuilt; "ignored" does not
     message: str
 
@@ -108,8 +108,8 @@ class Record:
         return ", ".join(item.signature() for item in ordered)
 
     @classmethod
-    def read(cls: type[R], raw: Mapping[str, Any], problems: list[Problem]) -> R | None:
-        """Build from untrusted JSON, adding all that is wrong with it to `problems`."""
+    def read(cls: type[R], raw: Mapping[str, Any], complaints: list[Complaint]) -> R | None:
+        """Build from untrusted JSON, adding all that is wrong with it to `complaints`."""
         record = cls.__new__(cls)
         values, by_key = record.__dict__, cls._by_key
         try:
@@ -120,14 +120,16 @@ class Record:
                 elif value is not None:
                     values[attribute] = read(value)
         except (KeyError, Invalid):
-            return cls._read_tolerantly(raw, problems)
+            return cls._read_tolerantly(raw, complaints)
         for attribute in cls._required:
             if attribute not in values:
-                return cls._read_tolerantly(raw, problems)
+                return cls._read_tolerantly(raw, complaints)
         return record
 
     @classmethod
-    def _read_tolerantly(cls: type[R], raw: Mapping[str, Any], problems: list[Problem]) -> R | None:
+    def _read_tolerantly(
+        cls: type[R], raw: Mapping[str, Any], complaints: list[Complaint]
+    ) -> R | None:
         """For other spellings, and for mistakes."""
         record = cls.__new__(cls)
         values = record.__dict__
@@ -146,32 +148,32 @@ class Record:
                 value = read(value)
             except Invalid as wanted:
                 message = f"{item.key} is {quote(value)} but must be {wanted}"
-                problems.append(Problem("invalid", message))
+                complaints.append(Complaint("invalid", message))
                 usable = False
             if item.attribute in values and values[item.attribute] != value:
                 message = f"{item.key} is given twice, with different values; keep one spelling"
-                problems.append(Problem("ignored", message))
+                complaints.append(Complaint("ignored", message))
                 if spelling != item.key:
                     continue
             values[item.attribute] = value
         if not values.keys() >= cls._required:
-            problems.append(cls._missing(values, strays))
+            complaints.append(cls._missing(values, strays))
             usable = False
         if strays:
-            problems.append(cls._strays(strays))
+            complaints.append(cls._strays(strays))
         return record if usable else None
 
     @classmethod
     def parse(cls: type[R], raw: Mapping[str, Any], place: str) -> R:
         """Build from a file that the user wrote, where even a stray key is an error."""
-        problems: list[Problem] = []
-        record = cls.read(raw, problems)
-        if record is None or problems:
-            raise BenchError(f"{place}: {problems[0].message}")
+        complaints: list[Complaint] = []
+        record = cls.read(raw, complaints)
+        if record is None or complaints:
+            raise BenchError(f"{place}: {complaints[0].message}")
         return record
 
     @classmethod
-    def _missing(cls, values: dict[str, Any], strays: list[str]) -> Problem:
+    def _missing(cls, values: dict[str, Any], strays: list[str]) -> Complaint:
         absent = cls._required - values.keys()
         keys = [item.key for item in cls.fields.values() if item.attribute in absent]
         message = f"{join(keys)} {'is' if len(keys) == 1 else 'are'} required but missing"
@@ -179,13 +181,13 @@ class Record:
             if (typo := nearest(key, strays)) is not None:
                 strays.remove(typo)
                 message += f"; {quote(typo)} may be a misspelling of {key}"
-        return Problem("missing", message)
+        return Complaint("missing", message)
 
     @classmethod
-    def _strays(cls, strays: list[str]) -> Problem:
+    def _strays(cls, strays: list[str]) -> Complaint:
         hint = suggest(strays[0], cls.fields, f"it takes {join(cls.fields) or 'none'}")
         noun = "parameter" if len(strays) == 1 else "parameters"
-        return Problem("ignored", f"unknown {noun} {join(map(quote, strays), limit=4)}{hint}")
+        return Complaint("ignored", f"unknown {noun} {join(map(quote, strays), limit=4)}{hint}")
 
     def given(self, item: Field) -> bool:
         return item.attribute in self.__dict__

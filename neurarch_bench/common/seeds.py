@@ -9,7 +9,7 @@ from .errors import BenchError, NotAtHand
 
 SEED_VARIABLE = "NEURARCH_BENCH_SEED"
 PRIVATE_PREFIX = "private-"
-LONGEST_SEED = 100
+_LONGEST = 100
 _SHORTEST = 16
 
 _secrets: dict[str, str] = {}
@@ -35,10 +35,26 @@ def environment_seed() -> str | None:
     return None if secret is None else unlock(secret, SEED_VARIABLE)
 
 
+def name_seed(given: str | None) -> str:
+    """The name that a seed goes by. With none given, the private one if it is set, or else 0."""
+    if given is None or given.strip() == os.environ.get(SEED_VARIABLE, "").strip() != "":
+        return environment_seed() or "0"
+    if not 0 < len(given) <= _LONGEST:
+        raise BenchError(f"a seed must be 1 to {_LONGEST} characters long")
+    return given
+
+
 def seed_in_id(seed: str) -> str:
     from urllib.parse import quote
 
     return quote(seed, safe="", errors="backslashreplace")
+
+
+def require_at_hand(seed: str) -> None:
+    if seed.startswith(PRIVATE_PREFIX) and seed not in _secrets and environment_seed() != seed:
+        raise NotAtHand(
+            f"the seed {seed} is private; neither {SEED_VARIABLE} nor --seed-file has it"
+        )
 
 
 def stream_name(seed: str, address: str) -> str:
@@ -47,8 +63,5 @@ def stream_name(seed: str, address: str) -> str:
         return address
     import hashlib
 
-    if seed not in _secrets and environment_seed() != seed:
-        raise NotAtHand(
-            f"the seed {seed} is private; neither {SEED_VARIABLE} nor --seed-file has it"
-        )
+    require_at_hand(seed)
     return hashlib.sha256(f"{_secrets[seed]}/{address}".encode()).hexdigest()

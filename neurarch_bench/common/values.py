@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from .text import fold, join
@@ -127,6 +127,18 @@ def list_of(item: Reader[T], least: int = 1, most: int = 10_000) -> Reader[tuple
 def one_or_list_of(item: Reader[T], most: int = 10_000) -> Reader[tuple[T, ...]]:
     several = list_of(item, most=most)
     return lambda value: several(value) if isinstance(value, (list, tuple)) else (item(value),)
+
+
+def words_of(item: Reader[T]) -> Reader[tuple[T, ...]]:
+    """A list, one value, or values between commas as on a command line."""
+    several = list_of(item, least=0)
+
+    def read(value: Any) -> tuple[T, ...]:
+        if isinstance(value, str):
+            value = [word.strip() for word in value.split(",") if word.strip()]
+        return several(list(value) if isinstance(value, Iterable) else [value])
+
+    return read
 
 
 def lookup(raw: dict[Any, Any], key: str, *other_spellings: str) -> Any:

@@ -29,7 +29,7 @@ class Profile:
                 self._always_read -= layer.repeats() * experts.total * experts.params_each
             if isinstance(layer, Linear):
                 self._always_read += layer.matmul_params() if layer.tied_to else 0
-                if all(kind is Output for kind in node.feeds):
+                if all(kind is Output for kind in node.consumer_kinds):
                     self.head_params += layer.matmul_params()
 
     @property

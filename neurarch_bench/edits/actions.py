@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from ..common import values
 from ..common.errors import GraphError
-from ..common.record import Problem, Record, field
+from ..common.record import Complaint, Record, field
 from ..common.text import fold, quote, unknown
 from ..graph import Graph
 from ..graph.model import read_parts
@@ -262,10 +262,10 @@ def _kind_of(raw: object) -> type[Action]:
 
 
 def _read(kind: type[Action], raw: dict[str, Any]) -> Action:
-    problems: list[Problem] = []
+    complaints: list[Complaint] = []
     fields = dict(raw)
     del fields["type"]
-    action = kind.read(fields, problems)
+    action = kind.read(fields, complaints)
     if action is None:
-        raise ActionError("; ".join(p.message for p in problems if p.kind != "ignored"))
+        raise ActionError("; ".join(c.message for c in complaints if c.kind != "ignored"))
     return action

@@ -59,6 +59,12 @@ class _Config:
         except values.Invalid as wanted:
             raise BenchError(f"{key} is {quote(value)} but must be {wanted}") from None
 
+    def size_or(self, key: str, otherwise: int) -> int:
+        value = self.optional(key) or otherwise
+        if fold(key) not in self._given:
+            self.assumed[key] = value
+        return value
+
     def size(self, key: str) -> int:
         if (value := self.optional(key)) is None:
             raise BenchError(f"{key} is missing or null but must be a positive whole number")
@@ -197,7 +203,7 @@ def _attention(config: _Config, width: int) -> Params:
     }
     return {
         "numHeads": heads,
-        "numKVHeads": config.optional("num_key_value_heads") or heads,
+        "numKVHeads": config.size_or("num_key_value_heads", heads),
         "headDim": config.optional("head_dim") or width // heads,
     } | {key: True for key, on in switches.items() if on}
 

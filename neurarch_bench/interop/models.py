@@ -6,12 +6,15 @@ import contextlib
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..common.errors import BenchError
 from ..common.files import label
+from ..common.text import clip, join
+from ..common.values import lookup
 from ..graph import Graph
+from ..layers import kind_named
 from .editor import Conversion, is_editor_file
 from .hf_config import import_config, is_config
 from .inputs import InputSpec, set_inputs
@@ -60,7 +63,13 @@ def _read_graph(raw: Any, inputs: Sequence[InputSpec]) -> Model:
         set_inputs(graph, inputs)
     if conversion:
         conversion.fill_widths()
-    return Model(graph, conversion.notes() if conversion else [])
+    return Model(graph, conversion.notes() if conversion else list(_misplaced(raw, graph)))
+
+
+def _misplaced(raw: Any, graph: Graph) -> Iterator[str]:
+    for entry, (name, spelling, _) in zip(lookup(raw, "components"), graph.components):
+        if (kind := kind_named(spelling)) and (keys := list(filter(kind.field_named, entry))):
+            yield f'{clip(name)}: {join(map(clip, keys))} went unread; move that into "params"'
 
 
 def read_module(target: str, inputs: Sequence[InputSpec]) -> Model:

@@ -85,7 +85,7 @@ def _node(spot: Spot, node: Node, faults: list[str]) -> str:
     tooltip = escape("\n".join(map(printable, faults or [node.name])))
     name = escape(("✕ " if faults else "") + clip(node.name, 22))
     detail = escape(clip(f"{kind} · {_short(params)}" if params else kind, 30))
-    shape = node.shown_shape() if node.feeds else ""
+    shape = node.shown_shape() if node.consumer_kinds else ""
     return (
         f'<g class="{"fault" if faults else "layer"}" '
         f'transform="translate({spot.x} {spot.row * _PITCH})">'

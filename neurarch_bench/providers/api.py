@@ -12,7 +12,7 @@ from ..common.values import too_deep
 from ..common.version import VERSION
 from . import errors
 from .anthropic import AnthropicWire
-from .base import REFUSAL, Entry, ProviderError, Reply, Settings, Transient
+from .base import CUT_OFF, REFUSAL, Entry, ProviderError, Reply, Settings, Transient
 from .chat import ChatWire
 from .gemini import GeminiWire
 from .responses import ResponsesWire
@@ -20,6 +20,8 @@ from .secrets import redact
 from .transport import post
 from .vendors import VENDORS
 from .wire import Wire, dig
+
+_PROMPT_MESSAGES = 2  # the system's and the user's
 
 
 class ApiProvider:
@@ -43,6 +45,9 @@ class ApiProvider:
                 return self._openai_with_tools(conversation, tools)
             return self._call(self._wire, conversation, tools)
         except ProviderError as error:
+            # Conversations grow when a model fails, so to leave such tasks out would flatter it.
+            if len(conversation) > _PROMPT_MESSAGES and errors.is_overflow(error):
+                return Reply("", CUT_OFF)
             error.args = (redact(str(error)),)
             raise
 

@@ -25,6 +25,11 @@ _NO_MODEL = re.compile(
     r"model\b.{0,80}\b(does not exist|not found)",
     re.I,
 )
+_OVERFLOW = re.compile(
+    r"context[ _](length|window|size|limit)|prompt is too long|maximum prompt length|"
+    r"input token count|reduce the length of the messages",
+    re.I,
+)
 _STATUS_OF_TYPE = {
     "rate_limit_error": 429,
     "authentication_error": 401,
@@ -36,6 +41,10 @@ def is_moderation(response: Response, body: Any) -> bool:
     """OpenRouter answers 403 to one flagged prompt, as well as to a bad key."""
     about = json.dumps(dig(body, "error"))
     return _status(response, body) == 403 and bool(re.search("flagged|moderation", about, re.I))
+
+
+def is_overflow(error: ProviderError) -> bool:
+    return error.status in (400, 413, 422) and bool(_OVERFLOW.search(str(error)))
 
 
 def _status(response: Response, body: Any) -> int:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
+from ..common import values
 from ..common.errors import BenchError
-from ..common.seeds import LONGEST_SEED
+from ..common.seeds import name_seed
 from ..common.text import unknown
 from ..tracks import load_track
-from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade, Split, Track
+from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade, Split, Track, read_level
 from .attempts import Attempts, from_references
 from .held_out import HeldOut
 from .trainers import DATA_SOURCE
@@ -22,7 +23,7 @@ Several: TypeAlias = T | Sequence[T]
 
 def dataset(
     count: int | None = None,
-    seed: int | str = 0,
+    seed: int | str | None = None,
     *,
     kind: str = "prompts",
     tiers: Several[str] = (),
@@ -34,12 +35,12 @@ def dataset(
 ) -> Iterator[Row]:
     """The rows of `neurarch-bench dataset --generate=count`."""
     own, split = choose_tasks(count, seed, tiers, families, levels, track, prompt)
-    return rows_of_split(own, split, kind, [str(name) for name in _several(exclude_seeds)])
+    return rows_of_split(own, split, kind, _words("exclude_seeds", exclude_seeds))
 
 
 def choose_tasks(
     count: int | None,
-    seed: int | str,
+    seed: int | str | None,
     tiers: Several[str],
     families: Several[str],
     levels: Several[int],
@@ -54,16 +55,20 @@ def choose_tasks(
         raise BenchError("seed, tiers, families and levels are for generated tasks; give a count")
     if count is not None and (not isinstance(count, int) or count < 1):
         raise BenchError("count must be a whole number, 1 or more")
-    if not 0 < len(str(seed)) <= LONGEST_SEED:
-        raise BenchError(f"seed must be 1 to {LONGEST_SEED} characters long")
-    if any(level not in range(1, 6) for level in _several(levels)):
-        raise BenchError("levels are whole numbers from 1 to 5")
-    chosen = _several(tiers), _several(families), _several(levels)
-    return own, Split(track, count, str(seed), *chosen, prompt=prompt)
+    name = name_seed(None if seed is None else str(seed)) if count else "0"
+    chosen = (
+        _words("tiers", tiers),
+        _words("families", families),
+        _words("levels", levels, read_level),
+    )
+    return own, Split(track, count, name, *chosen, prompt=prompt).normal()
 
 
-def _several(values: Any) -> tuple[Any, ...]:
-    return (values,) if isinstance(values, (str, int)) else tuple(values)
+def _words(argument: str, given: Any, read: values.Reader[Any] = values.name) -> tuple[Any, ...]:
+    try:
+        return values.words_of(read)(given)
+    except values.Invalid as wanted:
+        raise BenchError(f"{argument} must be one value or {wanted}") from None
 
 
 def require_addresses(split: Split, kind: str) -> None:
@@ -78,7 +83,7 @@ def rows_of_split(
     require_addresses(split, kind)
     if not (split.tiers or split.only):
         split = split._replace(tiers=track.training_tiers)
-    if split.generate and split.seed in excluded:
+    if split.generate and split.seed in map(name_seed, excluded):
         raise BenchError(f"seed {split.seed} is held out for evaluation; train on another")
     sources = from_references(track, track.select(split), with_slips=kind in KINDS[2:])
     return rows(track, sources, kind, excluded)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..common.digest import digest
 from ..common.errors import NotAtHand
-from ..common.seeds import seed_in_id
+from ..common.seeds import name_seed, require_at_hand, seed_in_id
 from ..tracks.base import Track
 
 TWINS_CHECKED = 100  # of each family and level
@@ -18,7 +18,9 @@ class HeldOut:
     """A task of one of the seeds; or, since two seeds can draw one problem, a twin of one."""
 
     def __init__(self, track: Track[Any], seeds: Sequence[str]) -> None:
-        self._track, self._seeds = track, [seed_in_id(seed) for seed in seeds]
+        self._track, self._seeds = track, [seed_in_id(name_seed(seed)) for seed in seeds]
+        for seed in self._seeds:
+            require_at_hand(seed)  # or its twins would slip through
         self._problems: dict[str, set[str]] = {}
 
     def __contains__(self, task: Any) -> bool:

@@ -21,7 +21,7 @@ _MESSAGES: dict[str, Any] = {"system": ChatMessageSystem, "user": ChatMessageUse
 @task
 def benchmark(
     count: int | None = None,
-    seed: int | str = 0,
+    seed: int | str | None = None,
     tiers: Several[str] = (),
     families: Several[str] = (),
     levels: Several[int] = (),

@@ -35,6 +35,8 @@ def _text_of(reply: object) -> str:
     """Text; a chat, whose last assistant message counts; or an answer that is already parsed."""
     if isinstance(reply, str):
         return reply
+    if isinstance(reply, bytes):
+        return reply.decode(errors="replace")
     chat = [reply] if isinstance(reply, Mapping) else reply
     if not isinstance(chat, (list, tuple)):
         return ""

@@ -16,7 +16,7 @@ __all__ = ["NeurarchTaskset"]
 
 class NeurarchConfig(vf.TasksetConfig):
     count: int | None = 1000
-    seed: int | str = 0
+    seed: int | str | None = None
     tiers: list[str] = []
     families: list[str] = []
     levels: list[int] = []

@@ -10,13 +10,13 @@ from typing import Any
 from ..common import values
 from ..common.errors import BenchError
 from ..common.record import Record, field
-from ..common.seeds import LONGEST_SEED
-from ..common.text import quote
+from ..common.seeds import name_seed
+from ..common.text import join, quote
 from ..interop import check as checking
 from ..results.schema import MAX_TASKS
 from ..rl.scoring import Scorer, scorer_for
 from ..tracks import load_track
-from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade, Split, Track
+from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade, Split, Track, read_level
 from ..tracks.design.grading import State
 from ..tracks.design.task import Task
 from ..tracks.design.task_files import as_constraints
@@ -36,16 +36,19 @@ class Which(Record):
     split: str = field(values.name, "generated")
     seed: str = field(values.name, "0")
     count: int | None = field(values.whole_from(1, f"from 1 to {MAX_TASKS:,}", MAX_TASKS), None)
+    families: tuple[str, ...] = field(values.words_of(values.name), ())
+    level: tuple[int, ...] = field(values.words_of(read_level), ())
 
     def load_track(self) -> Track[Any]:
         return load_track(self.track, self.prompt)
 
     def as_split(self, count: int) -> Split:
         if (name := self.split.lower()) == "curated":
+            if self.families or self.level:
+                raise BenchError("families and level are for generated tasks")
             return Split(self.track)
-        if len(self.seed) > LONGEST_SEED:
-            raise BenchError(f"seed must be at most {LONGEST_SEED} characters long")
-        return Split(self.track, self.count or count, self.seed, (name,) * (name != "generated"))
+        chosen = (name,) * (name != "generated"), self.families, self.level
+        return Split(self.track, self.count or count, name_seed(self.seed), *chosen).normal()
 
 
 class Listing(Which):
@@ -57,11 +60,13 @@ class Address(Which):
     index: int | None = field(values.natural, None)
 
     def scorer(self) -> Scorer:
-        if self.task_id is not None:
-            return scorer_for(self.task_id, self.track)
-        if self.index is None:
+        self.load_track()  # an unknown prompt is refused, though a grade does not depend on it
+        placed = None if self.index is None else _id_at(self.as_split(MAX_TASKS), self.index)
+        if (task_id := self.task_id or placed) is None:
             raise BenchError("name a task: give taskId, or seed, count and index")
-        return scorer_for(_id_at(self.as_split(MAX_TASKS), self.index), self.track)
+        if placed not in (None, task_id):
+            raise BenchError(f"taskId is {quote(task_id)}, but index names {quote(placed)}")
+        return scorer_for(task_id, self.track)
 
 
 @lru_cache(maxsize=4096)
@@ -96,7 +101,8 @@ def as_object(body: Any) -> Json:
 
 def describe_task(track: Track[Any], task: Any, with_messages: bool) -> Json:
     messages = track.messages(task)
-    entry = {"id": task.id, "family": task.family, "observation": messages[-1].content}
+    entry = {"id": task.id, "taskId": task.id, "family": task.family}
+    entry["observation"] = messages[-1].content
     if isinstance(task, Task):
         entry |= {"spec": task.spec, "constraints": as_constraints(task)}
     return entry | ({"messages": [m._asdict() for m in messages]} if with_messages else {})
@@ -129,7 +135,7 @@ def describe_grade(scorer: Scorer, grade: Grade) -> Json:
         return answer
     refused = ("action-error", "forbidden-action")
     return answer | {
-        "params": state.report and state.report.params,
+        "params": state.report.params if state.report else None,
         "blockers": [f.message for f in grade.failures if f.category == "does-not-run"],
         "applied": state.applied,
         "applyErrors": [f.message for f in grade.failures if f.category in refused],
@@ -149,10 +155,11 @@ def grade_batch(body: Any) -> Json:
         raise BenchError(f'{REQUEST} must be {{"items": [{{"taskId": ..., "reply": ...}}]}}')
     if len(items) > MAX_BATCH:
         raise BenchError(f"there are {len(items):,} items; the limit is {MAX_BATCH:,}")
+    shared = {key: body[key] for key in body if key != "items"} if isinstance(body, dict) else {}
     results = []
     for item in items:
         try:
-            results.append(grade(item))
+            results.append(grade(shared | as_object(item)))
         except BenchError as error:
             results.append({"error": str(error)})
     return {"results": results}
@@ -164,4 +171,8 @@ def check(body: Any) -> Json:
     if "graph" in raw and "components" not in raw:
         options = dict(raw)
         raw = options.pop("graph")
-    return checking.check(raw, "the graph", checking.Options.parse(options, REQUEST))[0]
+    answer = checking.check(raw, "the graph", checking.Options.parse(options, REQUEST))[0]
+    if unread := [key for key in checking.Options.fields if isinstance(raw, dict) and key in raw]:
+        form = '{"graph": ..., "batch": 8}'
+        answer["notes"] = [*answer.get("notes", ()), f"{join(unread)} went unread; write {form}"]
+    return answer

@@ -54,8 +54,8 @@ class Episodes:
                 message = f"{self._most:,} episodes are open; finish some, or raise --max-episodes"
                 raise HttpError(HTTPStatus.TOO_MANY_REQUESTS, message, _RETRY)
             self._open[key] = _Open(episode := Episode(scorer, request.max_turns))
-        head = {"episodeId": key, "taskId": task.pop("id")}
-        return {**head, **task, "turn": 0, "maxTurns": episode.max_turns}
+        del task["id"]
+        return {"episodeId": key, **task, "turn": 0, "maxTurns": episode.max_turns}
 
     def step(self, body: Any) -> Json:
         request = _Step.parse(as_object(body), REQUEST)

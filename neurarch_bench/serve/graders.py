@@ -1,4 +1,4 @@
-"""The few threads that do the work of all connections."""
+"""The few threads that do the work of all connections to a route."""
 
 from __future__ import annotations
 

@@ -37,6 +37,8 @@ def turn_away(connection: socket.socket) -> None:
     busy = HttpError(HTTPStatus.SERVICE_UNAVAILABLE, message, {"Retry-After": "1"})
     with contextlib.suppress(OSError):
         connection.sendall(_response(refusal(busy)))
+        connection.setblocking(False)
+        connection.recv(1 << 20)  # closing on unread data might lose the answer
 
 
 class Handler(BaseRequestHandler):
@@ -49,32 +51,38 @@ class Handler(BaseRequestHandler):
         self._stream = io.BufferedReader(self._reader)
 
     def handle(self) -> None:
-        while True:
-            self._reader.allow(self.server.limits.idle_seconds)
-            if not (self._stream.peek(1) and self._serve_one()):
-                return
+        while self._await_request() and self._serve_one():
+            pass
+
+    def _await_request(self) -> bool:
+        self._reader.allow(self.server.limits.idle_seconds)
+        while (ahead := self._stream.peek(1)).startswith((b"\r", b"\n")):  # some end a body so
+            self._stream.read(len(ahead) - len(ahead.lstrip(b"\r\n")))
+        return bool(ahead)
 
     def _serve_one(self) -> bool:
         """Whether the connection stays open."""
         self._reader.allow(self.server.limits.request_seconds)
+        with_body = True
         try:
             head = read_head(self._stream)
+            with_body = head.method != "HEAD"
             path, _, query = head.target.partition("?")
-            path = path.rstrip("/") or "/"
+            path = "/" + path.strip("/")
             body = self._admit(head, path)
         except HttpError as error:
-            return self._refuse(error)
+            return self._refuse(error, with_body)
         except TimeoutError:
-            return self._refuse(
-                HttpError(HTTPStatus.REQUEST_TIMEOUT, "the request was too slow to arrive")
-            )
+            late = HttpError(HTTPStatus.REQUEST_TIMEOUT, "the request was too slow to arrive")
+            return self._refuse(late, with_body)
 
         def respond() -> bytes:
             said = answer(self.server.routes, head.method, path, query, body)
-            return _response(said, head.keep_alive, head.method != "HEAD")
+            return _response(said, head.keep_alive, with_body)
 
+        graders = self.server.graders.get(path)
         self.server.set_waiting(self.request, False)
-        response = respond() if path == HEALTH else self.server.graders.run(respond)
+        response = graders.run(respond) if graders else respond()
         self.server.set_waiting(self.request, True)
         self._send(response)
         return head.keep_alive
@@ -94,9 +102,9 @@ class Handler(BaseRequestHandler):
             self._send(b"HTTP/1.1 100 Continue\r\n\r\n")
         return read_body(self._stream, length, self.server.limits.body_bytes)
 
-    def _refuse(self, error: HttpError) -> bool:
+    def _refuse(self, error: HttpError, with_body: bool) -> bool:
         """For a request that was not read to its end, after which the connection is no use."""
-        self._send(_response(refusal(error)))
+        self._send(_response(refusal(error), with_body=with_body))
         # Closing on unread data resets the connection, and the client might lose the answer.
         self.request.shutdown(socket.SHUT_WR)
         self._reader.allow(_LINGER_SECONDS)

@@ -45,7 +45,7 @@ class DeadlineReader(io.RawIOBase):
 
 def read_head(stream: io.BufferedIOBase) -> Head:
     """http.server would hand this to the email parser, which takes a third as long as a grade."""
-    line = _line(stream, _MOST_HEAD_BYTES) or _line(stream, _MOST_HEAD_BYTES)  # one may be blank
+    line = _line(stream, _MOST_HEAD_BYTES)
     if not (first := _FIRST_LINE.fullmatch(line)):
         raise _malformed("the first line must be like POST /grade HTTP/1.1")
     room = _MOST_HEAD_BYTES

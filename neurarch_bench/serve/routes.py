@@ -63,10 +63,12 @@ def answer(routes: dict[str, Route], method: str, path: str, query: str, body: b
             allow = {"Allow": route.method}
             raise HttpError(HTTPStatus.METHOD_NOT_ALLOWED, f"use {route.method}", allow)
         reads_query = route.method == "GET"
+        if query and not reads_query:
+            raise BenchError("a POST takes its options in the body, not in the URL")
         given = dict(parse_qsl(query)) if reads_query else parse_json(decode(body, _BODY), _BODY)
         return Answer(HTTPStatus.OK, json.dumps(route.answer(given)), {})
     except BenchError as error:
         return refusal(error)
-    except Exception:  # a bug of ours should cost one request, not a training run
+    except BaseException:  # a bug, or a plugin's exit, should cost one request and no more
         traceback.print_exc()
         return refusal(HttpError(HTTPStatus.INTERNAL_SERVER_ERROR, "a bug; see the server's log"))

@@ -16,10 +16,11 @@ from ..common.text import quote
 from .episodes import Episodes
 from .graders import Graders
 from .handler import Handler, turn_away
-from .routes import make_routes
+from .routes import HEALTH, make_routes
 
 DEFAULT_PORT = 8737
 TOKEN_VARIABLE = "NEURARCH_BENCH_TOKEN"
+_GRACE_SECONDS = 0.2  # a connection that has waited less may be in the middle of a request
 
 
 class Limits(NamedTuple):
@@ -39,6 +40,7 @@ class Server(socketserver.ThreadingTCPServer):
         self.token, self.limits = token, limits
         self.routes = make_routes(Episodes(limits.episodes))
         self._waiting_since: dict[socket.socket, float | None] = {}  # None while it is served
+        self.graders: dict[str, Graders] = {}
         self._lock = threading.Lock()
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
@@ -49,11 +51,13 @@ class Server(socketserver.ThreadingTCPServer):
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or "it is no host name"
             raise BenchError(f"cannot listen on {quote(host)}, port {port}: {cause}") from None
-        self.graders = Graders()
+        # Each route has its own, so that long listings and batches hold up no single grade.
+        self.graders = {path: Graders() for path in self.routes if path != HEALTH}
 
-    def __exit__(self, *failure: object) -> None:
-        self.server_close()
-        self.graders.close()
+    def server_close(self) -> None:
+        super().server_close()
+        for graders in self.graders.values():
+            graders.close()
 
     @property
     def url(self) -> str:
@@ -61,17 +65,26 @@ class Server(socketserver.ThreadingTCPServer):
         return f"http://{f'[{host}]' if ':' in host else host}:{port}"
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
+        deadline = time.monotonic() + 1.5 * _GRACE_SECONDS
+        while not self._find_room(request):
+            if time.monotonic() > deadline:
+                turn_away(request)
+                return False
+            time.sleep(_GRACE_SECONDS / 20)
+        return True
+
+    def _find_room(self, connection: socket.socket) -> bool:
         """At the limit, the client that has kept us waiting longest makes room."""
         with self._lock:
             if len(self._waiting_since) >= self.limits.connections:
-                waiting = {s: since for s, since in self._waiting_since.items() if since}
-                if not waiting:
-                    turn_away(request)
+                stale = time.monotonic() - _GRACE_SECONDS
+                idle = {s: t for s, t in self._waiting_since.items() if t and t < stale}
+                if not idle:
                     return False
-                del self._waiting_since[slowest := min(waiting, key=waiting.__getitem__)]
+                del self._waiting_since[slowest := min(idle, key=idle.__getitem__)]
                 with contextlib.suppress(OSError):
                     slowest.shutdown(socket.SHUT_RDWR)
-            self._waiting_since[request] = time.monotonic()
+            self._waiting_since[connection] = time.monotonic()
         return True
 
     def set_waiting(self, connection: socket.socket, waiting: bool) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,7 @@ from .base import FULL_PROMPT, Track
 TRACKS = ("design", "proposals", "systems", "intuition")
 
 
+@cache
 def load_track(name: str, prompt: str = FULL_PROMPT) -> Track[Any]:
     if name not in TRACKS:
         raise BenchError(unknown("track", name, TRACKS))

@@ -10,6 +10,7 @@ from ..common.chat import Message, Tool
 from ..common.errors import BenchError
 from ..common.table import Table
 from ..common.text import unknown
+from ..common.values import whole_from
 
 # Failure categories that every track shares.
 UNREADABLE = "unreadable-reply"
@@ -21,6 +22,7 @@ FULL_PROMPT = "full"
 MAX_GRAPHS = 50
 
 Json = dict[str, Any]
+read_level = whole_from(1, "from 1 to 5", 5)
 
 
 class Split(NamedTuple):
@@ -36,6 +38,16 @@ class Split(NamedTuple):
     tasks_file: str | None = None
     prompt: str = FULL_PROMPT
     graphs: int | None = None  # asked for in each reply, on the proposals track
+
+    def normal(self) -> Split:
+        """Without repeats, and with the tier that a level implies: only one has levels."""
+        tiers = tuple(dict.fromkeys(tier.lower() for tier in self.tiers))
+        return self._replace(
+            tiers=("hard",) if self.levels and not (tiers or self.families) else tiers,
+            families=tuple(dict.fromkeys(self.families)),
+            levels=tuple(dict.fromkeys(self.levels)),
+            only=tuple(dict.fromkeys(self.only)),
+        )
 
 
 class Failure(NamedTuple):

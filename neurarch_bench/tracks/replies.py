@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..common.loose_json import LooseReader, Unreadable
+if TYPE_CHECKING:
+    from ..common.loose_json import Unreadable
 
 MAX_REPLY_CHARS = 4_000_000
 
@@ -31,6 +32,8 @@ def objects_with(key: str, text: str, sibling: str = "") -> Iterator[dict[str, A
     One that breaks before `key` is known by its `sibling` key. Nothing is read twice,
     so the time is linear.
     """
+    from ..common.loose_json import LooseReader, Unreadable
+
     position, opening = 0, re.compile(_OBJECT)
     has_key = re.compile(rf"""\b(?:{key}|{sibling or key})["'\u201d]?\s*:""", re.I)
     while found := opening.search(text, position):

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 
-from ..common.record import Problem
+from ..common.record import Complaint
 from ..common.text import quote, suggest
 from ..graph.model import Written
 from ..layers import KINDS, kind_named, rules, type_spellings
 from .report import Finding, Node, finding
 
-_RULE_OF_PROBLEM = {
+_RULE_OF_COMPLAINT = {
     "missing": rules.MISSING_PARAMS,
     "invalid": rules.INVALID_PARAM,
     "ignored": rules.IGNORED_PARAM,
@@ -23,7 +23,7 @@ _PLAIN = {name: kind() for name, kind in KINDS.items() if not kind.fields}
 
 def build_nodes(components: Iterable[Written], findings: list[Finding]) -> list[Node]:
     nodes = []
-    problems: list[Problem] = []
+    complaints: list[Complaint] = []
     for name, spelling, params in components:
         kind = KINDS.get(spelling) or kind_named(spelling)
         nodes.append(node := Node(name, spelling, kind))
@@ -35,10 +35,10 @@ def build_nodes(components: Iterable[Written], findings: list[Finding]) -> list[
             message = f"unknown type {quote(spelling)}" if spelling else "it has no type"
             findings.append(finding(rules.UNKNOWN_TYPE, name, message + hint))
             continue
-        layer = kind.read(params, problems)
-        if problems:
-            findings += [finding(_RULE_OF_PROBLEM[p.kind], name, p.message) for p in problems]
-            problems.clear()
+        layer = kind.read(params, complaints)
+        if complaints:
+            findings += [finding(_RULE_OF_COMPLAINT[c.kind], name, c.message) for c in complaints]
+            complaints.clear()
         if layer is not None:
             node.layer, node.built = layer, True
             for fault in layer.faults():

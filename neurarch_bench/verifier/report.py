@@ -34,7 +34,7 @@ class Node:
     """
 
     __slots__ = (
-        "built", "dtype", "feeds", "inputs", "kind", "layer", "likely", "name", "shape",
+        "built", "consumer_kinds", "dtype", "inputs", "kind", "layer", "likely", "name", "shape",
         "type",
     )  # fmt: skip
 
@@ -43,7 +43,7 @@ class Node:
     def __init__(self, name: str, type_name: str, kind: type[Layer] | None) -> None:
         self.name, self.type, self.kind = name, type_name, kind
         self.inputs: list[Node] = []
-        self.feeds: list[type[Layer] | None] = []  # the kinds of its consumers
+        self.consumer_kinds: list[type[Layer] | None] = []
         self.shape: Shape = ()
         self.likely: Shape = ()  # past a fault: the shape that every likely mend would give
         self.dtype: str | None = None
@@ -115,6 +115,9 @@ class Report:
             "outputs": self.outputs,
             "findings": [item._asdict() for item in self.findings],
         }
+
+    def __bool__(self) -> bool:
+        return self.ok
 
     def __repr__(self) -> str:
         return f"Report(ok={self.ok}, params={self.params}, findings={self.findings})"

@@ -13,15 +13,13 @@ from math import prod
 
 from ..common.text import clip, dims
 from ..common.values import MAX_WHOLE
-from ..layers import KINDS, Fault, Layer, Shape, rules
+from ..layers import Fault, Layer, Shape, rules
 from ..layers.base import MAX_RANK
 from ..layers.terminals import Input
 from .report import Finding, Node, finding
 
 _MOST_GUESSES = 6
 _MOST_COMBINATIONS = 64
-# Those that take any shape and keep it.
-_UNCONDITIONAL = {kind for kind in KINDS.values() if kind.elementwise and kind.shape is Layer.shape}
 
 
 class ShapePass:
@@ -42,7 +40,7 @@ class ShapePass:
             layer, inputs = node.layer, node.inputs
             if len(inputs) != 1:
                 self._check_dtype(node)
-                self._merge(node)
+                self._infer_from_all(node)
                 continue
             source = inputs[0]
             if source.dtype == "float" and layer.dtype != "int":  # as nearly everywhere
@@ -59,7 +57,7 @@ class ShapePass:
             except Fault as fault:
                 self._conclude(node, [], [fault])
 
-    def _merge(self, node: Node) -> None:
+    def _infer_from_all(self, node: Node) -> None:
         shapes = []
         for source in node.inputs:
             shapes.append(source.shape)
@@ -77,7 +75,7 @@ class ShapePass:
     def _check_dtype(self, node: Node) -> None:
         layer = node.layer
         if type(layer) is Input:
-            kinds = node.feeds
+            kinds = node.consumer_kinds
             if layer.declared_dtype or None in kinds:
                 node.dtype = layer.declared_dtype
             else:
@@ -147,15 +145,14 @@ def _fits(shape: Shape) -> bool:
 
 
 def infer(layer: Layer, inputs: Sequence[Shape]) -> Shape:
-    wording, least, most, _, _ = layer.takes
-    x = None
+    takes = layer.takes
     for x in inputs:
-        if not least <= len(x) <= most:
-            mend = "unsqueeze or reshape" if len(x) < least else "pool, flatten or reshape"
-            message = f"{layer.type_name} takes {wording} but its input is {dims(x)}"
+        if not takes.min_rank <= len(x) <= takes.max_rank:
+            mend = "unsqueeze or reshape" if len(x) < takes.min_rank else "pool, flatten or reshape"
+            message = f"{layer.type_name} takes {takes.wording} but its input is {dims(x)}"
             raise Fault(rules.RANK, f"{message}; {mend} it first, or use a layer for that rank")
     output = layer.infer(inputs)
-    if output is not x and not _fits(output):
+    if not (inputs and output is inputs[0]) and not _fits(output):
         message = f"its output would have over {MAX_RANK} axes or 2^63 values; make it smaller"
         raise Fault(rules.OUTPUT_SHAPE, message)
     return output

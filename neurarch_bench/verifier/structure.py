@@ -61,7 +61,7 @@ class Wiring:
             except KeyError:
                 self._report_dangling(source_name, target_name, meant)
             else:
-                source.feeds.append(target.kind)
+                source.consumer_kinds.append(target.kind)
                 target.inputs.append(source)
 
     def _report_dangling(
@@ -132,18 +132,20 @@ class Wiring:
         unusual = [
             node
             for node in self.declared
-            if not (node.feeds and len(node.inputs) == 1 and node.kind in _IN_A_CHAIN)
+            if not (node.consumer_kinds and len(node.inputs) == 1 and node.kind in _IN_A_CHAIN)
         ]
         kinds = {node.kind for node in unusual}
         # An unknown type may be the missing input or output, misspelt.
         if Input not in kinds and not any(n.kind is None and not n.inputs for n in unusual):
             self._report(rules.NO_INPUT, None, "the graph has no input; add one, with its shape")
-        if Output not in kinds and not any(n.kind is None and not n.feeds for n in unusual):
+        if Output not in kinds and not any(
+            n.kind is None and not n.consumer_kinds for n in unusual
+        ):
             self._report(rules.NO_OUTPUT, None, "the graph has no output; add one at the end")
         for node in unusual:
             if node.kind is None:
                 continue
-            ends = not node.feeds and node.kind is not Output and node not in self._may_end
+            ends = not node.consumer_kinds and node.kind is not Output and node not in self._may_end
             takes = node.kind.takes
             if (
                 not takes.min_count <= len(node.inputs) <= takes.max_count

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, cast
 
+from ..common.errors import GraphError
 from ..common.text import clip, quote
 from ..graph import Component, Graph
 from ..graph.model import read_parts
@@ -39,8 +40,12 @@ def verify(graph: Graph | dict[str, Any]) -> Report:
 
 
 def count_params(components: Sequence[Component]) -> int:
-    """Of layers that are known to be sound, without following any wiring."""
-    return sum([node.layer.params() for node in build_nodes(components, [])])
+    """Without following any wiring. Raises GraphError if a layer is faulty in itself."""
+    findings: list[Finding] = []
+    nodes = build_nodes(components, findings)
+    if findings:
+        raise GraphError(findings[0].message)
+    return sum([node.layer.params() for node in nodes])
 
 
 def _check_tie(

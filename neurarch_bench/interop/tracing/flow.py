@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from ...common.errors import Unsupported
-from ...common.record import Problem
+from ...common.record import Complaint
 from ...graph import Builder, Graph
 from ...layers import Fault, Shape, kind_named
 from ...verifier.shapes import infer
@@ -50,11 +50,11 @@ class Growing:
 
     def add(self, type_name: str, inputs: list[Flow], params: dict[str, Any]) -> Flow:
         kind = kind_named(type_name)
-        problems: list[Problem] = []
+        complaints: list[Complaint] = []
         if kind is None or not all(isinstance(x, Flow) for x in inputs):
             raise Unsupported("on a tensor that does not come from an input")
-        if (layer := kind.read(params, problems)) is None:
-            raise Unsupported(f"where {problems[0].message}")
+        if (layer := kind.read(params, complaints)) is None:
+            raise Unsupported(f"where {complaints[0].message}")
         params = {key: list(v) if isinstance(v, tuple) else v for key, v in params.items()}
         name = self.builder.add(self._name(), kind.type_name, *(x.name for x in inputs), **params)
         self.params[name] = layer.params()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from math import prod
 
@@ -11,8 +12,6 @@ from ...layers.pooling import GlobalPool2d
 from ...layers.reshaping import Permute, Reshape, Transpose
 from ...verifier import Node, Report, consumers_of, verify
 from .changes import Changes, compare
-
-_CONDITIONAL = ((roles.RESIDUAL,), (roles.POOLING,))  # roles that depend on where a layer stands
 
 
 class Design:
@@ -30,8 +29,6 @@ class Design:
         # The axis that holds a weighted layer's features, as far as it can be followed. It is 0
         # where they have been pooled away, and missing where reshaping has mixed them in.
         self.feature_axis: dict[Node, int] = {}
-        # The roles that each node really plays where it stands.
-        self.parts: dict[Node, tuple[roles.Part, ...]] = {}
         self._survey_forward()
         self._survey_backward()
 
@@ -51,8 +48,6 @@ class Design:
             elif carrier and (axis := _follow_axis(carrier.shape, axes[carrier], node)) is not None:
                 axes[node] = axis
             depth[node] = deepest
-            parts = layer.parts
-            self.parts[node] = () if parts in _CONDITIONAL and not self._in_role(node) else parts
 
     def _survey_backward(self) -> None:
         height, widths = self.height, self.widths
@@ -62,10 +57,22 @@ class Design:
                 if above > height[source]:
                     height[source] = above
 
-    def _in_role(self, node: Node) -> bool:
-        if node.layer.parts == (roles.RESIDUAL,):
-            alike = {source.shape for source in node.inputs} == {node.shape}
-            return alike and len({self.depth[source] for source in node.inputs}) > 1
+    @cached_property
+    def parts(self) -> dict[Node, tuple[roles.Part, ...]]:
+        """The roles that each node really plays where it stands."""
+        tests: dict[object, Callable[[Node], bool]]
+        tests = {(roles.RESIDUAL,): self._is_residual, (roles.POOLING,): self._pools}
+        played = {}
+        for node in self.nodes:
+            test = tests.get(parts := node.layer.parts)
+            played[node] = parts if test is None or test(node) else ()
+        return played
+
+    def _is_residual(self, node: Node) -> bool:
+        alike = {source.shape for source in node.inputs} == {node.shape}
+        return alike and len({self.depth[source] for source in node.inputs}) > 1
+
+    def _pools(self, node: Node) -> bool:
         source = node.inputs[0]
         before, after = self.features(source), self.features(node)
         return prod(node.shape) < prod(source.shape) and (before is None or before == after)

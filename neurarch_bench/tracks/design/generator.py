@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...common.errors import BenchError, NotAtHand
 from ...common.rng import Rng
 from ...common.seeds import stream_name
-from ...common.text import unknown
+from ...common.text import nearest, unknown
 from ...graph import Graph
 from ..addresses import SEED_AND_ORDINAL, InTurn
 from ..base import Split
@@ -80,7 +80,10 @@ def _family(name: str) -> Family:
     if name not in FAMILIES:
         _look_further()
     if name not in FAMILIES:
-        raise NotAtHand(f"on the design track, {unknown('family', name, FAMILIES)}")
+        hint = (
+            "" if nearest(name, FAMILIES) else "; for your own, pass --plugin or import its module"
+        )
+        raise NotAtHand(f"on the design track, {unknown('family', name, FAMILIES)}{hint}")
     return FAMILIES[name]
 
 

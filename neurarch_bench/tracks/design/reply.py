@@ -7,14 +7,17 @@ completed by guessing, nor replaced by an earlier draft.
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...common.errors import ReplyError
-from ...common.loose_json import LooseReader, Unreadable, strict
+from ...common.strict_json import strict
 from ...common.text import quote
 from ...common.values import MAX_DEPTH, too_deep
 from ...edits import ACTIONS, action_named
 from ..replies import MAX_REPLY_CHARS, THINK_BEGIN, THINK_END
+
+if TYPE_CHECKING:
+    from ...common.loose_json import Unreadable
 
 EMPTY = "empty reply"
 NO_ACTIONS = "no actions found"
@@ -24,10 +27,9 @@ MALFORMED = "malformed plan"
 TOO_LONG = "reply too long"
 
 _KEY_OR_COMMENT = r"""(?=\s+#|\s*(?:["'\u201c]|/[/*]|\w{1,40}\s*:|\Z))"""
-_LANDMARK = re.compile(
+_LANDMARK = (
     rf"(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END})"
-    rf"|\{{{_KEY_OR_COMMENT}|\[(?=\s+#|\s*(?:\{{|/[/*]))",
-    re.I,
+    rf"|\{{{_KEY_OR_COMMENT}|\[(?=\s+#|\s*(?:\{{|/[/*]))"
 )
 _IS = r"""["'\u201d]?\s*:"""
 _ACTIONS_KEY = rf"\bactions{_IS}"
@@ -62,9 +64,11 @@ def _plain_plan(text: str) -> list[Any] | None:
 
 
 def _last_plan(text: str) -> list[Any] | ReplyError | None:
+    from ...common.loose_json import LooseReader, Unreadable
+
     last: list[Any] | ReplyError | None = None
-    position = 0
-    while mark := _LANDMARK.search(text, position):
+    position, landmark = 0, re.compile(_LANDMARK, re.I)
+    while mark := landmark.search(text, position):
         position = mark.end()
         if mark["end"]:  # the chat template opened this thought, so all so far was thinking
             last = None

@@ -78,7 +78,7 @@ class DesignTrack(Track[Task]):
     def draw(self, task: Task, grade: Grade) -> list[str]:
         from ...interop.svg import draw
 
-        return [draw(grade.state.report)] if grade.state.report else []
+        return [] if grade.state.report is None else [draw(grade.state.report)]
 
     def policies(self, sample: int = 0) -> Mapping[str, Callable[[Task, int], str]]:
         return POLICIES

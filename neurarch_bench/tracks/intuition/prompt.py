@@ -32,9 +32,12 @@ for seed in range(10):
         optimizer.step()
     test_losses.append(criterion(model(x_test), y_test).item())"""
 
-# In any Markdown dress. A remark may follow in brackets, or after a dash or a full stop.
-_ANSWER = re.compile(r"\banswer[*_` ]{0,4}:[\s*_`(\[<$]{0,8}(.{0,8})", re.I)
-_LETTER = re.compile(r"([A-J])[*_`)\]>$ \t\r]*(?:$|[.(\u2013\u2014-])", re.I | re.A)
+# In any Markdown or LaTeX dress. A remark may follow in brackets, or after a dash or a full stop.
+_ANSWER = re.compile(
+    r"\banswer[*_` ]{0,4}:[\s*_`(\[<$]{0,8}(?:recipe |\\(?:boxed|text|textbf)\{){0,3}"
+    r"([A-J])[*_`)\]}>$ \t\r]{0,12}(?:$|[.(<\u2013\u2014-]|(?<= )(?:because|since)\b)",
+    re.I | re.A | re.M,
+)
 
 
 def _code(source: str) -> str:
@@ -71,6 +74,6 @@ def messages(
 
 def read_answer(reply: str, choices: int) -> int | None:
     """The last answer line counts."""
-    last = "".join(_ANSWER.findall(after_thinking(reply))[-1:])
-    picked = LETTERS.index(found[1].upper()) if (found := _LETTER.match(last)) else choices
+    letters = _ANSWER.findall(after_thinking(reply))
+    picked = LETTERS.index(letters[-1].upper()) if letters else choices
     return picked if picked < choices else None

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...common import values
 from ...common.errors import BenchError
-from ...common.record import Problem as Slip
-from ...common.record import Record, field
+from ...common.record import Complaint, Record, field
 from ...common.text import clip, fold, join, quote, suggest, unknown
 from .behaviours import MODES, Condition, Mode, Passthrough, Split
 from .problem import Problem
@@ -58,7 +57,7 @@ def _read(kind: type[R], raw: Any, place: str) -> R:
     """Unknown keys, such as a declared cost, are ignored."""
     if not isinstance(raw, dict):
         raise BenchError(f"{place} must be an object, not {quote(raw)}")
-    slips: list[Slip] = []
+    slips: list[Complaint] = []
     if (record := kind.read(raw, slips)) is None:
         raise BenchError(f"{place}: {next(s.message for s in slips if s.kind != 'ignored')}")
     return record

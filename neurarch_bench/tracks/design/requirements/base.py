@@ -16,6 +16,7 @@ from ..design import Design
 R = TypeVar("R", bound=Record)
 
 REQUIREMENTS: dict[str, type[Requirement]] = {}
+_BY_FOLD: dict[str, type[Requirement]] = {}
 read_role = values.one_of(*ROLES)
 
 
@@ -25,7 +26,7 @@ class Requirement(Record):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "type_name" in vars(cls):
-            REQUIREMENTS[cls.type_name] = cls
+            REQUIREMENTS[cls.type_name] = _BY_FOLD[fold(cls.type_name)] = cls
 
     def state(self) -> str:
         raise NotImplementedError
@@ -63,10 +64,9 @@ class Bounded(Requirement):
 def parse_requirement(raw: object, place: str) -> Requirement:
     if not isinstance(raw, dict) or not isinstance(spelling := raw.get("type"), str):
         raise BenchError(f'{place} must be an object with a "type", not {quote(raw)}')
-    for name, kind in REQUIREMENTS.items():
-        if fold(name) == fold(spelling):
-            return kind.parse({key: value for key, value in raw.items() if key != "type"}, place)
-    raise BenchError(f"{place}: {unknown('requirement', spelling, REQUIREMENTS)}")
+    if (kind := _BY_FOLD.get(fold(spelling))) is None:
+        raise BenchError(f"{place}: {unknown('requirement', spelling, REQUIREMENTS)}")
+    return kind.parse({key: value for key, value in raw.items() if key != "type"}, place)
 
 
 def named(names: Iterable[str], conjunction: str = "and", limit: int | None = None) -> str:

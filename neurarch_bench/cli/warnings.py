@@ -1,0 +1,45 @@
+"""What in a run's rows may make its figures mislead."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from ..common.text import plural
+from ..providers.base import CUT_OFF, DONE
+from ..results.board import grouped, scored
+from ..runner.episode import Row
+from .parser import note
+
+_SHARE_WORTH_A_WORD = 0.05
+_TASKS_TO_TELL = 5  # fewer prompts may be equally long by chance
+
+
+def warn_of(rows: Sequence[Row]) -> None:
+    for provider, own in grouped(rows, "provider").items():
+        for doubt in (*_of_replies(scored(own)), *_of_totals(own)):
+            note(f"warning: {provider}: {doubt}")
+
+
+def _of_replies(rows: Sequence[Row]) -> Iterator[str]:
+    turns = [turn for row in rows for turn in row["turns"]]
+    worth_a_word = _SHARE_WORTH_A_WORD * len(turns)
+    if (cut := sum(turn["stop"] == CUT_OFF for turn in turns)) > worth_a_word:
+        yield (
+            f"{cut} of {len(turns)} replies were cut off at the token limit, which may be too low; "
+            "raise --max-tokens, or the server's context"
+        )
+    if (empty := sum(t["stop"] == DONE and not t["reply"] for t in turns)) > worth_a_word:
+        yield f"{empty} of {len(turns)} replies are empty; is the answer being sent as reasoning?"
+    firsts = {row["taskId"]: row["turns"][0] for row in rows if "usage" in row["turns"][0]}
+    sizes = {turn["usage"]["input"] for turn in firsts.values()}
+    if len(firsts) >= _TASKS_TO_TELL and len(sizes) == 1 and 0 not in sizes:
+        yield f"every prompt was counted as {sizes.pop():,} tokens; the server may be cutting them"
+
+
+def _of_totals(rows: Sequence[Row]) -> Iterator[str]:
+    if errors := [row for row in rows if row["status"] == "ERROR"]:
+        yield f"{plural(len(errors), 'row')} not scored, the first because of: {errors[0]['error']}"
+        if failing := sum(bool(row["turns"]) for row in errors):
+            yield f"{failing:,} of those had failed a turn, so the pass rate is likely too high"
+    elif len(set(map(len, grouped(rows, "taskId").values()))) > 1:
+        yield "tasks have unequal numbers of replies; the rate and score count each task once"
