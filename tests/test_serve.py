@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import socket
@@ -6,11 +7,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support.helpers import ROOT, TRACK, cli, generated, load
 from support.service import Client, serving
 
 from neurarch_bench.rl import reward
 from neurarch_bench.serve import api, episodes
+from neurarch_bench.serve.errors import HttpError
+from neurarch_bench.serve.reading import declared_length, read_body, read_head
 
 TASKS = list(generated(24))
 
@@ -189,6 +194,18 @@ def test_requests_sent_together_are_answered_in_order(port):
     )
     assert re.findall(rb"HTTP/1.1 (\d+)", said) == [b"200", b"100", b"200", b"404", b"200"]
     assert said.count(b'"openEpisodes"') == 1 and b'"mlp/7/0"' in said
+
+
+PIECES = [b"Content-Length:", b"Transfer-Encoding: chunked", b"\r\n", b"\n", b"2", b" ", b"\xb2"]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=3), max_size=14))
+def test_any_bytes_are_a_request_or_a_refusal(pieces):
+    stream = io.BytesIO(b"POST / HTTP/1.1\r\n" + b"".join(pieces) + b"\r\n\r\n2\r\nab\r\n0\r\n\r\n")
+    try:
+        assert len(read_body(stream, declared_length(read_head(stream), 9), 9)) <= 9
+    except HttpError as error:
+        assert error.status in (400, 413)
 
 
 def test_a_line_end_after_a_body_starts_no_request():

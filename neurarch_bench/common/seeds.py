@@ -37,7 +37,8 @@ def environment_seed() -> str | None:
 
 def name_seed(given: str | None) -> str:
     """The name that a seed goes by. With none given, the private one if it is set, or else 0."""
-    if given is None or given.strip() == os.environ.get(SEED_VARIABLE, "").strip() != "":
+    secret = os.environ.get(SEED_VARIABLE)
+    if given is None or (secret and given.strip() == secret.strip()):  # which no id may show
         return environment_seed() or "0"
     if not 0 < len(given) <= _LONGEST:
         raise BenchError(f"a seed must be 1 to {_LONGEST} characters long")

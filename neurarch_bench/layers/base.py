@@ -29,6 +29,7 @@ class Fault(Exception):
     def __init__(
         self, rule: str, message: str, guesses: Iterable[Shape] = (), wanted: Shape | None = None
     ) -> None:
+        super().__init__(message)
         self.rule, self.message, self.guesses, self.wanted = rule, message, list(guesses), wanted
 
 

@@ -93,6 +93,11 @@ class _Graded(Address, Attempt):
     fields = Address.fields | Attempt.fields
 
 
+class _Batch(Record):
+    items: list[Any] = field(values.array)
+    track: str = field(values.name, DEFAULT_TRACK)  # of the items that name none
+
+
 def as_object(body: Any) -> Json:
     if not isinstance(body, dict):
         raise BenchError(f"{REQUEST} must be a JSON object, not {quote(body)}")
@@ -150,16 +155,13 @@ def grade(body: Any) -> Json:
 
 def grade_batch(body: Any) -> Json:
     """An item that cannot be graded gets an error of its own, and the others are not lost."""
-    items = body.get("items") if isinstance(body, dict) else body
-    if not isinstance(items, list):
-        raise BenchError(f'{REQUEST} must be {{"items": [{{"taskId": ..., "reply": ...}}]}}')
-    if len(items) > MAX_BATCH:
-        raise BenchError(f"there are {len(items):,} items; the limit is {MAX_BATCH:,}")
-    shared = {key: body[key] for key in body if key != "items"} if isinstance(body, dict) else {}
+    batch = _Batch.parse({"items": body} if isinstance(body, list) else as_object(body), REQUEST)
+    if len(batch.items) > MAX_BATCH:
+        raise BenchError(f"there are {len(batch.items):,} items; the limit is {MAX_BATCH:,}")
     results = []
-    for item in items:
+    for item in batch.items:
         try:
-            results.append(grade(shared | as_object(item)))
+            results.append(grade({"track": batch.track} | as_object(item)))
         except BenchError as error:
             results.append({"error": str(error)})
     return {"results": results}

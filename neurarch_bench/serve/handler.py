@@ -56,7 +56,7 @@ class Handler(BaseRequestHandler):
 
     def _await_request(self) -> bool:
         self._reader.allow(self.server.limits.idle_seconds)
-        while (ahead := self._stream.peek(1)).startswith((b"\r", b"\n")):  # some end a body so
+        while (ahead := self._stream.peek(1)).startswith((b"\r", b"\n")):  # left after a body
             self._stream.read(len(ahead) - len(ahead.lstrip(b"\r\n")))
         return bool(ahead)
 

@@ -44,7 +44,7 @@ class DeadlineReader(io.RawIOBase):
 
 
 def read_head(stream: io.BufferedIOBase) -> Head:
-    """http.server would hand this to the email parser, which takes a third as long as a grade."""
+    """http.server would use the email parser, at the cost of a tenth of the throughput."""
     line = _line(stream, _MOST_HEAD_BYTES)
     if not (first := _FIRST_LINE.fullmatch(line)):
         raise _malformed("the first line must be like POST /grade HTTP/1.1")
