@@ -48,9 +48,14 @@ def ratio(work, yardstick, repeats=15):
     return min(above) / min(below)
 
 
-def tenfold(make_reply, size):
-    """The time to grade a reply ten times as large, over the time for the smaller."""
-    return ratio(*(partial(TRACK.grade, TASK, make_reply(n)) for n in (10 * size, size)))
+def tenfold(make_work, size):
+    """Against ten of the smaller: the best of a short time would dodge more of the noise."""
+    small = make_work(size)
+    return 10 * ratio(make_work(10 * size), lambda: [small() is None for _ in range(10)])
+
+
+def grading(make_reply):
+    return lambda size: partial(TRACK.grade, TASK, make_reply(size))
 
 
 def each(work, graphs):
@@ -146,9 +151,9 @@ def figures():
     yield "the same, for the graphs that run", over_deepcopy(valid)
     with tempfile.TemporaryDirectory() as folder:
         yield from command_lines(folder)
-    yield "verify 10,000 layers, over 1,000", ratio(long_chain(10_000), long_chain(1000))
-    yield "10,000 chained add_component, over 1,000", tenfold(chained_adds, 1000)
-    broken = tenfold(lambda n: '{"actions": [{"type": x ' * n, 10_000)
+    yield "verify 10,000 layers, over 1,000", tenfold(long_chain, 1000)
+    yield "10,000 chained add_component, over 1,000", tenfold(grading(chained_adds), 1000)
+    broken = tenfold(grading(lambda n: '{"actions": [{"type": x ' * n), 10_000)
     yield "a reply of 100,000 broken plans, over 10,000", broken
     yield "200 calls at concurrency 32, less start-up, over their floor", concurrent_run()
     yield "the slowest hostile namePattern, over one second", worst_pattern()
