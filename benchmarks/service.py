@@ -1,9 +1,10 @@
 """The reward service under load, and `dataset` at size: python benchmarks/service.py
 
-Memory is read from /proc, so this needs Linux.
+Further arguments go to `serve`. Memory is read from /proc, so this needs Linux.
 """
 
 import asyncio
+import contextlib
 import json
 import re
 import subprocess
@@ -32,10 +33,14 @@ def post(body, length=None, path=b"/grade"):
     return head + body
 
 
-def mebibytes(process):
-    return (
-        int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
-    )
+def mebibytes(pid):
+    """Of a process and its workers."""
+    kibibytes = 0
+    for path in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):
+            if re.search(rf"^P?Pid:\s*{pid}$", status := path.read_text(), re.MULTILINE):
+                kibibytes += int(re.search(r"VmRSS:\s*(\d+)", status)[1])
+    return kibibytes / 1024
 
 
 async def exchange(connection, request):
@@ -72,7 +77,7 @@ async def load(connect, server, batch):
     memory = []
     for _ in range(3):
         await asyncio.sleep(SECONDS / 3 - 0.2)
-        memory.append(f"{mebibytes(server):.1f}")
+        memory.append(f"{mebibytes(server.pid):.1f}")
     await running
     print(
         f"{batch} a request: {counts.total() / (time.monotonic() - started):,.0f} grades a second, "
@@ -116,7 +121,7 @@ async def nuisance(connect):
 
 
 async def service():
-    command = [*COMMAND, "serve", "--port=0"]
+    command = [*COMMAND, "serve", "--port=0", *sys.argv[1:]]
     with subprocess.Popen(command, env=child_environment(), stderr=subprocess.PIPE) as server:
         port = int(re.search(rb":(\d+);", server.stderr.readline())[1])
 
@@ -136,7 +141,7 @@ def dataset(rows=100_000):
     with subprocess.Popen(command, env=child_environment(), stdout=subprocess.PIPE) as writer:
         for number, _ in enumerate(writer.stdout, 1):
             if number in (rows // 10, rows - 100):
-                print(f"dataset, at row {number:,}: {mebibytes(writer):.0f} MiB")
+                print(f"dataset, at row {number:,}: {mebibytes(writer.pid):.0f} MiB")
 
 
 if __name__ == "__main__":

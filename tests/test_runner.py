@@ -301,7 +301,7 @@ def test_rows_do_not_depend_on_the_cores(monkeypatch):
     for name, value in {
         "_TRIAL_SECONDS": 1e-4,
         "_SECONDS_WORTH_A_WORKER": 1e-9,
-        "_cores": lambda: 3,
+        "cores": lambda: 3,
     }.items():
         monkeypatch.setattr(spread, name, value)
     split, mode, names = Split(generate=50, seed="7"), Mode(samples=2), ["reference", "noop"]

@@ -13,22 +13,26 @@ from support.helpers import ROOT, TRACK, cli, generated, load
 from support.service import Client, serving
 
 from neurarch_bench.rl import reward
-from neurarch_bench.serve import api, episodes
+from neurarch_bench.serve import episodes, routes
 from neurarch_bench.serve.errors import HttpError
 from neurarch_bench.serve.reading import declared_length, read_body, read_head
 
 TASKS = list(generated(24))
 
 
-@pytest.fixture(scope="module")
-def port():
-    with serving() as number:
+@pytest.fixture(scope="module", params=[0, 2], ids=["alone", "with workers"])
+def port(request):
+    with serving(workers=request.param) as number:
         yield number
 
 
 @pytest.fixture
 def client(port):
     return Client(port)
+
+
+def grade_with(monkeypatch, answer):
+    monkeypatch.setitem(routes.GRADING, routes.GRADE, routes.Route("POST", answer))
 
 
 def raw(port, data):
@@ -221,7 +225,7 @@ def test_a_refused_head_request_gets_no_body():
 
 def test_past_the_limit_on_connections_no_request_is_cut_short(monkeypatch):
     entered, release = threading.Semaphore(0), threading.Event()
-    monkeypatch.setattr(api, "grade", lambda body: entered.release() or release.wait(30))
+    grade_with(monkeypatch, lambda body: entered.release() or release.wait(30))
     with serving(connections=1) as port, ThreadPoolExecutor(1) as pool:
         call = pool.submit(Client(port).post, "/grade", {})
         assert entered.acquire(timeout=30) and Client(port).get("/health")[0] == 503
@@ -231,7 +235,7 @@ def test_past_the_limit_on_connections_no_request_is_cut_short(monkeypatch):
 
 def test_other_routes_are_answered_while_one_is_busy(monkeypatch):
     entered, release = threading.Semaphore(0), threading.Event()
-    monkeypatch.setattr(api, "grade", lambda body: entered.release() or release.wait(30))
+    grade_with(monkeypatch, lambda body: entered.release() or release.wait(30))
     with serving() as port, ThreadPoolExecutor(4) as pool:
         calls = [pool.submit(Client(port).post, "/grade", {}) for _ in range(4)]
         assert entered.acquire(timeout=30) and entered.acquire(timeout=30)
@@ -243,7 +247,7 @@ def test_other_routes_are_answered_while_one_is_busy(monkeypatch):
 
 
 def test_a_bug_costs_one_request(monkeypatch):
-    monkeypatch.setattr(api, "grade", lambda body: body["n"] or sys.exit())
+    grade_with(monkeypatch, lambda body: body["n"] or sys.exit())
     with serving() as port:
         client = Client(port)
         assert [client.post("/grade", {"n": n})[0] for n in (0, 0, 0, 1)] == [500, 500, 500, 200]

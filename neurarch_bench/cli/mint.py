@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import multiprocessing
-import os
 import signal
 import time
 from collections import deque
@@ -13,6 +12,7 @@ from functools import partial
 from multiprocessing.pool import AsyncResult
 from multiprocessing.pool import Pool as Workers
 
+from ..common import processes
 from ..common.errors import BenchError
 from ..common.extras import require_torch
 from ..common.files import check_writable, label, read_text, write_atomically
@@ -41,7 +41,7 @@ def configure(parser: Parser) -> None:
     add(
         "--sets", type=names, default=[TEST], metavar="S,...", help=f"all, or of: {', '.join(SETS)}"
     )
-    cores = os.cpu_count() or 1
+    cores = processes.cores()
     add("--workers", type=whole(1, 1024), default=cores, metavar="N", help="default: one a core")
     add(
         "--resume",

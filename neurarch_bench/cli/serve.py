@@ -6,6 +6,7 @@ import os
 
 from ..common.errors import BenchError
 from ..serve.server import DEFAULT_PORT, TOKEN_VARIABLE, Limits, Server
+from ..serve.workers import usual_count
 from ..tracks import load_track
 from ..tracks.base import DEFAULT_TRACK
 from .parser import DONE, Args, Parser, note, number, whole
@@ -25,6 +26,8 @@ def configure(parser: Parser) -> None:
         add(flag, type=kind, default=default, metavar=unit, help="default %(default)s")
     slow = "for a client to send a request, or to take its answer (default %(default)s)"
     add("--timeout", type=number(0.1, 3600), default=usual.request_seconds, metavar="S", help=slow)
+    crew = "processes that grade; with 0, the server does (default here: %(default)s)"
+    add("--workers", type=whole(0, 256), default=usual_count(), metavar="N", help=crew)
     add_private_flags(add)
 
 
@@ -35,7 +38,7 @@ def execute(args: Args) -> int:
             raise BenchError(f"{TOKEN_VARIABLE} is set, but is empty or not plain ASCII")
     read_private_flags(args, load_track(DEFAULT_TRACK))
     limits = Limits(args.max_body, args.max_connections, args.max_episodes, args.timeout)
-    with Server(args.host, args.port, token, limits) as server:
+    with Server(args.host, args.port, token, limits, args.workers, args.plugin) as server:
         note(f"serving on {server.url}{', with a token' * bool(token)}; Ctrl-C stops it")
         server.serve_forever()
     return DONE

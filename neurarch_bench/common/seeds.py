@@ -12,7 +12,7 @@ PRIVATE_PREFIX = "private-"
 _LONGEST = 100
 _SHORTEST = 16
 
-_secrets: dict[str, str] = {}
+unlocked: dict[str, str] = {}  # the hash of each secret, by the name that it goes by
 
 
 @cache
@@ -25,7 +25,7 @@ def unlock(secret: str, source: str) -> str:
         raise BenchError(f"{source} could be guessed; a private seed needs {_SHORTEST} characters")
     data = secret.encode("utf-8", "replace")
     name = PRIVATE_PREFIX + hashlib.pbkdf2_hmac("sha256", data, b"neurarch-bench", 50_000, 6).hex()
-    _secrets[name] = hashlib.sha256(data).hexdigest()
+    unlocked[name] = hashlib.sha256(data).hexdigest()
     return name
 
 
@@ -52,7 +52,7 @@ def seed_in_id(seed: str) -> str:
 
 
 def require_at_hand(seed: str) -> None:
-    if seed.startswith(PRIVATE_PREFIX) and seed not in _secrets and environment_seed() != seed:
+    if seed.startswith(PRIVATE_PREFIX) and seed not in unlocked and environment_seed() != seed:
         raise NotAtHand(
             f"the seed {seed} is private; neither {SEED_VARIABLE} nor --seed-file has it"
         )
@@ -65,4 +65,4 @@ def stream_name(seed: str, address: str) -> str:
     import hashlib
 
     require_at_hand(seed)
-    return hashlib.sha256(f"{_secrets[seed]}/{address}".encode()).hexdigest()
+    return hashlib.sha256(f"{unlocked[seed]}/{address}".encode()).hexdigest()

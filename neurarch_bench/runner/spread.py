@@ -1,19 +1,18 @@
 """Built-in policies on many generated tasks, spread over the machine's cores.
 
-Tasks are addressed, so a worker is told only which ones to play. It is a plain subprocess: that
-needs no fork, and never runs the caller's main module again.
+Tasks are addressed, so a worker is told only which ones to play.
 """
 
 from __future__ import annotations
 
 import marshal
-import os
 import sys
 import time
 from collections.abc import Sequence
 from typing import Any
 
 from ..common.collector import collect_less_often
+from ..common.processes import command_to_call, cores
 from ..tracks import load_track
 from ..tracks.base import Split, Track
 from .episode import Mode, Row
@@ -30,11 +29,6 @@ def _play(track: Track[Any], split: Split, mode: Mode, names: Sequence[str], at:
     return run_policies(track, map(track.select(split).__getitem__, at), mode, names)
 
 
-def _cores() -> int:
-    allowed = getattr(os, "sched_getaffinity", None)
-    return min(_MOST_PROCESSES, len(allowed(0)) if allowed else os.cpu_count() or 1)
-
-
 def run_spread(track: Track[Any], split: Split, mode: Mode, names: Sequence[str]) -> Played:
     """The rows of `run_policies`, in its order."""
     count, tasks, done = split.generate or 0, track.select(split), 0
@@ -45,7 +39,7 @@ def run_spread(track: Track[Any], split: Split, mode: Mode, names: Sequence[str]
         done += 1
     left = range(done, count)
     seconds = (time.monotonic() - started) / max(1, done) * len(left)
-    ways = max(1, min(_cores(), int(seconds / _SECONDS_WORTH_A_WORKER)))
+    ways = max(1, min(cores(), _MOST_PROCESSES, int(seconds / _SECONDS_WORTH_A_WORKER)))
     shares = [left[len(left) * n // ways : len(left) * (n + 1) // ways] for n in range(ways)]
     workers = [_start(split, mode, names, share) for share in shares[1:]]
     try:
@@ -65,9 +59,7 @@ def _start(split: Split, mode: Mode, names: Sequence[str], share: range) -> Any:
     import subprocess
 
     job = marshal.dumps((tuple(split), tuple(mode), list(names), share.start, share.stop))
-    home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    code = f"import sys; sys.path[0] = sys.argv[1]; from {__name__} import work; work(sys.argv[2])"
-    command = [sys.executable, "-c", code, home, job.hex()]
+    command = command_to_call(work, job.hex())
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
 

@@ -3,33 +3,35 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from queue import SimpleQueue
-from typing import Any, TypeVar
 
-T = TypeVar("T")
-# A second keeps one slow job from holding up the rest. More would only queue for the interpreter.
-_THREADS = 2
+from .routes import Answer, Request
+
+Answerer = Callable[[Request], Answer]  # it must not raise
 
 
 class Graders:
-    """Unlike a ThreadPoolExecutor, it takes no lock written in Python and does not delay Ctrl-C."""
+    """A thread for each answerer, taking requests in the order that they came.
 
-    def __init__(self) -> None:
-        self._jobs: SimpleQueue[tuple[Callable[[], Any], SimpleQueue[Any]] | None] = SimpleQueue()
-        for _ in range(_THREADS):
-            threading.Thread(target=self._work, daemon=True).start()
+    Unlike a ThreadPoolExecutor, it takes no lock written in Python and does not delay Ctrl-C.
+    """
 
-    def run(self, job: Callable[[], T]) -> T:
-        """`job` must not raise."""
-        done: SimpleQueue[T] = SimpleQueue()
-        self._jobs.put((job, done))
+    def __init__(self, answerers: Sequence[Answerer]) -> None:
+        self._jobs: SimpleQueue[tuple[Request, SimpleQueue[Answer]] | None] = SimpleQueue()
+        self._count = len(answerers)
+        for answerer in answerers:
+            threading.Thread(target=self._work, args=(answerer,), daemon=True).start()
+
+    def answer(self, request: Request) -> Answer:
+        done: SimpleQueue[Answer] = SimpleQueue()
+        self._jobs.put((request, done))
         return done.get()
 
     def close(self) -> None:
-        for _ in range(_THREADS):
+        for _ in range(self._count):
             self._jobs.put(None)
 
-    def _work(self) -> None:
-        for job, done in iter(self._jobs.get, None):
-            done.put(job())
+    def _work(self, answerer: Answerer) -> None:
+        for request, done in iter(self._jobs.get, None):
+            done.put(answerer(request))

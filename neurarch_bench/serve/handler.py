@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from .errors import HttpError
 from .reading import DeadlineReader, Head, declared_length, read_body, read_head
-from .routes import HEALTH, Answer, answer, refusal
+from .routes import HEALTH, Answer, Request, refusal
 
 if TYPE_CHECKING:
     from .server import Server
@@ -75,16 +75,10 @@ class Handler(BaseRequestHandler):
         except TimeoutError:
             late = HttpError(HTTPStatus.REQUEST_TIMEOUT, "the request was too slow to arrive")
             return self._refuse(late, with_body)
-
-        def respond() -> bytes:
-            said = answer(self.server.routes, head.method, path, query, body)
-            return _response(said, head.keep_alive, with_body)
-
-        graders = self.server.graders.get(path)
         self.server.set_waiting(self.request, False)
-        response = graders.run(respond) if graders else respond()
+        said = self.server.answer(Request(head.method, path, query, body))
         self.server.set_waiting(self.request, True)
-        self._send(response)
+        self._send(_response(said, head.keep_alive, with_body))
         return head.keep_alive
 
     def _admit(self, head: Head, path: str) -> bytes:

@@ -17,7 +17,7 @@ from . import api
 from .episodes import Episodes
 from .errors import HttpError
 
-HEALTH = "/health"
+HEALTH, GRADE, BATCH = "/health", "/grade", "/grade/batch"
 _BODY = "the body"
 
 
@@ -26,10 +26,21 @@ class Route(NamedTuple):
     answer: Callable[[Any], Any]  # of the query for a GET, and of the body for a POST
 
 
+class Request(NamedTuple):
+    method: str
+    path: str
+    query: str
+    body: bytes
+
+
 class Answer(NamedTuple):
     status: HTTPStatus
     json: str  # in ASCII
     headers: dict[str, str]
+
+
+# These keep nothing between requests, so any process can answer them.
+GRADING = {GRADE: Route("POST", api.grade), BATCH: Route("POST", api.grade_batch)}
 
 
 def refusal(error: BenchError) -> Answer:
@@ -46,16 +57,16 @@ def make_routes(episodes: Episodes) -> dict[str, Route]:
     return {
         HEALTH: Route("GET", health),
         "/tasks": Route("GET", api.list_tasks),
-        "/grade": Route("POST", api.grade),
-        "/grade/batch": Route("POST", api.grade_batch),
+        **GRADING,
         "/episode/start": Route("POST", episodes.start),
         "/episode/step": Route("POST", episodes.step),
         "/api/v1/check": Route("POST", api.check),
     }
 
 
-def answer(routes: dict[str, Route], method: str, path: str, query: str, body: bytes) -> Answer:
+def answer(routes: dict[str, Route], request: Request) -> Answer:
     """Never raises."""
+    method, path, query, body = request
     try:
         if (route := routes.get(path)) is None:
             raise HttpError(HTTPStatus.NOT_FOUND, unknown("route", path, routes))

@@ -9,18 +9,22 @@ import socketserver
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..common.errors import BenchError
 from ..common.text import quote
 from .episodes import Episodes
-from .graders import Graders
+from .graders import Answerer, Graders
 from .handler import Handler, turn_away
-from .routes import HEALTH, make_routes
+from .routes import BATCH, GRADE, HEALTH, Answer, Request, answer, make_routes
+from .workers import Worker
 
 DEFAULT_PORT = 8737
 TOKEN_VARIABLE = "NEURARCH_BENCH_TOKEN"
 _GRACE_SECONDS = 0.2  # a connection that has waited less may be in the middle of a request
+# A second keeps one slow job from holding up the rest. More would only queue for the interpreter.
+_THREADS = 2
 
 
 class Limits(NamedTuple):
@@ -36,11 +40,21 @@ class Server(socketserver.ThreadingTCPServer):
     allow_reuse_address = sys.platform != "win32"  # where it would share a port that is in use
     request_queue_size = 1024
 
-    def __init__(self, host: str, port: int, token: str | None, limits: Limits) -> None:
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        token: str | None,
+        limits: Limits,
+        workers: int = 0,
+        plugins: Sequence[str] = (),
+    ) -> None:
+        """`plugins` are the files that this process has loaded, for the workers to load too."""
         self.token, self.limits = token, limits
         self.routes = make_routes(Episodes(limits.episodes))
         self._waiting_since: dict[socket.socket, float | None] = {}  # None while it is served
-        self.graders: dict[str, Graders] = {}
+        self._workers: list[Worker] = []
+        self._graders: dict[str, Graders] = {}
         self._lock = threading.Lock()
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
@@ -51,13 +65,37 @@ class Server(socketserver.ThreadingTCPServer):
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or "it is no host name"
             raise BenchError(f"cannot listen on {quote(host)}, port {port}: {cause}") from None
-        # Each route has its own, so that long listings and batches hold up no single grade.
-        self.graders = {path: Graders() for path in self.routes if path != HEALTH}
+        try:
+            self._workers += (Worker(plugins, self._answer_here) for _ in range(workers))
+        except OSError as error:
+            self.server_close()
+            raise BenchError(f"cannot start a worker: {error.strerror}; lower --workers") from None
+        self._graders = self._make_graders()
+
+    def _make_graders(self) -> dict[str, Graders]:
+        """Each route has its own, so that long listings and batches hold up no single grade."""
+        hands: dict[str, list[Answerer]] = {
+            path: [self._answer_here] * _THREADS for path in self.routes if path != HEALTH
+        }
+        hands[GRADE] = [worker.answer for worker in self._workers] or hands[GRADE]
+        graders = {GRADE: Graders(hands.pop(GRADE))}
+        if len(self._workers) > 1:  # batches may take all but one
+            hands[BATCH] = [graders[GRADE].answer] * (len(self._workers) - 1)
+        return graders | {path: Graders(answerers) for path, answerers in hands.items()}
+
+    def answer(self, request: Request) -> Answer:
+        graders = self._graders.get(request.path)
+        return graders.answer(request) if graders else self._answer_here(request)
+
+    def _answer_here(self, request: Request) -> Answer:
+        return answer(self.routes, request)
 
     def server_close(self) -> None:
         super().server_close()
-        for graders in self.graders.values():
+        for graders in self._graders.values():
             graders.close()
+        for worker in self._workers:
+            worker.close()
 
     @property
     def url(self) -> str:

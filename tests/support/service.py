@@ -28,9 +28,9 @@ class Client:
 
 
 @contextlib.contextmanager
-def serving(token=None, **limits):
+def serving(token=None, workers=0, **limits):
     """Yields the port."""
-    with Server("127.0.0.1", 0, token, Limits(**limits)) as server:
+    with Server("127.0.0.1", 0, token, Limits(**limits), workers) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server.server_address[1]

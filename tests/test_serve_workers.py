@@ -1,0 +1,112 @@
+"""`serve` with its worker processes, from the command line."""
+
+import contextlib
+import re
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support.helpers import COMMAND, ROOT, child_environment
+from support.service import Client
+
+from neurarch_bench.serve import workers
+from neurarch_bench.serve.server import Limits, Server
+
+# A plugin by which the task "die" kills a worker, and "wait" holds one until the file "go" exists.
+STAGED = """
+import os, pathlib, sys, time
+from neurarch_bench.rl import scoring
+
+print("a plugin may print")
+find = scoring._scorer
+
+def staged(task_id, track):
+    if task_id == "die" and sys.argv[0] == "-c":
+        os._exit(1)
+    if task_id == "wait":
+        pathlib.Path("waiting").touch()
+        while not os.path.exists("go"):
+            time.sleep(0.01)
+    return find(task_id if "/" in task_id else "mlp/7/0", track)
+
+scoring._scorer = staged
+"""
+FAMILY = ROOT / "examples" / "forecaster_family.py"
+
+
+@contextlib.contextmanager
+def served(*words):
+    """Yields the port, and a list that ends up holding the log."""
+    command = [*COMMAND, "serve", "--port=0", *words]
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=child_environment(), **pipes) as server:
+        log = []
+        try:
+            yield int(re.search(r":(\d+);", server.stderr.readline())[1]), log
+        finally:
+            server.kill()
+        # The log ends only once every worker, which shares it, has left too.
+        log += server.communicate(timeout=60)[1].splitlines()
+
+
+def staged(count):
+    Path("staged.py").write_text(FAMILY.read_text() + STAGED)
+    return served(f"--workers={count}", "--plugin=staged.py")
+
+
+def item(task_id):
+    return {"taskId": task_id, "actions": []}
+
+
+def test_workers_know_the_private_seed_and_the_plugins():
+    Path("seed.txt").write_text("correct-horse-battery-staple")
+    lab = ("--seed-file=seed.txt", f"--plugin={FAMILY}")
+    listed = subprocess.check_output(
+        [*COMMAND, "tasks", *lab, "--generate=1"], env=child_environment(), text=True
+    )
+    task_id = re.search(r"forecaster/private-\w+/0", listed)[0]
+    answers = []
+    for count in (0, 2):
+        with served(f"--workers={count}", *lab) as (port, log):
+            answers += [Client(port).post("/grade", item(task_id)) for _ in range(2)]
+        assert log == []
+    assert answers[0][0] == 200 and answers == answers[:1] * 4
+
+
+def test_a_worker_that_dies_costs_no_grade():
+    with staged(2) as (port, log):
+        client = Client(port)
+        expected = client.post("/grade", item("mlp/7/0"))
+        assert [client.post("/grade", item("die")) for _ in range(6)] == [expected] * 6
+        assert client.post("/grade/batch", [item("die")]) == (200, {"results": [expected[1]]})
+    assert expected[0] == 200
+    assert set(log) == {"warning: a worker stopped; the server now grades its share"}
+    assert len(log) <= 2
+
+
+def test_batches_leave_a_worker_for_single_grades():
+    with staged(2) as (port, _), ThreadPoolExecutor(3) as pool:
+        try:
+            calls = [pool.submit(Client(port).post, "/grade/batch", [item("wait")]) for _ in "abc"]
+            while not (Path("waiting").exists() or calls[0].done()):
+                time.sleep(0.01)
+            assert [Client(port).post("/grade", item("mlp/7/0"))[0] for _ in range(5)] == [200] * 5
+            assert not any(call.done() for call in calls)
+        finally:
+            Path("go").touch()
+        assert [call.result()[0] for call in calls] == [200] * 3
+
+
+def test_closing_the_server_ends_its_workers(capfd):
+    with Server("127.0.0.1", 0, None, Limits(), workers=2) as server:
+        processes = [worker._process for worker in server._workers]
+        assert [process.poll() for process in processes] == [None, None]
+    assert None not in [process.poll() for process in processes]
+    assert capfd.readouterr().err == ""
+
+
+def test_the_usual_count_follows_the_cores(monkeypatch):
+    for cores, count in ((1, 0), (2, 3), (96, 8)):
+        monkeypatch.setattr(workers, "cores", lambda cores=cores: cores)
+        assert workers.usual_count() == count
