@@ -199,7 +199,10 @@ class Pattern:
 
         def inside(c: str) -> bool:
             self._budget.spend(_STEPS_PER_PIECE + len(spans) + len(classes))
-            return any(a <= c <= b for a, b in spans) or any(test(c) for test in classes)
+            for low, high in spans:  # as a generator, this would cost more than it is charged
+                if low <= c <= high:
+                    return True
+            return bool(classes) and any(test(c) for test in classes)
 
         test = self._cased(inside)
         return lambda c: test(c) != negated
