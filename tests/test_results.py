@@ -1,12 +1,13 @@
 """Result files: reproducing them, and catching each kind of tampering."""
 
+import json
 import shutil
 from pathlib import Path
 
 import jsonschema
 import pytest
 from hypothesis import given
-from support.helpers import ROOT, cli, load, save
+from support.helpers import ROOT, cli, generated, load, save
 from support.strategies import graph_like
 
 FROZEN = ROOT / "tests" / "cases" / "result-format-1.json"
@@ -30,6 +31,17 @@ def test_the_checked_in_results_reproduce_in_full(monkeypatch):
     outcome = cli("reproduce")
     notes = [line for line in outcome.out.splitlines() if "note:" in line]
     assert outcome.status == 0 and all("task file" in note for note in notes), outcome.out
+
+
+def test_a_result_saved_with_sorted_keys_reproduces_or_says_why_not():
+    def sorted_again(*split):
+        cli(*split, "--out=r.json", "--overwrite")
+        Path("r.json").write_text(json.dumps(load("r.json"), sort_keys=True))
+        return cli("reproduce", "r.json")
+
+    assert sorted_again("--generate=6").out == "ok    r.json: 6 rows reproduced\n"
+    from_file = sorted_again("--tasks", save("t.json", [task.to_json() for task in generated(6)]))
+    assert from_file.status == 1 and "their keys sorted?" in from_file.out
 
 
 def flip_verdict(result):

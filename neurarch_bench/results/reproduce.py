@@ -16,6 +16,8 @@ from .board import make_board
 from .document import Result, stored_task
 from .splits import prompt_hash, split_from_json, take_shard, track_of
 
+_REORDERED = "; were the stored tasks edited, or their keys sorted?"
+
 
 class Reproduction(NamedTuple):
     differences: list[str]
@@ -26,16 +28,20 @@ def reproduce(result: Result, place: str) -> Reproduction:
     track = track_of(result["split"])
     tasks = [track.from_json(raw, f"{place}, tasks[{i}]") for i, raw in enumerate(result["tasks"])]
     found = Reproduction([], [])
-    if (old := result["rubricVersion"]) != track.rubric_version:
-        found.notes.append(f"graded under rubric {old}, and re-graded under {track.rubric_version}")
-    elif result["promptHash"] != (now := prompt_hash(track, tasks)):
-        found.differences.extend(differences(result["promptHash"], now, "promptHash"))
     try:
-        found.differences.extend(_task_differences(track, result))
+        fresh = _made_again(track, result, found.differences)
     except NotAtHand as reason:
         found.notes.append(f"its tasks are taken as stored: {reason}")
     except BenchError as error:
         found.differences.append(f"split: {error}")
+    else:
+        if not found.differences:  # a prompt shows keys in their order, which a re-save may change
+            tasks = [fresh[task.id] for task in tasks]
+    if (old := result["rubricVersion"]) != track.rubric_version:
+        found.notes.append(f"graded under rubric {old}, and re-graded under {track.rubric_version}")
+    elif result["promptHash"] != (now := prompt_hash(track, tasks)):
+        (difference,) = differences(result["promptHash"], now, "promptHash")
+        found.differences.append(difference + _REORDERED * bool(found.notes))
 
     by_id = {task.id: task for task in tasks}
     found.differences.extend(_coverage(result))
@@ -53,7 +59,8 @@ def reproduce(result: Result, place: str) -> Reproduction:
     return found
 
 
-def _task_differences(track: Track[Any], result: Result) -> Iterator[str]:
+def _made_again(track: Track[Any], result: Result, found: list[str]) -> dict[str, Any]:
+    """The split's tasks by id. How the stored ones differ from them is added to `found`."""
     split, stored = result["split"], result["tasks"]
     if "tasksFile" in split:
         raise NotAtHand("it was run on a task file")
@@ -62,11 +69,13 @@ def _task_differences(track: Track[Any], result: Result) -> Iterator[str]:
     selected = track.select(split_from_json(split))
     # The count first: a wrong one could be millions.
     if len(take_shard(range(len(selected)), split.get("shard"))) != len(stored):
-        yield f"tasks: {len(stored)} are stored, which is not the size of the split"
+        found.append(f"tasks: {len(stored)} are stored, which is not the size of the split")
         if len(selected) > 100 * (len(stored) + 1):
-            return
-    fresh = {task.id: stored_task(track, task) for task in take_shard(selected, split.get("shard"))}
-    yield from differences({task["id"]: task for task in stored}, fresh, "tasks")
+            return {}
+    fresh = {task.id: task for task in take_shard(selected, split.get("shard"))}
+    expected = {task_id: stored_task(track, task) for task_id, task in fresh.items()}
+    found += differences({task["id"]: task for task in stored}, expected, "tasks")
+    return fresh
 
 
 def _row_name(row: Row) -> str:
