@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.helpers import TRACK, child_environment, cli, generated, load
+from support.helpers import ROOT, TRACK, child_environment, cli, generated, load
 
 from neurarch_bench import BenchError
 from neurarch_bench.rl import Environment, compute_score, reward, trl_reward
@@ -147,3 +147,16 @@ def test_the_short_prompt_is_recorded_and_ranked_apart():
     assert load("short.json")["split"]["prompt"] == "short"
     assert cli("reproduce", "short.json").status == 0
     assert len(cli("leaderboard", "short.json", "full.json", "--format=json").json()["boards"]) == 2
+
+
+def test_a_required_behaviour_that_does_nothing_earns_nothing():
+    canvas = load(ROOT / "examples" / "refund_canvas.json")
+    retry = {"id": "again", "units": 2, "behavior": {"mode": "retry", "attempts": 1}}
+    detour = [{"from": "price", "to": "again"}, {"from": "again", "to": "ledger"}]
+    with_retry = {
+        "components": [*canvas["components"], retry],
+        "connections": [*canvas["connections"][:-1], *detour],
+    }
+    plain, padded = (reward("refund-hook", reply, "systems") for reply in (canvas, with_retry))
+    assert "missing-behavior" in set(plain.categories) - set(padded.categories)
+    assert reward("refund-hook", {"components": []}, "systems").value < padded.value == plain.value

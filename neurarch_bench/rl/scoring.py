@@ -55,13 +55,14 @@ def _text_of(reply: object) -> str:
 class Scorer:
     def __init__(self, track: Track[Any], task: Any) -> None:
         self.track, self.task = track, task
-        self._idle_score: int | None = None
+        self._idle_merit: int | None = None
 
-    def idle_score(self) -> int:
-        """What changing nothing scores."""
-        if self._idle_score is None:
-            self._idle_score = self.grade(self.track.policies()["noop"](self.task, 0)).score
-        return self._idle_score
+    def idle_merit(self) -> int:
+        """That of changing nothing."""
+        if self._idle_merit is None:
+            idle = self.grade(self.track.policies()["noop"](self.task, 0))
+            self._idle_merit = self.track.merit(self.task, idle)
+        return self._idle_merit
 
     def grade(self, reply: object, previous: Grade | None = None) -> Grade:
         return self.track.grade(self.task, _text_of(reply), previous)
@@ -75,8 +76,8 @@ class Scorer:
         else:
             # Only progress counts. Otherwise the empty plan, which breaks nothing, would beat most
             # honest tries, and a policy would learn to send it.
-            idle = self.idle_score()
-            progress = max(0, grade.score - idle) / max(1, 100 - idle)
+            idle = self.idle_merit()
+            progress = max(0, self.track.merit(self.task, grade) - idle) / max(1, 100 - idle)
             value = round(READABLE + (BEST_FAILURE - READABLE) * progress, 6)
         failures = tuple(failure.message for failure in grade.failures)
         return Reward(value, grade.passed, grade.score, failures, categories)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..common.chat import Message, Tool
@@ -126,6 +126,10 @@ class Track(ABC, Generic[T]):
     @abstractmethod
     def from_json(self, raw: Any, place: str) -> T: ...
 
+    def merit(self, task: T, grade: Grade) -> int:
+        """What a failure's reward goes by: the score, without whatever padding could earn."""
+        return grade.score
+
     def must_fail(self) -> list[str]:
         """The policies that no sound task lets pass."""
         return [name for name in self.policies() if name != "reference"]
@@ -158,8 +162,14 @@ class Track(ABC, Generic[T]):
         return []
 
     def _with_ids(self, tasks: Sequence[T], ids: Sequence[str]) -> Sequence[T]:
-        by_id = {task.id: task for task in tasks} if ids else {}
-        for task_id in ids:
-            if task_id not in by_id:
-                raise BenchError(unknown("task id", task_id, by_id))
-        return [by_id[task_id] for task_id in ids] if ids else tasks
+        if not ids:
+            return tasks
+        by_id = {task.id: task for task in tasks}
+        require_ids(ids, by_id)
+        return [by_id[task_id] for task_id in ids]
+
+
+def require_ids(ids: Sequence[str], known: Collection[str]) -> None:
+    for task_id in ids:
+        if task_id not in known:
+            raise BenchError(unknown("task id", task_id, known))

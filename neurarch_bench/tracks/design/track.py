@@ -8,7 +8,7 @@ from typing import Any
 from ...common.chat import Message
 from ...common.errors import BenchError
 from ...common.text import unknown
-from ..base import Grade, Split, Track
+from ..base import Grade, Split, Track, require_ids
 from . import prompt
 from .grading import RUBRIC_VERSION, grade_reply
 from .policies import POLICIES
@@ -32,10 +32,8 @@ class DesignTrack(Track[Task]):
         from .generator import Generated
 
         tasks = Generated(split)
-        ids = dict.fromkeys(tasks.ids() if split.only else ())
-        for task_id in split.only:
-            if task_id not in ids:
-                raise BenchError(unknown("task id", task_id, ids))
+        if split.only:
+            require_ids(split.only, dict.fromkeys(tasks.ids()))
         return list(map(self.find, split.only)) or tasks
 
     def families(self, split: Split) -> list[str]:

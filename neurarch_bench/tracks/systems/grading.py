@@ -17,6 +17,7 @@ from .world import MAX_STEPS, Runaway
 
 LEAST_CARRIED = 0.1  # of delivered requests, through a required behaviour
 _PER_BROKEN_RULE = 0.8
+_MISSING = "missing-behavior"
 
 
 class Breach(NamedTuple):
@@ -60,7 +61,7 @@ def _rule_breaches(
     for mode in problem.required_behaviors:
         if max(m.uses(mode) for m in metrics) < LEAST_CARRIED:
             message = f"In no scenario do {LEAST_CARRIED:.0%} of delivered requests pass a {mode}."
-            yield Breach("missing-behavior", mode, message)
+            yield Breach(_MISSING, mode, message)
 
 
 def _score(problem: Problem, outcome: Outcome) -> int:
@@ -69,11 +70,15 @@ def _score(problem: Problem, outcome: Outcome) -> int:
         for m in outcome.metrics.values()
     ]
     score = 50 * (fsum(qualities) / len(qualities) + min(qualities))
-    broken = sum(
-        b.category in ("too-many-components", "missing-behavior") for b in outcome.breaches
-    )
+    broken = sum(b.category in ("too-many-components", _MISSING) for b in outcome.breaches)
     thrift = min(1, problem.monthly_cost_usd / max(1, outcome.cost))
     return round(score * thrift * thrift * _PER_BROKEN_RULE**broken)
+
+
+def simulated_score(problem: Problem, outcome: Outcome) -> int:
+    """A required behaviour counts here only by what it does to the metrics."""
+    others = [breach for breach in outcome.breaches if breach.category != _MISSING]
+    return _score(problem, outcome._replace(breaches=others))
 
 
 def _unscored(category: str, message: str) -> Grade:

@@ -12,7 +12,7 @@ from ..base import Grade, Json, Split, Track
 from ..files import read_task_file
 from . import measures, prompt
 from .catalogue import ADDRESS, Variants, chosen_classes, curated_problems, variant
-from .grading import grade_reply
+from .grading import grade_reply, simulated_score
 from .plot import plot
 from .policies import POLICIES
 from .problem import Problem, parse_problem
@@ -48,6 +48,9 @@ class SystemsTrack(Track[Problem]):
 
     def policies(self, sample: int = 0) -> Mapping[str, Callable[[Problem, int], str]]:
         return POLICIES
+
+    def merit(self, task: Problem, grade: Grade) -> int:
+        return simulated_score(task, grade.state) if grade.state else grade.score
 
     def must_fail(self) -> list[str]:
         return ["noop", "chain", "max-units"]
