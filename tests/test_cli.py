@@ -1,10 +1,12 @@
 import json
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
 from support.helpers import (
     COMMAND,
+    ROOT,
     TRACK,
     chain,
     child_environment,
@@ -244,13 +246,39 @@ def test_text_stays_text():
 
 
 def test_a_closed_pipe_is_no_error():
-    command = [*COMMAND, "tasks", "--generate=2000"]
+    command = [*COMMAND, "tasks", "--generate=1000000"]
     with subprocess.Popen(
         command, env=child_environment(), stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def unread(*words, **environment):
+    """The exit status, when no one reads either output."""
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as pipe:
+        streams = {"stdout": pipe, "stderr": pipe, "env": child_environment(**environment)}
+        return subprocess.run([*COMMAND, *words], check=False, **streams).returncode
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_changes_no_verdict_and_loses_no_file(server, unbuffered):
+    assert unread("check", ROOT / "examples/broken_cnn.json", PYTHONUNBUFFERED=unbuffered) == 1
+    assert unread("--providers=claude", "--out=r.json", PYTHONUNBUFFERED=unbuffered) == 0
+    assert len(load("r.json")["rows"]) == 12
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no full device")
+@pytest.mark.parametrize("words", [["--generate=2"], ["tasks", "--json"], ["--help"]])
+def test_a_full_disk_is_an_error_with_its_cause(words):
+    with open("/dev/full", "wb") as full:
+        streams = {"stdout": full, "stderr": subprocess.PIPE, "env": child_environment()}
+        done = subprocess.run([*COMMAND, *words], check=False, text=True, **streams)
+    assert done.returncode == 2
+    assert done.stderr == "error: cannot write standard output: No space left on device\n"
 
 
 def test_traces_hold_the_prompt_and_the_reply():

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import io
-import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 
 from ..common.collector import collect_less_often
 from ..common.errors import BenchError
-from ..common.text import printable, unknown
+from ..common.text import unknown
 from ..common.version import VERSION
-from .parser import INTERRUPTED, UNUSABLE, Parser
+from .parser import INTERRUPTED, UNUSABLE, Parser, note
+from .streams import Stream
 
 COMMANDS = {
     "run": "grade contenders on a split (the default command)",
@@ -39,21 +39,18 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None and sys.argv[1:2] not in (["serve"], ["mcp"]):  # those keep nothing
         collect_less_often()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a name may not fit the locale's encoding
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
-        sys.stdout.flush()
-        return status
-    except BenchError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        return UNUSABLE
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    except BrokenPipeError:  # the reader, such as head, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    out, err = Stream(sys.stdout, essential=True), Stream(sys.stderr, essential=False)
+    with redirect_stdout(out), redirect_stderr(err):
+        try:
+            try:
+                return _dispatch(list(sys.argv[1:] if argv is None else argv))
+            finally:
+                out.flush()
+        except BenchError as error:
+            note(f"error: {error}")
+            return UNUSABLE
+        except KeyboardInterrupt:
+            return INTERRUPTED
 
 
 def _dispatch(words: list[str]) -> int:

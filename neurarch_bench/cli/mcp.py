@@ -22,5 +22,6 @@ def execute(args: Args) -> int:
     sink = sys.stdout.buffer
     with contextlib.redirect_stdout(sys.stderr):  # a plugin's print must not reach the client
         read_private_flags(args, load_track(DEFAULT_TRACK))
-        serve(sys.stdin.buffer, sink)
+        with contextlib.suppress(BrokenPipeError):  # the client has left
+            serve(sys.stdin.buffer, sink)
     return DONE

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..common.text import plural, printable
@@ -25,25 +26,32 @@ def execute(args: Args) -> int:
     track, split = read_split(args)
     if args.validate:
         return _validate(track, track.select(split), args.json)
-    shown_system = None
-    for task in track.select(split):
+    show = _as_json if args.json else _as_text
+    sys.stdout.writelines(show(track, track.select(split), args.with_reference))
+    return DONE
+
+
+def _as_json(track: Track[Any], tasks: Sequence[Any], with_reference: bool) -> Iterator[str]:
+    for task in tasks:
         raw, messages = track.to_json(task), track.messages(task)
         reference = raw.pop(track.answer_key, None)
-        if args.json:
-            head = {"taskId": raw.pop("id"), "family": raw.pop("family")}
-            line = {**head, "messages": [message._asdict() for message in messages], **raw}
-            print(json.dumps(line | ({"reference": reference} if args.with_reference else {})))
-            continue
-        for message in messages:
+        head = {"taskId": raw.pop("id"), "family": raw.pop("family")}
+        line = {**head, "messages": [message._asdict() for message in messages], **raw}
+        yield json.dumps(line | ({"reference": reference} if with_reference else {})) + "\n"
+
+
+def _as_text(track: Track[Any], tasks: Sequence[Any], with_reference: bool) -> Iterator[str]:
+    shown_system = None
+    for task in tasks:
+        for message in track.messages(task):
             if message.role != "system":
-                _section(task.id, message.content)
+                yield _section(task.id, message.content)
             elif message.content != shown_system:
-                _section(
-                    "system prompt, the same for the tasks below", shown_system := message.content
-                )
-        if args.with_reference:
-            _section(f"{task.id}: reference", json.dumps(reference))
-    return DONE
+                shown_system = message.content
+                yield _section("system prompt, the same for the tasks below", shown_system)
+        if with_reference:
+            reference = track.to_json(task).get(track.answer_key)
+            yield _section(f"{task.id}: reference", json.dumps(reference))
 
 
 def _validate(track: Track[Any], tasks: Sequence[Any], as_json: bool) -> int:
@@ -66,5 +74,5 @@ def _validate(track: Track[Any], tasks: Sequence[Any], as_json: bool) -> int:
     return NEGATIVE if rejected else DONE
 
 
-def _section(title: str, text: str) -> None:
-    print(*map(printable, [f"===== {title} =====", *text.split("\n"), ""]), sep="\n")
+def _section(title: str, text: str) -> str:
+    return "\n".join(map(printable, [f"===== {title} =====", *text.split("\n")])) + "\n\n"
