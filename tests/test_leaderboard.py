@@ -117,6 +117,13 @@ def test_compare_says_when_a_gap_is_noise():
     assert "no scored task in common" in cli("compare", weak, "other.json").err
 
 
+def test_compare_says_when_the_prompts_differ():
+    for prompt in ("full", "short"):
+        cli("--generate=2", f"--prompt={prompt}", f"--out={prompt}.json")
+    (found,) = cli("compare", "full.json", "short.json", "--format=json").json()
+    assert "full prompt, single shot against short prompt" in found["on"]
+
+
 def test_a_report_replaces_only_an_earlier_report():
     submit("a", "m", "lab", range(3))
     assert cli("report").status == cli("report").status == 0

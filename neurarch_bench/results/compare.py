@@ -7,6 +7,7 @@ from typing import Any
 
 from ..common.digest import digest
 from ..common.errors import BenchError
+from ..tracks.base import FULL_PROMPT
 from . import stats
 from .board import per_task
 from .leaderboard import by_board, conditions, describe_mode, title
@@ -36,6 +37,9 @@ def _paired(a: Sequence[Run], b: Sequence[Run]) -> dict[str, Any] | None:
     wins, losses = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
     p_value = stats.sign_test(wins, losses)
     modes = [describe_mode(c["turns"], c["toolCalls"]) for c in (ours, theirs)]
+    prompts = [c["split"].get("prompt", FULL_PROMPT) for c in (ours, theirs)]
+    if prompts[0] != prompts[1]:
+        modes = [f"{prompt} prompt, {mode}" for prompt, mode in zip(prompts, modes)]
     return {
         "on": title(ours)
         if ours == theirs

@@ -14,9 +14,7 @@ from ..runner.keyless import replay
 from ..tracks.base import Track
 from .board import make_board
 from .document import Result, stored_task
-from .splits import prompt_hash, split_from_json, take_shard, track_of
-
-_REORDERED = "; were the stored tasks edited, or their keys sorted?"
+from .splits import REORDERED, prompt_hash, split_from_json, take_shard, track_of
 
 
 class Reproduction(NamedTuple):
@@ -41,7 +39,7 @@ def reproduce(result: Result, place: str) -> Reproduction:
         found.notes.append(f"graded under rubric {old}, and re-graded under {track.rubric_version}")
     elif result["promptHash"] != (now := prompt_hash(track, tasks)):
         (difference,) = differences(result["promptHash"], now, "promptHash")
-        found.differences.append(difference + _REORDERED * bool(found.notes))
+        found.differences.append(difference + f"; {REORDERED}" * bool(found.notes))
 
     by_id = {task.id: task for task in tasks}
     found.differences.extend(_coverage(result))

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import zip_longest
+from typing import Any
 
+from ..common.digest import digest
 from ..common.errors import BenchError
 from ..common.files import label
 from ..common.text import join
+from ..tracks.base import Track
 from .board import make_board
 from .document import Result
-from .splits import prompt_hash, track_of
+from .splits import REORDERED, prompt_digests, track_of
 
 _SHARED = ("split", "submitter", "rubricVersion", "generatorVersion", "mode", "models", "settings")
 
@@ -39,7 +42,7 @@ def merge_shards(shards: Mapping[str, Result]) -> Result:
         raise BenchError(f"of {total} shards, no file is given for {join(missing, limit=8)}")
 
     ordered = [by_number[number] for number in wanted]
-    tasks = [t for turn in zip_longest(*(s["tasks"] for s in ordered)) for t in turn if t]
+    tasks = _in_turn(shard["tasks"] for shard in ordered)
     task_order = {task["id"]: index for index, task in enumerate(tasks)}
     provider_order = {name: index for index, name in enumerate(first["models"])}
     rows = sorted(
@@ -49,11 +52,25 @@ def merge_shards(shards: Mapping[str, Result]) -> Result:
     track = track_of(first["split"])
     if first["rubricVersion"] != track.rubric_version:
         raise BenchError(f"these shards need the release that ran them, {first['harnessVersion']}")
+    prompts = {
+        shard["split"]["shard"][0]: _prompts(track, shard, path) for path, shard in shards.items()
+    }
     return first | {
         "generatedAt": max(shard["generatedAt"] for shard in ordered),
         "split": {key: value for key, value in first["split"].items() if key != "shard"},
-        "promptHash": prompt_hash(track, [track.from_json(task, "tasks") for task in tasks]),
+        "promptHash": digest(_in_turn(prompts[number] for number in wanted)),
         "board": make_board(track, rows),
         "rows": rows,
         "tasks": tasks,
     }
+
+
+def _in_turn(parts: Iterable[list[Any]]) -> list[Any]:
+    return [item for turn in zip_longest(*parts) for item in turn if item]
+
+
+def _prompts(track: Track[Any], shard: Result, path: str) -> list[str]:
+    tasks = (track.from_json(task, f"{label(path)}, tasks") for task in shard["tasks"])
+    if digest(prompts := prompt_digests(track, tasks)) != shard["promptHash"]:
+        raise BenchError(f"{label(path)}: its tasks do not give its promptHash; {REORDERED}")
+    return prompts

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..common.digest import digest
@@ -12,6 +12,8 @@ from ..tracks import load_track
 from ..tracks.base import FULL_PROMPT, Split, Track
 
 Shard = tuple[int, int]  # the I-th of N, from 1
+# A prompt shows parameters in their stored order.
+REORDERED = "were the stored tasks edited, or their keys sorted?"
 
 
 def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
@@ -73,6 +75,10 @@ def describe_split(raw: dict[str, Any]) -> str:
     return f"{raw['track']} track, {', '.join(parts)}"
 
 
-def prompt_hash(track: Track[Any], tasks: Sequence[Any]) -> str:
+def prompt_digests(track: Track[Any], tasks: Iterable[Any]) -> list[str]:
     """Of every word that a contender is first shown."""
-    return digest([digest([task.id, track.messages(task)]) for task in tasks])
+    return [digest([task.id, track.messages(task)]) for task in tasks]
+
+
+def prompt_hash(track: Track[Any], tasks: Iterable[Any]) -> str:
+    return digest(prompt_digests(track, tasks))
