@@ -245,6 +245,14 @@ def test_text_stays_text():
     assert r"=cmd\|\<b\>" in cli("grade", "r.jsonl", "--model", name, "--format=md").out
 
 
+def test_json_lines_may_be_indented_as_by_jq():
+    objects = [json.dumps(reference_reply(name), indent=2) for name in ("cnn-cifar", "autoencoder")]
+    Path("r.jsonl").write_text("\n".join(objects) + "\n")
+    assert "2/2" in cli("grade", "r.jsonl").out
+    Path("r.jsonl").write_text("\n".join([*objects, '{\n  "taskId": oops\n}']))
+    assert "r.jsonl, line 10, column 13" in cli("grade", "r.jsonl").err
+
+
 def test_a_closed_pipe_is_no_error():
     command = [*COMMAND, "tasks", "--generate=1000000"]
     with subprocess.Popen(

@@ -297,6 +297,11 @@ def agent(source):
     return f"cmd:{shlex.quote(sys.executable)} agent.py"
 
 
+def test_an_agent_may_answer_in_utf_16():
+    source = f"import sys; sys.stdout.buffer.write({solved(TASK).text.encode('utf-16')!r})"
+    assert run(agent(source))[1]["pass"]
+
+
 def test_an_agent_reads_the_prompt_and_then_the_feedback():
     source = f"""import sys
 prompt = sys.stdin.read()

@@ -6,7 +6,7 @@ import codecs
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .errors import BenchError
@@ -14,7 +14,9 @@ from .text import printable
 from .values import MAX_DEPTH, too_deep
 
 MAX_FILE_BYTES = 1 << 30
+UTF_8 = "utf-8-sig"  # with or without a byte order mark
 
+_NEXT_OBJECT = "\n}\n{"  # which no single JSON value holds
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it begins with
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -44,12 +46,16 @@ def read_text(path: str) -> str:
     return decode(data, label(path)).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def encoding_of(data: bytes) -> str:
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), UTF_8)
+    if encoding == UTF_8 and b"\0" in data[:2]:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return encoding
+
+
 def decode(data: bytes, place: str) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        return data.decode(encoding)
+        return data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BenchError(f"{place}, line {line}: not UTF-8 or UTF-16 text; save as UTF-8") from None
@@ -103,7 +109,9 @@ def read_records(path: str) -> list[tuple[str, Any]]:
     # Not splitlines, which also splits inside JSON strings.
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     first = lines[0][1].strip() if lines else "{}"
-    if first == "{" or (first[0] == "[" and (len(lines) == 1 or not first.endswith("]"))):
+    if first == "{" and _NEXT_OBJECT in text:
+        lines = list(_indented_objects(text))
+    elif first == "{" or (first[0] == "[" and (len(lines) == 1 or not first.endswith("]"))):
         whole = parse_json(text, name)
         entries = whole if isinstance(whole, list) else [whole]
         return [(f"{name}, entry {n}", entry) for n, entry in enumerate(entries, 1)]
@@ -115,6 +123,14 @@ def read_records(path: str) -> list[tuple[str, Any]]:
             value = error
         records.append((f"{name}, line {number}", value))
     return records
+
+
+def _indented_objects(text: str) -> Iterator[tuple[int, str]]:
+    """JSON Lines as jq prints them: each object, with the number of its first line."""
+    number = 1
+    for piece in text.replace(_NEXT_OBJECT, "\n}\r{").split("\r"):  # read_text leaves no other
+        yield number, piece
+        number += piece.count("\n") + 1
 
 
 def write_atomically(path: str, chunks: Iterable[str]) -> None:

@@ -16,6 +16,7 @@ from typing import IO
 
 from ..common.chat import Message, Tool
 from ..common.errors import BenchError
+from ..common.files import encoding_of
 from ..common.seeds import SEED_VARIABLE
 from ..common.text import clip, quote
 from .base import MAX_RESPONSE_BYTES, Entry, Fatal, ProviderError, Reply, Settings
@@ -100,7 +101,8 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 
 def _read(file: IO[bytes]) -> str:
     file.seek(0)
-    text: str = redact(file.read(MAX_RESPONSE_BYTES).decode("utf-8", "replace"))
+    data = file.read(MAX_RESPONSE_BYTES)
+    text: str = redact(data.decode(encoding_of(data), "replace"))
     return text
 
 

@@ -12,7 +12,7 @@ import threading
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.files import label
+from ..common.files import UTF_8, encoding_of, label
 from ..common.text import join
 from ..providers.base import Reply
 
@@ -28,6 +28,8 @@ def read_header(path: str) -> dict[str, Any] | None:
         return None
     except OSError as error:
         raise BenchError(f"cannot read {label(path)}: {error.strerror}") from None
+    if encoding_of(line) != UTF_8:
+        raise BenchError(f"{label(path)} is not UTF-8, as a journal must be; save it as that")
     opening = b'{"journal": '
     if not line.endswith(b"\n") and opening.startswith(line[: len(opening)]):
         return None
