@@ -137,6 +137,38 @@ def test_without_out_nothing_paid_for_is_lost_and_a_torn_line_is_redone(model):
         assert len(model.requests) == 31
 
 
+def test_a_new_out_takes_over_a_run_that_was_cut_short_but_not_one_that_ended(model):
+    cli(*SPLIT, "--providers=claude")
+    clean = result("--providers=claude", "--resume", out="after-the-end.json")
+    assert len(model.requests) == 60
+    (saved,) = Path(".neurarch-bench").glob("*.json")
+    saved.unlink()
+    assert result("--providers=claude", "--resume", out="taken-over.json") == clean
+    assert len(model.requests) == 60
+    result("--providers=claude", "--resume", out="not-twice.json")
+    assert len(model.requests) == 90
+
+
+@pytest.mark.parametrize("flags", [["--out=notes.txt"], ["--out=r.json", "--traces=notes.txt"]])
+def test_resume_replaces_no_file_but_the_runs_own(server, flags):
+    words = ["--providers=claude", "--generate=2"]
+    cli(*words)
+    (journal,) = Path(".neurarch-bench").glob("*.journal.jsonl")
+    Path("notes.txt").write_text("precious")
+    for resume in ("--resume", f"--resume={journal}"):
+        outcome = cli(*words, *flags, resume)
+        assert outcome.status == 2 and "notes.txt exists" in outcome.err
+    assert Path("notes.txt").read_text() == "precious"
+    for _ in range(2):
+        assert cli(*words, "--out=own.json", f"--resume={journal}").status == 0
+    assert len(server.requests) == 2
+
+
+def test_a_journal_saved_as_utf_16_is_refused_with_the_cause(server):
+    Path("r.json.journal.jsonl").write_text('{"journal": {}}\n', encoding="utf-16")
+    assert "is not UTF-8" in cli("--providers=claude", "--out=r.json", "--resume").err
+
+
 def test_nothing_is_called_before_the_output_is_known_to_be_writable(server):
     assert cli("--providers=claude", "--out=no/r.json").status == 2
     Path("r.json.journal.jsonl").write_text('{"journal": {}}\n')
@@ -237,6 +269,14 @@ def test_shards_merge_to_the_whole(model):
     assert "no file is given for 3 and 4" in cli("merge", "s1.json", "s2.json").err
     result("--providers=noop", "--shard=3/4", out="other.json")
     assert "differ in mode" in cli("merge", "s1.json", "other.json").err
+
+
+def test_a_shard_whose_prompts_have_changed_is_not_merged():
+    for number in (1, 2):
+        cli(*SPLIT, f"--shard={number}/2", f"--out=s{number}.json")
+    Path("s2.json").write_text(json.dumps(load("s2.json"), sort_keys=True))
+    outcome = cli("merge", "s1.json", "s2.json")
+    assert outcome.status == 2 and "s2.json" in outcome.err and "keys sorted" in outcome.err
 
 
 def test_pass_at_k(server):

@@ -139,7 +139,7 @@ def _run_live(
     from ..runner.live import LiveRun
     from .journals import open_journal
 
-    journal, out = open_journal(args, header)
+    journal, out = open_journal(args, header, args.traces)
     try:
         return out, LiveRun(track, tasks, mode, providers, journal).run(
             args.concurrency, args.retries
