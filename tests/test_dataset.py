@@ -91,3 +91,9 @@ def test_no_prompt_is_written_that_the_reward_could_not_find():
 
 def test_intuition_trains_on_its_learning_set():
     assert {row["task_id"].partition("/")[0] for row in dataset(track="intuition")} == {"learning"}
+
+
+@pytest.mark.parametrize("kind", ["repair", "preference"])
+def test_a_kind_that_a_track_cannot_fill_is_refused(kind):
+    outcome = cli("dataset", "--track=intuition", f"--kind={kind}")
+    assert outcome.status == 2 and "no failing replies" in outcome.err

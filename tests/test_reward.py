@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from support.helpers import ROOT, TRACK, child_environment, cli, generated, load
 
 from neurarch_bench import BenchError
-from neurarch_bench.rl import Environment, compute_score, reward, trl_reward
+from neurarch_bench.rl import Environment, compute_score, dataset, reward, trl_reward
 from neurarch_bench.tracks import load_track
 
 TASKS = list(generated(48))
@@ -46,6 +47,39 @@ def test_a_chat_or_a_parsed_plan_is_graded_as_its_text():
     for reply in (json.loads(text), task.reference, message, [message]):
         assert float(reward(task.id, reply)) == 1
     assert not reward(task.id, [{"role": "user", "content": text}])
+
+
+@pytest.mark.parametrize(
+    "choice", [{"count": 24}, {"track": "systems"}, {"track": "proposals"}], ids=str
+)
+def test_a_repair_chat_earns_the_reward_of_a_pass(choice):
+    rows = list(islice(dataset(kind="repair", **choice), 24 if "count" in choice else 2))
+    assert {reward(row["task_id"], row["messages"], row["track"]).value for row in rows} == {1}
+
+
+def test_a_chat_builds_on_earlier_replies_only_after_our_feedback():
+    env = Environment()
+    env.reset((task := TASKS[0]).id)
+    broken, mend = TRACK.slip(task)
+    first = env.step(json.loads(broken)).details
+    assert json.loads(env.messages[-2]["content"]) == json.loads(broken)
+    assert reward(task.id, env.messages) == first
+    assert env.step(mend).details == reward(task.id, env.messages)
+    assert reward(task.id, env.messages).passed
+    env.messages[-2]["content"] = "Start again."
+    assert reward(task.id, env.messages) == reward(task.id, mend) != reward(task.id, right(task))
+
+
+@given(
+    st.lists(
+        st.fixed_dictionaries(
+            {"role": st.sampled_from(["assistant", "user", "tool", None])},
+            optional={"content": st.none() | st.text() | st.just(NOOP) | st.lists(st.integers())},
+        )
+    )
+)
+def test_any_chat_gets_the_reward_of_a_failure(chat):
+    assert 0 <= reward("mlp/7/0", chat).value <= 0.05
 
 
 def test_bytes_are_graded_as_their_text():
@@ -97,6 +131,15 @@ def test_a_wrong_address_is_the_callers_mistake():
     for address in ("mpl/7/0", None, ""):
         with pytest.raises(BenchError):
             reward(address, NOOP)
+    with pytest.raises(BenchError, match="unknown track null"):
+        reward("mlp/7/0", NOOP, None)
+
+
+def test_trl_takes_a_missing_track_for_the_default():
+    columns = {"completions": [right(TASKS[0])] * 2, "task_id": [TASKS[0].id] * 2}
+    assert trl_reward(**columns, track=[None, "design"]) == [1, 1]
+    with pytest.raises(BenchError, match="must be a column"):
+        trl_reward(**columns, track=["design"])
 
 
 def test_trl_completions_may_be_text_or_chats():

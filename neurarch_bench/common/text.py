@@ -88,7 +88,7 @@ def suggest(word: str, candidates: Iterable[str], otherwise: str = "") -> str:
     return f"; {otherwise}" if otherwise else ""
 
 
-def unknown(what: str, word: str, choices: Iterable[str]) -> str:
+def unknown(what: str, word: object, choices: Iterable[str]) -> str:
     names = list(choices)
-    hint = suggest(word, names, f"choose from {join(map(clip, names), 'or', limit=30)}")
+    hint = suggest(str(word), names, f"choose from {join(map(clip, names), 'or', limit=30)}")
     return f"unknown {what} {quote(word)}{hint}"

@@ -85,7 +85,11 @@ def rows_of_split(
         split = split._replace(tiers=track.training_tiers)
     if split.generate and split.seed in map(name_seed, excluded):
         raise BenchError(f"seed {split.seed} is held out for evaluation; train on another")
-    sources = from_references(track, track.select(split), with_slips=kind in KINDS[2:])
+    if (with_slips := kind in KINDS[2:]) and not track.has_slips():
+        raise BenchError(
+            f"the {track.name} track has no failing replies of its own to make {kind} rows from"
+        )
+    sources = from_references(track, track.select(split), with_slips)
     return rows(track, sources, kind, excluded)
 
 

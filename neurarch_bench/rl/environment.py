@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..common.errors import BenchError
 from ..tracks import load_track
 from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade
+from .chats import text_of
 from .scoring import Reward, Scorer, scorer_for
 
 DEFAULT_TURNS = 3
@@ -63,11 +64,11 @@ class Environment:
         self.messages = [message._asdict() for message in self._track.messages(scorer.task)]
         return list(self.messages)
 
-    def step(self, reply: str) -> Step:
+    def step(self, reply: object) -> Step:
         if self._episode is None or self._episode.done:
             raise BenchError("no episode is open; call reset(task_id) first")
         step = self._episode.step(reply)
-        self.messages.append({"role": "assistant", "content": reply})
+        self.messages.append({"role": "assistant", "content": text_of(reply)})
         if step.feedback is not None:
             self.messages.append({"role": "user", "content": step.feedback})
         return step

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,6 +9,7 @@ from ..common.errors import BenchError
 from ..common.text import quote
 from ..tracks import load_track
 from ..tracks.base import CUT_OFF, DEFAULT_TRACK, UNREADABLE, Grade, Track
+from .chats import earlier_turns, text_of
 
 PASS = 1.0
 BEST_FAILURE = 0.5
@@ -31,27 +30,6 @@ class Reward(NamedTuple):
         return self.passed
 
 
-def _text_of(reply: object) -> str:
-    """Text; a chat, whose last assistant message counts; or an answer that is already parsed."""
-    if isinstance(reply, str):
-        return reply
-    if isinstance(reply, bytes):
-        return reply.decode(errors="replace")
-    chat = [reply] if isinstance(reply, Mapping) else reply
-    if not isinstance(chat, (list, tuple)):
-        return ""
-    if not (messages := [m for m in chat if isinstance(m, Mapping) and "role" in m]):
-        try:
-            return json.dumps(reply)
-        except (TypeError, ValueError, RecursionError):
-            return ""
-    own = [message.get("content") for message in messages if message["role"] == "assistant"]
-    if own and isinstance(own[-1], list):
-        texts = (part.get("text") for part in own[-1] if isinstance(part, Mapping))
-        return "".join(text for text in texts if isinstance(text, str))
-    return own[-1] if own and isinstance(own[-1], str) else ""
-
-
 class Scorer:
     def __init__(self, track: Track[Any], task: Any) -> None:
         self.track, self.task = track, task
@@ -65,7 +43,16 @@ class Scorer:
         return self._idle_merit
 
     def grade(self, reply: object, previous: Grade | None = None) -> Grade:
-        return self.track.grade(self.task, _text_of(reply), previous)
+        return self.track.grade(self.task, text_of(reply), previous)
+
+    def replay(self, chat: object) -> Grade | None:
+        """The grade that a chat's last reply builds on. Only our feedback says that edits stay."""
+        grade = None
+        for said, told in () if self.track.one_turn else earlier_turns(chat):
+            grade = self.grade(said, grade)
+            if grade.passed or self.track.feedback(self.task, grade) not in told:
+                grade = None
+        return grade
 
     def reward(self, grade: Grade) -> Reward:
         categories = tuple(dict.fromkeys(failure.category for failure in grade.failures))
@@ -98,4 +85,4 @@ def _scorer(task_id: str, track_name: str) -> Scorer:
 def reward(task_id: str, reply: object, track: str = DEFAULT_TRACK) -> Reward:
     """Grade one reply. No reply raises; an unknown task id raises BenchError."""
     scorer = scorer_for(task_id, track)
-    return scorer.reward(scorer.grade(reply))
+    return scorer.reward(scorer.grade(reply, scorer.replay(reply)))

@@ -17,7 +17,7 @@ def trl_reward(
     completions: Sequence[Any] = (),
     *,
     task_id: Sequence[str] | None = None,
-    track: Sequence[str] | None = None,
+    track: Sequence[str | None] | None = None,
     log_metric: Callable[[str, float], None] | None = None,
     **columns: Any,
 ) -> list[float]:
@@ -27,7 +27,10 @@ def trl_reward(
         raise BenchError(f"there are {len(completions)} completions, but {len(ids)} task ids")
     if ids is None:
         raise BenchError("the dataset needs a task_id column, as `neurarch-bench dataset` writes")
-    tracks = [DEFAULT_TRACK] * len(ids) if track is None else track
+    # Joined datasets fill a column that one of them lacks with None.
+    tracks = [name or DEFAULT_TRACK for name in ([None] * len(ids) if track is None else track)]
+    if len(tracks) != len(ids):
+        raise BenchError(f"track must be a column, with an entry for each of {len(ids)} task ids")
     rewards = list(map(reward, ids, completions, tracks))
     if log_metric and rewards:
         log_metric("pass_rate", sum(item.passed for item in rewards) / len(rewards))

@@ -153,6 +153,9 @@ class Track(ABC, Generic[T]):
         """A reply with one mistake and the next reply, which mends it; for training data."""
         return None
 
+    def has_slips(self) -> bool:
+        return type(self).slip is not Track.slip
+
     def measure(self, rows: Sequence[Json]) -> Json | None:
         """The track's own figures, from the scored rows of one contender's run."""
         return None
