@@ -1,12 +1,14 @@
 """`serve` with its worker processes, from the command line."""
 
 import contextlib
+import os
 import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from support.helpers import COMMAND, ROOT, child_environment
 from support.service import Client
 
@@ -36,7 +38,7 @@ FAMILY = ROOT / "examples" / "forecaster_family.py"
 
 
 @contextlib.contextmanager
-def served(*words):
+def served(*words, stop=subprocess.Popen.kill):
     """Yields the port, and a list that ends up holding the log."""
     command = [*COMMAND, "serve", "--port=0", *words]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
@@ -45,14 +47,14 @@ def served(*words):
         try:
             yield int(re.search(r":(\d+);", server.stderr.readline())[1]), log
         finally:
-            server.kill()
+            stop(server)
         # The log ends only once every worker, which shares it, has left too.
         log += server.communicate(timeout=60)[1].splitlines()
 
 
-def staged(count):
+def staged(count, **more):
     Path("staged.py").write_text(FAMILY.read_text() + STAGED)
-    return served(f"--workers={count}", "--plugin=staged.py")
+    return served(f"--workers={count}", "--plugin=staged.py", **more)
 
 
 def item(task_id):
@@ -72,6 +74,36 @@ def test_workers_know_the_private_seed_and_the_plugins():
             answers += [Client(port).post("/grade", item(task_id)) for _ in range(2)]
         assert log == []
     assert answers[0][0] == 200 and answers == answers[:1] * 4
+
+
+@pytest.mark.parametrize("in_file", [True, False])
+def test_the_private_seed_is_the_default(in_file, monkeypatch):
+    Path("seed.txt").write_text(secret := "correct-horse-battery-staple")
+    flags = ["--seed-file=seed.txt"] * in_file
+    if not in_file:
+        monkeypatch.setenv("NEURARCH_BENCH_SEED", secret)
+    with served("--workers=1", *flags) as (port, _):
+        client = Client(port)
+        ((listed,), (public,)) = (client.get(f"/tasks?count=1{q}")[1] for q in ("", "&seed=0"))
+        assert "/private-" in listed["id"] and public["id"].endswith("/0/0")
+        assert client.post("/grade", {"index": 0, "actions": []})[1]["taskId"] == listed["id"]
+    call = '{"id": 1, "method": "tools/call", "params": {"name": "generate_tasks"}}'
+    assert listed["id"] in subprocess.check_output(
+        [*COMMAND, "mcp", *flags], input=call, env=child_environment(), text=True
+    )
+
+
+@pytest.mark.skipif(os.name == "nt", reason="there, a process cannot answer SIGTERM")
+def test_sigterm_ends_a_busy_worker():
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            with staged(1, stop=subprocess.Popen.terminate) as (port, log):
+                call = pool.submit(Client(port).post, "/grade", item("wait"))
+                while not (Path("waiting").exists() or call.done()):
+                    time.sleep(0.01)
+        finally:
+            Path("go").touch()
+    assert log == [] and isinstance(call.exception(), ConnectionError)
 
 
 def test_a_worker_that_dies_costs_no_grade():

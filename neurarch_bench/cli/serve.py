@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+import signal
+import sys
+import threading
 
 from ..common.errors import BenchError
 from ..serve.server import DEFAULT_PORT, TOKEN_VARIABLE, Limits, Server
 from ..serve.workers import usual_count
-from ..tracks import load_track
-from ..tracks.base import DEFAULT_TRACK
 from .parser import DONE, Args, Parser, note, number, whole
-from .split_flags import add_private_flags, read_private_flags
+from .split_flags import add_private_flags, offer_private_tasks
 
 
 def configure(parser: Parser) -> None:
@@ -36,9 +37,13 @@ def execute(args: Args) -> int:
         token = token.strip()
         if not (token and token.isascii() and token.isprintable()):
             raise BenchError(f"{TOKEN_VARIABLE} is set, but is empty or not plain ASCII")
-    read_private_flags(args, load_track(DEFAULT_TRACK))
+    seed = offer_private_tasks(args)
     limits = Limits(args.max_body, args.max_connections, args.max_episodes, args.timeout)
+    if threading.current_thread() is threading.main_thread():
+        # Otherwise a worker in the middle of a long batch would outlive the server.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(DONE))
     with Server(args.host, args.port, token, limits, args.workers, args.plugin) as server:
-        note(f"serving on {server.url}{', with a token' * bool(token)}; Ctrl-C stops it")
+        where = server.url + ", with a token" * bool(token)
+        note(f"serving on {where}; the default seed is {seed}; Ctrl-C stops it")
         server.serve_forever()
     return DONE

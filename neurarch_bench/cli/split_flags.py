@@ -8,11 +8,11 @@ from typing import Any
 
 from ..common.errors import BenchError
 from ..common.files import label, read_text
-from ..common.seeds import SEED_VARIABLE, name_seed, unlock
+from ..common.seeds import SEED_VARIABLE, name_seed, set_default, unlock
 from ..common.text import quote
 from ..results.schema import MAX_TASKS
 from ..tracks import TRACKS, load_track
-from ..tracks.base import FULL_PROMPT, MAX_GRAPHS, Split, Track
+from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, MAX_GRAPHS, Split, Track
 from .parser import Args, Parser, names, note, whole
 
 
@@ -48,6 +48,11 @@ def read_private_flags(args: Args, track: Track[Any]) -> tuple[str | None, list[
     """The private seed's name, and the custom families."""
     seed = unlock(read_text(args.seed_file), label(args.seed_file)) if args.seed_file else None
     return seed, [name for path in args.plugin for name in track.load_plugin(path)]
+
+
+def offer_private_tasks(args: Args) -> str:
+    """For a service. Returns the seed of requests that name none."""
+    return set_default(read_private_flags(args, load_track(DEFAULT_TRACK))[0])
 
 
 def _levels(word: str) -> list[int]:

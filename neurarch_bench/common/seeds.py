@@ -13,6 +13,7 @@ _LONGEST = 100
 _SHORTEST = 16
 
 unlocked: dict[str, str] = {}  # the hash of each secret, by the name that it goes by
+_default: str | None = None
 
 
 @cache
@@ -35,8 +36,17 @@ def environment_seed() -> str | None:
     return None if secret is None else unlock(secret, SEED_VARIABLE)
 
 
+def set_default(name: str | None) -> str:
+    """For a service, whose requests may name no seed. Returns the name of the seed they get."""
+    global _default
+    _default = name
+    return name_seed(None)
+
+
 def name_seed(given: str | None) -> str:
     """The name that a seed goes by. With none given, the private one if it is set, or else 0."""
+    if given is None and _default:
+        return _default
     secret = os.environ.get(SEED_VARIABLE)
     if given is None or (secret and given.strip() == secret.strip()):  # which no id may show
         return environment_seed() or "0"

@@ -34,7 +34,7 @@ class Which(Record):
     track: str = field(values.name, DEFAULT_TRACK)
     prompt: str = field(values.name, FULL_PROMPT)
     split: str = field(values.name, "generated")
-    seed: str = field(values.name, "0")
+    seed: str | None = field(values.name, None)
     count: int | None = field(values.whole_from(1, f"from 1 to {MAX_TASKS:,}", MAX_TASKS), None)
     families: tuple[str, ...] = field(values.words_of(values.name), ())
     level: tuple[int, ...] = field(values.words_of(read_level), ())

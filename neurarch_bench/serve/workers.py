@@ -42,7 +42,8 @@ class Worker:
         assert self._process.stdin and self._process.stdout
         self._requests, self._answers = self._process.stdin, self._process.stdout
         with contextlib.suppress(OSError):
-            _send(self._requests, seeds.unlocked)  # not as an argument, which others can read
+            # Not as arguments, which others can read.
+            _send(self._requests, (seeds.unlocked, seeds.name_seed(None)))
 
     def answer(self, request: Request) -> Answer:
         if self._alive:
@@ -84,7 +85,9 @@ def work(*plugins: str) -> None:
     ):
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        seeds.unlocked.update(marshal.load(requests))
+        unlocked, default = marshal.load(requests)
+        seeds.unlocked.update(unlocked)
+        seeds.set_default(default)
         for path in plugins:
             load_track(DEFAULT_TRACK).load_plugin(path)
         while True:
