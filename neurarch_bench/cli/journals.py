@@ -36,9 +36,8 @@ def open_journal(
             raise BenchError(f"{label(path)} holds an earlier run; pass --resume, or --overwrite")
     else:
         kept = _kept() if args.resume else {}
-        same = (path for path, stored in kept.items() if stored == header)
         # Failing this very run, the newest of all, to be refused by name.
-        if not (path := next(same, next(iter(kept), ""))):
+        if not (path := _of_run(kept, header) or next(iter(kept), "")):
             _protect(args, traces)
             path = os.path.join(FOLDER, f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}{SUFFIX}")
     journal = Journal(path, header, bool(args.resume))
@@ -75,12 +74,16 @@ def _kept() -> dict[str, dict[str, Any]]:
     return {path: stored for path in paths if (stored := read_header(path)) is not None}
 
 
+def _of_run(kept: dict[str, dict[str, Any]], header: dict[str, Any]) -> str | None:
+    return next((path for path, stored in kept.items() if stored == header), None)
+
+
 def _take_over(header: dict[str, Any], path: str) -> None:
     """Move here the journal of this run, if it began without --out and was cut short.
 
     One that came to an end stays: the same name may stand for a newer checkpoint by now.
     """
-    earlier = next((kept for kept, stored in _kept().items() if stored == header), None)
+    earlier = _of_run(_kept(), header)
     if earlier is None:
         return
     if os.path.exists(_result_beside(earlier)):

@@ -24,13 +24,13 @@ def text_of(reply: object) -> str:
 
 def earlier_turns(reply: object) -> Iterator[tuple[str, str]]:
     """Each turn of a chat but the last: what the assistant said, and what it was then told."""
-    said = told = None
+    said, told = None, ""
     for own, messages in groupby(_messages(reply), _is_own):
         texts = list(map(_content, messages))
         if not own:
             told = "\n".join(texts)
             continue
-        if said is not None and told is not None:
+        if said is not None:
             yield said, told
         said = texts[-1]
 

@@ -67,8 +67,9 @@ class Environment:
     def step(self, reply: object) -> Step:
         if self._episode is None or self._episode.done:
             raise BenchError("no episode is open; call reset(task_id) first")
-        step = self._episode.step(reply)
-        self.messages.append({"role": "assistant", "content": text_of(reply)})
+        text = text_of(reply)
+        step = self._episode.step(text)
+        self.messages.append({"role": "assistant", "content": text})
         if step.feedback is not None:
             self.messages.append({"role": "user", "content": step.feedback})
         return step

@@ -28,7 +28,7 @@ def trl_reward(
     if ids is None:
         raise BenchError("the dataset needs a task_id column, as `neurarch-bench dataset` writes")
     # Joined datasets fill a column that one of them lacks with None.
-    tracks = [name or DEFAULT_TRACK for name in ([None] * len(ids) if track is None else track)]
+    tracks = [DEFAULT_TRACK] * len(ids) if track is None else [t or DEFAULT_TRACK for t in track]
     if len(tracks) != len(ids):
         raise BenchError(f"track must be a column, with an entry for each of {len(ids)} task ids")
     rewards = list(map(reward, ids, completions, tracks))
