@@ -10,7 +10,8 @@ sys.path.insert(0, str(ROOT))
 from neurarch_bench import verify  # noqa: E402
 from neurarch_bench.edits import ACTIONS  # noqa: E402
 from neurarch_bench.interop.svg import draw  # noqa: E402
-from neurarch_bench.layers import catalog  # noqa: E402
+from neurarch_bench.layers import KINDS, catalog  # noqa: E402
+from neurarch_bench.layers.roles import ROLES  # noqa: E402
 from neurarch_bench.layers.rules import RULES  # noqa: E402
 from neurarch_bench.results.schema import SCHEMA  # noqa: E402
 from neurarch_bench.tracks.design.requirements import REQUIREMENTS  # noqa: E402
@@ -27,30 +28,32 @@ def code(text):
 
 
 def layer_row(entry):
+    kinds = [KINDS[name] for name in entry.names]
     names = ", ".join(
         code(kind.type_name) + "".join(f" (or `{name}`)" for name in kind.other_names)
-        for kind in entry.kinds
+        for kind in kinds
     )
     aliases = [
         f"`{field.key}` is also {' or '.join(map(code, field.aliases))}"
-        for field in entry.kinds[0].fields.values()
+        for field in kinds[0].fields.values()
         if field.aliases
     ]
     return [names, code(entry.parameters), entry.takes, ". ".join([entry.doc, *aliases])]
 
 
 def reference():
+    kinds = catalog.describe_kinds()
     sections = {
         "Layers": "B is the batch, L tokens, D width and C channels. `x=1` is a default and `x?` "
         "is optional. A spatial size is one number or one per axis. A negative `dim` counts from "
         "the end.\n\n"
-        + table(["type", "parameters", "takes", "is"], map(layer_row, catalog.entries())),
+        + table(["type", "parameters", "takes", "is"], map(layer_row, catalog.entries(kinds))),
         "Actions": table(
             ["type", "fields", "effect"],
             ([code(name), code(kind.signature()), kind.doc] for name, kind in ACTIONS.items()),
         ),
         "Findings": table(["rule", "meaning"], ([code(r), text] for r, text in RULES.items())),
-        "Roles": "\n".join(f"- {line}" for line in catalog.role_lines()),
+        "Roles": "\n".join(f"- {line}" for line in catalog.role_lines(ROLES, kinds)),
         "Requirements": table(
             ["type", "fields", "checks"],
             (

@@ -132,7 +132,7 @@ def test_check_and_export():
 def test_export_writes_a_file_and_spares_an_existing_one():
     source = cli("export", save("g.json", GOOD)).out
     assert cli("export", "g.json", "--out=m.py").status == 0 and Path("m.py").read_text() == source
-    assert "exists" in cli("export", "g.json", "--out=g.json").err and load("g.json") == GOOD
+    assert "reads it" in cli("export", "g.json", "--out=g.json").err and load("g.json") == GOOD
 
 
 def test_check_takes_several_files_and_svg_on_either_side():
@@ -149,7 +149,7 @@ def test_check_says_what_it_assumed_or_did_not_read():
     assert "head: bias went unread" in cli("check", save("g.json", graph)).out
     config = {"model_type": "llama", "num_kv_heads": 2}
     assert "num_key_value_heads 32" in cli("check", save("config.json", config)).out
-    assert "would be SVG" in cli("check", "g.json", "--svg", "g.png").err
+    assert "would not be png" in cli("check", "g.json", "--svg", "g.png").err
 
 
 def test_a_report_is_true_if_the_graph_runs():

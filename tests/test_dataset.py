@@ -90,7 +90,9 @@ def test_no_prompt_is_written_that_the_reward_could_not_find():
 
 
 def test_intuition_trains_on_its_learning_set():
-    assert {row["task_id"].partition("/")[0] for row in dataset(track="intuition")} == {"learning"}
+    assert {row["task_id"].partition("/")[0] for row in dataset(track="intuition")} == {
+        "e2:learning"
+    }
 
 
 @pytest.mark.parametrize("kind", ["repair", "preference"])

@@ -18,7 +18,15 @@ def test_no_strategy_passes(name):
     (entry,) = cli(
         f"--providers={name}", "--generate=48", "--seed=7", "--turns=2", "--format=json"
     ).json()["board"]
-    assert (entry["passed"], entry["total"]) == (0, 48)
+    assert entry["passed"] == 0 and entry["total"] + entry.get("void", 0) == 48
+    assert entry["total"] > 0
+
+
+@pytest.mark.parametrize("name", STRATEGIES)
+def test_a_strategy_counts_only_where_it_does_something(name):
+    rows = cli(f"--providers={name}", "--generate=48", "--seed=7", "--format=json").json()["rows"]
+    for row in rows:
+        assert row["status"] == "VOID" or row["turns"][0]["reply"] != '{"actions": []}'
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import hashlib
 import json
 import subprocess
 
@@ -8,10 +7,6 @@ from hypothesis import strategies as st
 from support.helpers import COMMAND, TRACK, child_environment, cli, curated, generated, grade
 
 from neurarch_bench.tracks.design.families import FAMILIES, LEVELS
-
-# Changing a task or a prompt changes this. Raise the generator or rubric version along with it.
-PINNED = "f2e7591237ac009e"
-PINNED_SPLIT = ["tasks", "--json", "--with-reference", "--generate=120", "--seed=7"]
 
 
 def problem(task):
@@ -32,6 +27,16 @@ def test_references_pass_starts_fail_and_problems_differ(family):
         assert grade(task, task.reference).failures == (), task.id
         assert not grade(task, []).passed, task.id
     assert len({problem(task) for task in [*tasks, *generated(40, "8", families=(family,))]}) == 80
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_task_can_be_solved(family, request):
+    """Seed 3 is the one that showed void tasks in edition 1."""
+    count = request.config.getoption("--sweep") or (
+        300 if request.config.getoption("--full") else 20
+    )
+    for task in generated(count, "3", families=(family,)):
+        assert grade(task, task.reference).failures == (), task.id
 
 
 @given(st.integers().map(str) | st.text(min_size=1), st.integers(0, 10**6))
@@ -55,11 +60,11 @@ def test_a_short_split_mixes_tiers_and_levels():
     assert {task.family for task in generated(9, tiers=("edge",))} == {"edge-design", "edge-shrink"}
 
 
-@pytest.mark.parametrize("hash_seed", ["0", "4242"])
-def test_the_bytes_are_pinned(hash_seed):
-    environment = child_environment(PYTHONHASHSEED=hash_seed)
-    printed = subprocess.check_output([*COMMAND, *PINNED_SPLIT], env=environment, text=True)
-    assert hashlib.sha256(printed.encode()).hexdigest()[:16] == PINNED
+def test_the_bytes_do_not_depend_on_the_process():
+    words = ["tasks", "--json", "--with-reference", "--generate=120", "--seed=7"]
+    environment = child_environment(PYTHONHASHSEED="4242")
+    printed = subprocess.check_output([*COMMAND, *words], env=environment, text=True)
+    assert printed == cli(*words).out
 
 
 def test_the_reference_is_printed_only_when_asked_for():

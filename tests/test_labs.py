@@ -1,28 +1,17 @@
 """Private seeds, custom families, validation and calibration."""
 
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 from support.api_server import Said
-from support.helpers import COMMAND, ROOT, TRACK, child_environment, cli, generated, load, save
+from support.helpers import ROOT, TRACK, apart, cli, generated, load, save
 from support.models import knows, solved
 
 from neurarch_bench.cli.calibrate import band
 
 SECRET = "correct-horse-battery-staple"
 EXAMPLE = ROOT / "examples" / "forecaster_family.py"
-
-
-def apart(*words, **environment):
-    """In a process of its own, since a seed or a plugin stays loaded."""
-    return subprocess.run(
-        [*COMMAND, *map(str, words)],
-        env=child_environment(**environment),
-        capture_output=True,
-        text=True,
-    )
 
 
 def test_a_private_seed_is_recorded_only_as_a_fingerprint():

@@ -6,11 +6,12 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.helpers import cases, chain, cli, curated, linear, save, save_lines
+from support.helpers import TRACK, cases, chain, cli, curated, linear, save, save_lines
 
 from neurarch_bench import verify
 from neurarch_bench.interop.layout import NODE_WIDTH, lay_out
 from neurarch_bench.interop.svg import draw
+from neurarch_bench.tracks.base import Headline
 
 
 @pytest.fixture(autouse=True)
@@ -151,3 +152,15 @@ def test_check_draws_shapes_and_keeps_names_as_text():
     assert outcome.status == 1 and "[1, 3]" in texts and '✕ <script>"&\\x00' in texts
     assert cli("check", "g.json", "--svg=g.svg").out.endswith("BLOCKED: 1 fault.\n")
     assert Path("g.svg").read_text() == outcome.out
+
+
+def test_a_track_may_rank_and_compare_on_a_real_number(monkeypatch):
+    monkeypatch.setattr(TRACK, "headline", Headline("shortfall", lambda row: 100 - row["score"]))
+    cli("--providers=reference,noop", "--out=r.json")
+    (board,) = cli("leaderboard", "r.json", "--format=json").json()["boards"]
+    first = board["rows"][0]["headline"]
+    assert board["rows"][0]["model"] == "noop"
+    assert first["interval"][0] < first["value"] < first["interval"][1]
+    assert "shortfall" in cli("leaderboard", "r.json").out
+    assert "shortfall" in cli("compare", "noop", "reference", "--in=r.json").out
+    assert cli("reproduce", "r.json").status == 0

@@ -14,7 +14,7 @@ from neurarch_bench.tracks.proposals import generator
 from neurarch_bench.tracks.proposals.fingerprint import fingerprint
 
 TRACK = load_track("proposals")
-(SPAM,) = TRACK.select(Split(only=("spam",), graphs=3))
+(SPAM,) = TRACK.select(Split(only=("e2:spam",), options=(("graphs", 3),)))
 
 
 def mlp(width, taken=300, hidden=None, classes=2, act="relu"):

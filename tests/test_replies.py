@@ -8,6 +8,8 @@ from support.strategies import actions_on, graph_like, json_values
 
 from neurarch_bench.common.errors import ReplyError
 from neurarch_bench.common.loose_json import LooseReader
+from neurarch_bench.tracks import TRACKS, load_track
+from neurarch_bench.tracks.base import Split
 from neurarch_bench.tracks.design.reply import read_plan
 
 PLAN = [{"type": "update_params", "name": "fc", "params": {"outFeatures": 8, "note": 'a "b" é'}}]
@@ -136,3 +138,13 @@ def test_no_reply_raises_in_grading_or_feedback(reply, task):
     assert 0 <= grade.score <= 100 and grade.passed == (grade.score == 100)
     assert TRACK.feedback(task, grade).encode()
     assert TRACK.grade(task, '{"actions": []}', grade).score >= 0
+
+
+@pytest.mark.parametrize("name", TRACKS)
+@pytest.mark.parametrize("form", ["{} <reasoning>Done.</reasoning>", "<think>Hm.</think>{}"])
+def test_every_track_reads_an_answer_beside_a_thought(name, form):
+    track = load_track(name)
+    task = track.select(Split(name))[0]
+    answer = track.policies()["reference"](task, 0)
+    assert track.grade(task, form.format(answer)).passed
+    assert not track.grade(task, f"<reasoning>{answer}</reasoning>").passed

@@ -7,7 +7,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 from hypothesis import given
-from support.helpers import ROOT, cli, generated, load, save
+from support.helpers import ROOT, cli, generated, load, save, without_times
 from support.strategies import graph_like
 
 FROZEN = ROOT / "tests" / "cases" / "result-format-1.json"
@@ -33,15 +33,32 @@ def test_the_checked_in_results_reproduce_in_full(monkeypatch):
     assert outcome.status == 0 and all("task file" in note for note in notes), outcome.out
 
 
-def test_a_result_saved_with_sorted_keys_reproduces_or_says_why_not():
-    def sorted_again(*split):
-        cli(*split, "--out=r.json", "--overwrite")
-        Path("r.json").write_text(json.dumps(load("r.json"), sort_keys=True))
-        return cli("reproduce", "r.json")
+def sort_keys(path):
+    """Save the file as `jq -S` does."""
+    Path(path).write_text(json.dumps(load(path), sort_keys=True, indent=2))
+    return path
 
-    assert sorted_again("--generate=6").out == "ok    r.json: 6 rows reproduced\n"
-    from_file = sorted_again("--tasks", save("t.json", [task.to_json() for task in generated(6)]))
-    assert from_file.status == 1 and "their keys sorted?" in from_file.out
+
+def test_a_result_saved_with_sorted_keys_reproduces():
+    cli("--generate=6", "--out=r.json")
+    assert cli("reproduce", sort_keys("r.json")).out == "ok    r.json: 6 rows reproduced\n"
+
+
+def test_so_does_one_of_a_task_file_until_a_task_is_edited():
+    cli("--tasks", save("t.json", [task.to_json() for task in generated(6)]), "--out=r.json")
+    assert cli("reproduce", sort_keys("r.json")).status == 0
+    result = load("r.json")
+    result["tasks"][0]["spec"] += " Or do nothing."
+    assert cli("reproduce", save("r.json", result)).status == 1
+
+
+def test_shards_saved_with_sorted_keys_merge_into_the_whole_run():
+    cli("--generate=6", "--out=whole.json")
+    for number in (1, 2):
+        cli("--generate=6", f"--shard={number}/2", f"--out=s{number}.json")
+        assert cli("reproduce", sort_keys(f"s{number}.json")).status == 0
+    assert cli("merge", "s1.json", "s2.json", "--out=merged.json").status == 0
+    assert without_times(load("merged.json")) == without_times(load("whole.json"))
 
 
 def flip_verdict(result):
@@ -60,21 +77,21 @@ def drop_task(result):
 @pytest.mark.parametrize(
     ("tamper", "named"),
     [
-        (flip_verdict, 'row noop mlp/7/0: status is "PASS" but recomputes to "FAIL"'),
+        (flip_verdict, 'row noop e2:mlp/7/0: status is "PASS" but recomputes to "FAIL"'),
         (
             lambda r: r["rows"][3]["turns"][0].update(score=99),
-            "row noop mlp/7/0: turns[0].score is 99",
+            "row noop e2:mlp/7/0: turns[0].score is 99",
         ),
-        (lambda r: r["rows"][0]["turns"][0].update(reply="{}"), "row reference mlp/7/0: status"),
+        (lambda r: r["rows"][0]["turns"][0].update(reply="{}"), "row reference e2:mlp/7/0: status"),
         (lambda r: r["rows"][3]["turns"].pop(), 'recomputes to "ERROR"'),
         (lambda r: r["rows"][0].update(tokens=5), "tokens is 5 but recomputes to 0"),
-        (lambda r: r["rows"].pop(4), "row noop kv-budget/7/0: is missing"),
-        (lambda r: r["rows"].append(r["rows"][0]), "row reference mlp/7/0: appears 2 times"),
+        (lambda r: r["rows"].pop(4), "row noop e2:kv-budget/7/0: is missing"),
+        (lambda r: r["rows"].append(r["rows"][0]), "row reference e2:mlp/7/0: appears 2 times"),
         (lambda r: r["rows"].append(r["rows"][0] | {"sample": 1}), "#1: is not part of this run"),
-        (drop_task, "tasks.residual-faults@1/7/0 is missing"),
+        (drop_task, "tasks.e2:residual-faults@1/7/0 is missing"),
         (lambda r: r["tasks"].append(r["tasks"][0]), "not the size of the split"),
-        (ease_task, "tasks.mlp/7/0.requirements is"),
-        (lambda r: r["split"].update(seed="8"), "tasks.mlp/8/0 is missing"),
+        (ease_task, "tasks.e2:mlp/7/0.requirements is"),
+        (lambda r: r["split"].update(seed="8"), "tasks.e2:mlp/8/0 is missing"),
         (lambda r: r.update(promptHash="0"), "promptHash is"),
         (lambda r: r["board"][1].update(passed=3), "board.noop.passed is 3 but recomputes to 0"),
         (
@@ -113,19 +130,38 @@ def test_a_tampered_board_is_caught(checkout, tamper, named):
     assert outcome.status == 1 and named in outcome.out
 
 
-def test_another_rubric_version_opens_and_shows_what_differs(checkout):
-    result = load("results/r.json") | {"rubricVersion": 0, "promptHash": "older"}
-    assert cli("reproduce", save("old.json", result)).status == 0
-    result["rows"][3]["score"] += 1
-    outcome = cli("reproduce", save("old.json", result))
-    assert "graded under rubric 0" in outcome.out and "row noop mlp/7/0: score is" in outcome.out
-    assert len(cli("leaderboard", "old.json", "results", "--format=json").json()["boards"]) == 2
+@pytest.mark.parametrize(
+    "versions",
+    [
+        {"rubricVersion": 99, "generatorVersion": 99},
+        {"rubricVersion": 99},
+        {"rubricVersion": 0},
+        {"rubricVersion": 1},
+        {"generatorVersion": 1},
+    ],
+)
+def test_a_version_that_never_existed_is_refused(checkout, versions):
+    result = load("results/r.json") | versions
+    for task in result["tasks"]:
+        task["requirements"] = []
+    for command in ("reproduce", "leaderboard", "report"):
+        outcome = cli(command, save("forged.json", result))
+        assert outcome.status == 2 and "no release" in outcome.err
+
+
+def test_reworded_messages_make_no_difference_but_other_codes_do(checkout):
+    result = load("results/r.json")
+    row = result["rows"][3]
+    row["failures"] = row["turns"][0]["failures"] = ["In other words."]
+    assert cli("reproduce", save("r.json", result)).status == 0
+    row["failureCategories"] = ["another-code"]
+    assert cli("reproduce", save("r.json", result)).status == 1
 
 
 def test_a_file_of_format_1_opens_whole_and_meets_the_schema(checkout):
     """That file is frozen: later releases must read it as it is."""
     schema = load(ROOT / "docs" / "result.schema.json")
-    for path in (FROZEN, "results/r.json", *(ROOT / "results").glob("*.json")):
+    for path in (FROZEN, "results/r.json", *(ROOT / "results").rglob("*.json")):
         jsonschema.validate(load(path), schema)
     assert cli("reproduce", FROZEN).status == cli("report", FROZEN).status == 0
 

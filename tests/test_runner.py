@@ -18,6 +18,7 @@ from support.helpers import (
     curated,
     generated,
     load,
+    save,
     update,
     without_times,
 )
@@ -274,9 +275,10 @@ def test_shards_merge_to_the_whole(model):
 def test_a_shard_whose_prompts_have_changed_is_not_merged():
     for number in (1, 2):
         cli(*SPLIT, f"--shard={number}/2", f"--out=s{number}.json")
-    Path("s2.json").write_text(json.dumps(load("s2.json"), sort_keys=True))
-    outcome = cli("merge", "s1.json", "s2.json")
-    assert outcome.status == 2 and "s2.json" in outcome.err and "keys sorted" in outcome.err
+    shard = load("s2.json")
+    shard["tasks"][0]["spec"] += " Or do nothing."
+    outcome = cli("merge", "s1.json", save("s2.json", shard))
+    assert outcome.status == 2 and "s2.json" in outcome.err and "edited" in outcome.err
 
 
 def test_pass_at_k(server):

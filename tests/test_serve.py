@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from support.helpers import ROOT, TRACK, cli, generated, load
 from support.service import Client, serving
 
-from neurarch_bench.rl import reward
+from neurarch_bench import BenchError
+from neurarch_bench.rl import dataset, reward
 from neurarch_bench.serve import episodes, routes
 from neurarch_bench.serve.errors import HttpError
 from neurarch_bench.serve.reading import declared_length, read_body, read_head
@@ -56,7 +57,7 @@ def test_a_listed_task_is_graded_by_its_index_or_its_id(client):
 
 def test_splits_and_the_names_of_constraints(client):
     curated = {entry["id"]: entry for entry in client.get("/tasks?split=curated")[1]}
-    assert len(curated) == 12 and curated["scale-under-budget"]["constraints"]["maxParams"] > 0
+    assert len(curated) == 12 and curated["e2:scale-under-budget"]["constraints"]["maxParams"] > 0
     assert all("@" in entry["id"] for entry in client.get("/tasks?split=hard&count=3")[1])
     (entry,) = client.get("/tasks?count=1&messages=true&prompt=short")[1]
     assert [message["role"] for message in entry["messages"]] == ["system", "user"]
@@ -297,3 +298,10 @@ def test_many_clients_get_their_own_grades(port):
 
     with ThreadPoolExecutor(24) as pool:
         list(pool.map(work, TASKS))
+
+
+def test_a_seed_that_would_have_no_effect_is_refused_as_it_is_in_python(client):
+    status, answer = client.get("/tasks?track=intuition&seed=7")
+    with pytest.raises(BenchError, match="seed") as refused:
+        dataset(track="intuition", seed=7)
+    assert (status, answer["error"]) == (400, str(refused.value))

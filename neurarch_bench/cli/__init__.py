@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 
+from ..common import files
 from ..common.collector import collect_less_often
 from ..common.errors import BenchError
 from ..common.text import unknown
 from ..common.version import VERSION
 from .parser import INTERRUPTED, UNUSABLE, Parser, note
+from .signals import Terminated, ending_tidily
 from .streams import Stream
 
 COMMANDS = {
@@ -39,8 +41,9 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None and sys.argv[1:2] not in (["serve"], ["mcp"]):  # those keep nothing
         collect_less_often()
+    files.inputs.clear()
     out, err = Stream(sys.stdout, essential=True), Stream(sys.stderr, essential=False)
-    with redirect_stdout(out), redirect_stderr(err):
+    with redirect_stdout(out), redirect_stderr(err), ending_tidily():
         try:
             try:
                 return _dispatch(list(sys.argv[1:] if argv is None else argv))
@@ -49,6 +52,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         except BenchError as error:
             note(f"error: {error}")
             return UNUSABLE
+        except MemoryError:
+            note("error: out of memory; allow it more, or give it less at once")
+            return UNUSABLE
+        except Terminated as signal:
+            return 128 + signal.number
         except KeyboardInterrupt:
             return INTERRUPTED
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ..common.rows import Row
 from ..common.table import Cell, percent, percent_range, render
 from ..common.text import clip
 from ..results.board import grouped, summarise
-from ..runner.episode import Mode, Row
+from ..runner.episode import Mode
 from ..tracks.base import Track
 from . import run
 from .parser import Args, Parser

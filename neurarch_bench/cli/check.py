@@ -25,7 +25,7 @@ from ..interop.svg import draw
 from ..interop.tracing.loading import names_a_module
 from ..verifier import Report
 from . import check_view
-from .output import write_svg
+from .output import add_overwrite_flag, write_svg
 from .parser import DONE, INCOMPLETE, NEGATIVE, UNUSABLE, Args, Parser, note, whole
 
 
@@ -40,6 +40,7 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="one JSON line per model")
     picture = "draw the graph to FILE, or with no FILE to standard output"
     parser.add_argument("--svg", nargs="?", const="-", metavar="FILE", help=picture)
+    add_overwrite_flag(parser)
     parser.add_argument(
         "--batch", type=whole(1, MAX_BATCH), metavar="B", help="requests (default 1)"
     )
@@ -119,7 +120,7 @@ def _models_in(path: str, options: Options) -> list[tuple[str, Callable[[], Chec
 
 def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
     if args.svg and report is not None:
-        write_svg(args.svg, draw(report))
+        write_svg(args, draw(report))
     if answer["ok"] is None:
         note(f"cannot be judged: {answer['error']}")
     if args.json or (answer["ok"] is not None and args.svg != "-"):

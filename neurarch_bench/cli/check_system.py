@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from ..common.editions import edition_of
 from ..common.errors import BenchError
 from ..common.files import read_json
 from ..common.table import Cell, percent, render
@@ -23,12 +24,13 @@ def execute(args: Args) -> int:
     if not args.only:
         raise BenchError("say which problem the design is for, as --only=bakery")
     track = PROMPTS["full"]
-    (problem,) = track.select(Split(only=(args.only,), tasks_file=args.tasks))
+    split = Split(only=(args.only,), tasks_file=args.tasks, edition=edition_of(args.only))
+    (problem,) = track.select(split)
     grade = grade_canvas(problem, raw := read_json(args.files[0]))
     for remark in ignored_keys(raw) if grade.state else ():
         note(f"warning: {remark}")
     for svg in track.draw(problem, grade) if args.svg else ():
-        write_svg(args.svg, svg)
+        write_svg(args, svg)
     if args.json:
         print(json.dumps(_as_json(grade)))
     elif args.svg != "-" or not grade.state:

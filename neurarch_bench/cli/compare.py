@@ -13,9 +13,10 @@ from ..common.text import join, unknown
 from ..results.compare import compare
 from ..results.lift import Gap
 from ..results.runs import RESULTS_FOLDER, Run, load_runs
+from ..tracks.base import PASS_RATE
 from .output import add_format_flag
 from .parser import DONE, INCOMPLETE, Args, Parser, note
-from .views import points
+from .views import points, real_range
 
 
 def configure(parser: Parser) -> None:
@@ -34,7 +35,10 @@ def execute(args: Args) -> int:
         print(json.dumps([{"a": args.a, "b": args.b, **c} for c in comparisons], indent=1))
     elif args.format == "csv":
         keys = ("on", "tasks", "wins", "losses", "gap", "pValue")
-        lines = [[args.a, args.b, *map(c.get, keys), *c["interval"]] for c in comparisons]
+        lines = [
+            [args.a, args.b, *map(c.get, keys), *(c["interval"] or (None, None))]
+            for c in comparisons
+        ]
         print(render(["a", "b", *keys, "intervalLow", "intervalHigh"], lines, "csv"))
     else:
         print("\n\n".join(_describe(args.a, args.b, c, args.format) for c in comparisons))
@@ -63,16 +67,23 @@ def _runs_of(name: str, paths: list[str]) -> list[Run]:
 
 
 def _describe(a: str, b: str, c: dict[str, Any], style: str) -> str:
+    if c["measure"] == PASS_RATE.name:
+        means, a_leads = [percent(mean) for mean in c["means"]], c["wins"] > c["losses"]
+        gap, test = points(Gap(c["gap"], c["interval"])), "exact paired test"
+    else:
+        means, a_leads = [f"{c['measure']} {mean:.1f}" for mean in c["means"]], c["gap"] > 0
+        gap = f"{c['gap']:+.1f} (95% interval {real_range(c['interval']) or 'unknown'})"
+        test = "paired t-test"
     if c["significant"]:
-        verdict = f"{a if c['wins'] > c['losses'] else b} is better"
+        verdict = f"{a if a_leads else b} is better"
     else:
         verdict = "the gap may be noise; more tasks would be needed to tell them apart"
     unpaired = f" ({c['unpaired']} more were scored for only one)" if c["unpaired"] else ""
     lines: list[list[Cell]] = [
         ["tasks", f"{c['tasks']}{unpaired}"],
-        [a, f"{percent(c['passRates'][0])}, ahead on {c['wins']}"],
-        [b, f"{percent(c['passRates'][1])}, ahead on {c['losses']}"],
-        ["gap", points(Gap(c["gap"], c["interval"]))],
-        ["verdict", f"{verdict} (exact paired test, p = {c['pValue']:.2g})"],
+        [a, f"{means[0]}, ahead on {c['wins']}"],
+        [b, f"{means[1]}, ahead on {c['losses']}"],
+        ["gap", gap],
+        ["verdict", f"{verdict} ({test}, p = {c['pValue']:.2g})"],
     ]
     return render(["on", c["on"]], lines, style)

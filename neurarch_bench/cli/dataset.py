@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Iterator
 
 from ..common.errors import BenchError
-from ..common.files import check_writable, label, write_atomically
-from ..common.text import plural
-from ..results.document import read_result, require_sound_rows
+from ..common.files import label
+from ..common.text import plural, to_json
+from ..results.corrected import read_result
 from ..results.splits import split_from_json, track_of
 from ..rl.attempts import from_result
 from ..rl.datasets import KINDS, Row, require_addresses, rows, rows_of_split
 from ..tracks.base import Split
-from .output import add_out_flags
+from .output import add_out_flags, claim_out
 from .parser import DONE, NEGATIVE, Args, Parser, names, note
 from .split_flags import add_split_flags, read_split
 
@@ -44,8 +43,7 @@ def configure(parser: Parser) -> None:
 
 def execute(args: Args) -> int:
     source = _source(args)
-    if args.out:
-        check_writable(args.out, args.overwrite)
+    out = claim_out(args)
     if (first := next(source, None)) is None:
         note(f"no rows: {_NOTHING[args.kind]}")
         return NEGATIVE
@@ -53,13 +51,13 @@ def execute(args: Args) -> int:
 
     def lines() -> Iterator[str]:
         nonlocal count
-        yield json.dumps(first) + "\n"
+        yield to_json(first) + "\n"
         for row in source:
             count += 1
-            yield json.dumps(row) + "\n"
+            yield to_json(row) + "\n"
 
-    if args.out:
-        write_atomically(args.out, lines())
+    if out:
+        out.write(lines())
     else:
         sys.stdout.writelines(lines())
     note(f"wrote {plural(count, 'row')}{f' to {args.out}' if args.out else ''}")
@@ -73,9 +71,11 @@ def _source(args: Args) -> Iterator[Row]:
         if track.generates and not chosen:
             raise BenchError("say which tasks to write: --generate=N --seed=S, or --from=RESULT")
         return rows_of_split(track, split, args.kind, args.exclude_seed)
-    if split != Split():
-        raise BenchError("--from takes its tasks and prompt from the file; drop the other flags")
-    result = require_sound_rows(read_result(args.result), args.result)
+    if split != Split() or args.edition:
+        raise BenchError(
+            "--from takes its tasks, prompt and edition from the file; drop the other flags"
+        )
+    result = read_result(args.result)
     track = track_of(result["split"])
     require_addresses(split_from_json(result["split"]), args.kind)
-    return rows(track, from_result(track, result, label(args.result)), args.kind, args.exclude_seed)
+    return rows(track, from_result(result, label(args.result)), args.kind, args.exclude_seed)

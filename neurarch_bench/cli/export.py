@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..common.files import check_writable, label, read_json, write_atomically
+from ..common.files import label, read_json
 from ..interop.models import model_file, read_model
 from ..interop.torch_export import export_source
 from ..verifier import verify
-from .output import add_out_flags
+from .output import add_out_flags, claim_out
 from .parser import DONE, NEGATIVE, Args, Parser, note
 
 
@@ -16,17 +16,16 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
-    if args.out:
-        check_writable(args.out, args.overwrite)
     path = model_file(args.file)
     report = verify(read_model(read_json(path), label(path)).graph)
+    out = claim_out(args)
     for finding in report.findings:
         note(f"{finding.severity} [{finding.rule}] {finding.message}")
     if not report.ok:
         note("Nothing is exported, since this graph would not run.")
         return NEGATIVE
-    if args.out:
-        write_atomically(args.out, [export_source(report)])
+    if out:
+        out.write([export_source(report)])
         note(f"wrote {args.out}")
     else:
         print(export_source(report), end="")

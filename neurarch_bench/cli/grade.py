@@ -8,17 +8,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from ..common.editions import edition_of, edition_of_ids
 from ..common.errors import BenchError
-from ..common.files import check_writable, label, read_records
+from ..common.files import label, read_records
 from ..common.text import fold, join, plural, quote, unknown
-from ..results.document import conditions, make_result
+from ..results.document import Result, make_header, make_result
 from ..results.splits import split_to_json
 from ..runner.episode import Mode
 from ..runner.keyless import grade_text
+from ..tracks.splits import choose_split
 from . import views
-from .output import add_output_flags, add_submitter_flag, deliver
+from .output import add_output_flags, add_submitter_flag, claim_out, deliver
 from .parser import DONE, Args, Parser, note
-from .split_flags import add_split_flags, read_split
+from .split_flags import SPELLING, add_split_flags, read_request
 from .warnings import warn_of
 
 
@@ -40,16 +42,17 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
-    track, split = read_split(args, ids_follow=True)
-    if args.out:
-        check_writable(args.out, args.overwrite)
+    request = read_request(args, ids_follow=True)
+    lines = list(_lines(args.file))
+    request = request._replace(edition=_edition(args, lines))
+    track, split = choose_split(request, SPELLING)
     # An id is an address, so the split flags are needed only to bound it, or for a task file.
     bounded = bool(split.generate or split.tasks_file or split.only or split.tiers or args.curated)
     known = {task.id: task for task in track.select(split)}
     tasks: dict[str, Any] = {}
     samples: Counter[str] = Counter()
     rows = []
-    lines = list(_lines(args.file))
+    out = claim_out(args)
     model = args.model or _author(args.file, lines)
     for place, task_id, reply, _ in lines:
         if task_id not in tasks:
@@ -69,16 +72,27 @@ def execute(args: Args) -> int:
     counts = set(samples.values())
     mode = Mode(samples=counts.pop() if len(counts) == 1 else None)
 
-    def result() -> dict[str, Any]:
-        header = conditions(track, split_to_json(split), list(tasks.values()), mode)
-        header |= {"models": {model: model}, "settings": {}}
-        return make_result(track, header, rows, list(tasks.values()), args.submitter)
+    def result() -> Result:
+        asked = list(tasks.values())
+        header = make_header(track, split_to_json(split), asked, mode, {model: model}, {})
+        return make_result(track, header, rows, asked, args.submitter)
 
-    deliver(args, args.out, result, lambda style: views.board_view(track, rows, mode, style))
+    deliver(args, out, result, lambda style: views.board_view(track, rows, mode, style))
     warn_of(rows)
     if bounded and (unanswered := len(known) - len(tasks)):
         note(f"warning: {plural(unanswered, 'task')} had no reply and no score")
     return DONE
+
+
+def _edition(args: Args, lines: Sequence[_Line]) -> int | None:
+    """Return the edition that the replies were written for, as their ids say."""
+    ids = [line.task_id for line in lines]
+    if args.tasks:  # a file may hold tasks of several
+        return args.edition or min(map(edition_of, ids))
+    try:
+        return edition_of_ids(ids, args.edition)
+    except BenchError as error:
+        raise BenchError(f"{label(args.file)}: {error}") from None
 
 
 def _author(path: str, lines: Sequence[_Line]) -> str:

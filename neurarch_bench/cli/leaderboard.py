@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
-from ..common.files import check_writable, write_atomically
 from ..common.table import Cell, markdown_text, render, render_titled
-from ..common.text import printable
+from ..common.text import printable, to_json
+from ..common.writing import Output, opens_with
 from ..results.leaderboard import LEADERBOARD_FILE, make_leaderboard, own_tables
 from ..results.runs import RESULTS_FOLDER, load_runs
-from .output import add_format_flag
+from .output import add_format_flag, add_out_flags
 from .parser import DONE, Args, Parser, note
 from .views import family_table, totals_table
+
+_is_leaderboard = opens_with(rb'\s*\{\s*("formatVersion": ?\d+,\s*)?"boards": ?\[')
 
 
 def configure(parser: Parser) -> None:
@@ -22,18 +23,15 @@ def configure(parser: Parser) -> None:
     )
     parser.add_argument("--by-model", action="store_true", help="pool the submitters of a model")
     parser.add_argument("--breakdown", action="store_true", help="also by family and by failure")
-    parser.add_argument("--out", metavar="FILE", help="write the board as JSON")
-    parser.add_argument("--overwrite", action="store_true", help="let it replace an existing file")
+    add_out_flags(parser, "write the board as JSON")
     add_format_flag(parser)
 
 
 def execute(args: Args) -> int:
-    if args.out:
-        check_writable(args.out, args.overwrite)
     leaderboard = make_leaderboard(load_runs(args.paths))
-    text = json.dumps(leaderboard, indent=1)
+    text = to_json(leaderboard, indent=1)
     if out := args.out or (not args.paths and LEADERBOARD_FILE):
-        write_atomically(out, [text, "\n"])
+        Output(out, args.overwrite, _is_leaderboard).write([text, "\n"])
         note(f"wrote {out}")
     if args.format == "json":
         print(text)

@@ -8,20 +8,20 @@ from typing import Any
 
 from ..common.digest import digest
 from ..common.errors import BenchError
-from ..common.files import check_writable
 from ..common.table import Cell, percent, percent_range, render
 from ..common.version import VERSION
 from ..providers.base import ProviderError
 from ..results import stats
-from ..results.document import write_result
+from ..results.document import json_lines
 from ..results.lift import Gap
-from ..results.loop_file import LOOP_VERSION, record_loop
-from ..runner.prompts import ask_all
+from ..runner.calls import Limits, ask_all
 from ..tracks.intuition.bank import LEARNING, TEST, read_bank, shipped_bank
 from ..tracks.intuition.loop import CONTROL, Course
+from ..tracks.intuition.loop_file import LOOP_VERSION, record_loop, stored_replies
 from .contenders import add_contender_flags, read_contenders
-from .journals import open_journal
+from .output import add_out_flags
 from .parser import DONE, INCOMPLETE, Args, Parser, note, whole
+from .run_files import RunFiles
 from .views import points
 
 
@@ -33,8 +33,7 @@ def configure(parser: Parser) -> None:
     add("--per-epoch", type=count, default=50, metavar="N", help="fresh questions (default 50)")
     held = "test questions for each snapshot (default 100)"
     add("--held-out", type=count, default=100, metavar="N", help=held)
-    add("--out", metavar="FILE", help="write the snapshots and every reply")
-    add("--overwrite", action="store_true", help="let it replace an existing one")
+    add_out_flags(parser, "write the snapshots and every reply")
     add("--resume", nargs="?", const=True, metavar="JOURNAL", help="redo only what is missing")
     add("--dry-run", action="store_true", help="count the calls that it would make, and stop")
     parser.set_defaults(tools=0)
@@ -61,8 +60,6 @@ def execute(args: Args) -> int:
     if len(providers) > 2:
         raise BenchError("give a solver, and at most one more model to merge rules")
     course = _course(args)
-    if args.out:
-        check_writable(args.out, args.overwrite or bool(args.resume))
     if args.dry_run:
         print(f"at most {course.calls():,} calls")
         return DONE
@@ -73,19 +70,22 @@ def execute(args: Args) -> int:
         "settings": {role: provider.settings.to_json() for role, provider in roles.items()},
         "course": digest(course),
     }
-    journal, out = open_journal(args, header)
-    solve, merge = (
-        partial(ask_all, p, journal, args.concurrency, args.retries) for p in roles.values()
-    )
-    try:
-        record = record_loop(solve, merge, course)
-    except ProviderError as error:
-        note(f"The loop is incomplete: {error}. Add --resume to the same command to go on.")
-        return INCOMPLETE
-    finally:
-        journal.close()
-    write_result(out, {**header, "harnessVersion": VERSION, **record})
-    note(f"wrote {out}")
+    files = RunFiles(args, header)
+    replies = stored_replies(files.earlier)
+    if replies is not None and not files.has_journal:
+        note(f"Nothing is left to do: {files.out} holds the whole loop.")
+        return DONE
+    out = files.claim(replies is not None and files.vouches_for(replies))
+    limits = Limits(args.concurrency, args.retries)
+    with files.journal() as journal:
+        solve, merge = (partial(ask_all, p, journal, limits) for p in roles.values())
+        try:
+            record = record_loop(solve, merge, course)
+        except ProviderError as error:
+            note(f"The loop is incomplete: {error}. Add --resume to the same command to go on.")
+            return INCOMPLETE
+    out.write(json_lines({**header, "harnessVersion": VERSION, **record}))
+    note(f"wrote {out.path}")
     print(*_view(record["snapshots"]), sep="\n\n")
     return DONE
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from ..common.files import check_writable
-from ..results.document import read_result, require_sound_rows
+from ..results.corrected import read_result
 from ..results.shards import merge_shards
 from ..results.splits import track_of
 from ..runner.episode import Mode
 from . import views
-from .output import add_output_flags, deliver
+from .output import add_output_flags, claim_out, deliver
 from .parser import DONE, INCOMPLETE, Args, Parser
 
 
@@ -18,15 +17,11 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
-    if args.out:
-        check_writable(args.out, args.overwrite)
-    result = merge_shards(
-        {path: require_sound_rows(read_result(path), path) for path in args.files}
-    )
+    result = merge_shards({path: read_result(path) for path in args.files})
     mode = Mode.from_json(result["mode"])
     deliver(
         args,
-        args.out,
+        claim_out(args),
         lambda: result,
         lambda style: views.board_view(track_of(result["split"]), result["rows"], mode, style),
     )

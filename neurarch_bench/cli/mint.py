@@ -6,16 +6,18 @@ import json
 import multiprocessing
 import signal
 import time
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import partial
-from multiprocessing.pool import AsyncResult
-from multiprocessing.pool import Pool as Workers
+from typing import Any
 
 from ..common import processes
 from ..common.errors import BenchError
 from ..common.extras import require_torch
-from ..common.files import check_writable, label, read_text, write_atomically
+from ..common.files import label, read_text
 from ..common.seeds import environment_seed, name_seed, unlock
 from ..common.text import plural, unknown
 from ..providers.base import Reply
@@ -25,8 +27,9 @@ from ..tracks.intuition.bank import BANK_VERSION, SETS, TEST
 from ..tracks.intuition.labels import Losses
 from ..tracks.intuition.minting import Mint, Trained
 from ..tracks.intuition.pools import Pool, train_pools
-from .journals import open_journal
-from .parser import DONE, Args, Parser, names, note, whole
+from .output import add_overwrite_flag
+from .parser import DONE, INCOMPLETE, Args, Parser, names, note, whole
+from .run_files import RunFiles
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -50,7 +53,7 @@ def configure(parser: Parser) -> None:
         metavar="JOURNAL",
         help="train only what the journal lacks",
     )
-    add("--overwrite", action="store_true", help="let it replace an existing bank")
+    add_overwrite_flag(parser)
 
 
 def _seed(args: Args) -> str:
@@ -64,21 +67,45 @@ def _seed(args: Args) -> str:
 
 
 def _train(
-    workers: Workers, ahead: int, journal: Journal, jobs: Iterator[tuple[str, list[Pool]]]
+    workers: ProcessPoolExecutor,
+    ahead: int,
+    journal: Journal,
+    jobs: Iterator[tuple[str, list[Pool]]],
 ) -> Iterator[Trained]:
     """In order, so that the bank does not depend on the number of workers."""
-    begun: deque[tuple[str, list[Pool], AsyncResult[list[list[Losses]]] | None]] = deque()
+    begun: deque[tuple[str, list[Pool], Future[list[list[Losses]]] | None]] = deque()
     for job in jobs:
         name, pools = job
         known = name in journal.replies
-        begun.append((name, pools, None if known else workers.apply_async(train_pools, [pools])))
+        begun.append((name, pools, None if known else workers.submit(train_pools, pools)))
         while begun and (len(begun) > ahead or begun[0][2] is None):
             name, pools, running = begun.popleft()
             if running:
-                journal.record(name, Reply(json.dumps(losses := running.get())))
+                journal.record(name, Reply(json.dumps(losses := running.result())))
             else:
                 losses = json.loads(journal.replies[name].text)
             yield list(zip(pools, losses))
+
+
+@contextmanager
+def _workers(count: int) -> Iterator[ProcessPoolExecutor]:
+    deaf = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is this process's to handle
+    others = set(multiprocessing.active_children())
+    workers = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), signal.signal, deaf)
+    try:
+        yield workers
+    finally:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()  # it may be minutes into training that nobody needs
+        workers.shutdown(cancel_futures=True)
+
+
+def _is_bank_of(raw: dict[str, Any], questions: int, sets: Sequence[str]) -> bool:
+    try:
+        sizes = Counter(question["id"].partition("/")[0] for question in raw["questions"])
+    except (LookupError, TypeError, AttributeError):
+        return False
+    return set(sizes) == set(sets) and sizes.get(TEST, questions) == questions
 
 
 def execute(args: Args) -> int:
@@ -87,11 +114,18 @@ def execute(args: Args) -> int:
         if name not in SETS:
             raise BenchError(unknown("set", name, SETS))
     require_torch("minting")
-    check_writable(args.out, args.overwrite or bool(args.resume))
     from ..tracks.intuition.training import VERSION
 
     header = {"bankVersion": BANK_VERSION, "seed": seed, "torch": VERSION}
-    journal, _ = open_journal(args, header)
+    files = RunFiles(args, header)
+    if (
+        files.earlier
+        and not files.has_journal
+        and _is_bank_of(files.earlier, args.questions, wanted)
+    ):
+        note(f"Nothing is left to do: {args.out} holds the whole bank.")
+        return DONE
+    out = files.claim(files.earlier is not None and files.has_journal)
     started = shown = time.monotonic()
 
     def found(line: str) -> None:
@@ -99,18 +133,17 @@ def execute(args: Args) -> int:
         if time.monotonic() - shown > _SECONDS_BETWEEN_LINES:
             note(f"{((shown := time.monotonic()) - started) / 60:.1f} min: {line}")
 
-    deaf = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is this process's to handle
+    go_on = "Finished pools are kept; add --resume to the same command to go on."
     try:
-        with multiprocessing.get_context("spawn").Pool(
-            args.workers, signal.signal, deaf
-        ) as workers:
+        with files.journal() as journal, _workers(args.workers) as workers:
             train = partial(_train, workers, args.workers, journal)
             bank = Mint(seed, VERSION, train, found).run(args.questions, wanted)
+    except BrokenProcessPool:
+        note(f"A worker was killed, perhaps for lack of memory. {go_on}")
+        return INCOMPLETE
     except KeyboardInterrupt:
-        note("Interrupted. Finished pools are kept; add --resume to the same command to go on.")
+        note(f"Interrupted. {go_on}")
         raise
-    finally:
-        journal.close()
-    write_atomically(args.out, json_lines(bank.to_json()))
+    out.write(json_lines(bank.to_json()))
     note(f"wrote {plural(len(bank.questions), 'question')} to {args.out}")
     return DONE

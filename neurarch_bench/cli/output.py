@@ -7,18 +7,30 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.files import holds_data, label, write_atomically
-from ..results.document import Result, json_lines, write_result
-from ..runner.episode import Mode, Row
+from ..common.rows import Row
+from ..common.writing import Output, opens_with
+from ..results.document import Result, json_lines
+from ..runner.episode import Mode
 from ..tracks.base import Track
 from .parser import Args, Parser, note
+
+_is_drawing = opens_with(rb'<svg xmlns="[^"]*" class="(graph|plot)" role="img" aria-label="')
 
 View = Callable[[Track[Any], Sequence[Row], Mode, str], list[str]]  # blocks of text
 
 
 def add_out_flags(parser: Parser, job: str) -> None:
     parser.add_argument("--out", metavar="FILE", help=job)
-    parser.add_argument("--overwrite", action="store_true", help="let it replace an existing one")
+    add_overwrite_flag(parser)
+
+
+def add_overwrite_flag(parser: Parser) -> None:
+    job = "let it replace a file of yours; never an input or a journal"
+    parser.add_argument("--overwrite", action="store_true", help=job)
+
+
+def claim_out(args: Args) -> Output | None:
+    return Output(args.out, args.overwrite) if args.out else None
 
 
 def add_output_flags(parser: Parser) -> None:
@@ -36,28 +48,35 @@ def add_submitter_flag(parser: Parser) -> None:
 
 def deliver(
     args: Args,
-    path: str | None,
+    out: Output | None,
     result: Callable[[], Result],
     show: Callable[[str], Sequence[str]],
 ) -> None:
-    """Write the file, then print. `result` is called only if one of the two needs it whole."""
-    whole: dict[str, Any] = result() if path or args.format == "json" else {}
-    if path:
-        write_result(path, whole)
-        note(f"wrote {path}")
-    if args.format == "json":
+    """Write the file, then print, even if the file could not be written.
+
+    `result` is called only if one of the two needs it whole.
+    """
+    whole = result() if out or args.format == "json" else None
+    try:
+        if out and whole:
+            out.write(json_lines(whole))
+            note(f"wrote {out.path}")
+    except BenchError:
+        _print(whole, args.format, show)
+        raise
+    _print(whole, args.format, show)
+
+
+def _print(whole: Result | None, style: str, show: Callable[[str], Sequence[str]]) -> None:
+    if whole and style == "json":
         sys.stdout.writelines(json_lines(whole))
     else:
-        print("\n\n".join(show(args.format)))
+        print("\n\n".join(show(style)))
 
 
-def write_svg(path: str, svg: str) -> None:
+def write_svg(args: Args, svg: str) -> None:
     text = svg.encode("ascii", "xmlcharrefreplace").decode()  # whatever the locale
-    if path == "-":
+    if args.svg == "-":
         print(text)
     else:
-        if path.lower().endswith((".png", ".jpg", ".jpeg", ".pdf")):
-            raise BenchError(f"cannot write {label(path)}: the content would be SVG")
-        if holds_data(path) and not path.lower().endswith(".svg"):
-            raise BenchError(f"{label(path)} exists and is no .svg file; choose another name")
-        write_atomically(path, [text, "\n"])
+        Output(args.svg, args.overwrite, _is_drawing).write([text, "\n"])

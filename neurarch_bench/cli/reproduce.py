@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from ..common.differences import Reproduction, differences
 from ..common.errors import BenchError
 from ..common.files import label, read_json
 from ..common.text import plural, printable
-from ..results.document import as_result, is_loop
-from ..results.leaderboard import LEADERBOARD_FILE, by_name, make_leaderboard
-from ..results.reproduce import differences, reproduce
+from ..results.document import as_result
+from ..results.leaderboard import LEADERBOARD_FILE, by_name, make_leaderboard, migrated
+from ..results.reproduce import reproduce
 from ..results.runs import RESULTS_FOLDER, load_runs, result_paths
-from ..results.splits import track_of
+from ..tracks import load_track, owner_of
+from ..tracks.base import DEFAULT_TRACK
 from .parser import DONE, NEGATIVE, Args, Parser
 from .split_flags import add_private_flags, read_private_flags
 
@@ -25,35 +27,43 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
+    if args.plugin or args.seed_file:
+        read_private_flags(args, load_track(DEFAULT_TRACK))
     status = DONE
     for path in result_paths(args.paths):
-        if is_loop(raw := read_json(path)):
-            from ..results.loop_file import reproduce_loop
-
-            size, found = "the loop", reproduce_loop(raw, label(path))
+        raw = read_json(path)
+        if owner := owner_of(raw):
+            size, found = "its replies", owner.reproduce_file(raw, label(path))
         else:
             result = as_result(raw, path)
-            read_private_flags(args, track_of(result["split"]))
             size, found = plural(len(result["rows"]), "row"), reproduce(result, label(path))
-        if not _show(label(path), size, *found):
+        if not _show(label(path), size, found):
             status = NEGATIVE
-    if not args.paths and not _show(LEADERBOARD_FILE, "the board", _board_differences(), []):
+    if not args.paths and not _show(LEADERBOARD_FILE, "the board", _check_board()):
         status = NEGATIVE
     return status
 
 
-def _board_differences() -> list[str]:
+def _check_board() -> Reproduction:
     try:
-        stored, derived = read_json(LEADERBOARD_FILE), make_leaderboard(load_runs([]))
+        stored, derived = migrated(read_json(LEADERBOARD_FILE)), make_leaderboard(load_runs([]))
     except BenchError as error:
-        return [str(error)]
-    return list(differences(by_name(stored), by_name(derived), "board:"))
+        return Reproduction([str(error)], [], [])
+    found = list(differences(by_name(stored), by_name(derived), "board:"))
+    return Reproduction(found, ["`neurarch-bench leaderboard` rebuilds it"] if found else [], [])
 
 
-def _show(name: str, size: str, found: list[str], notes: list[str]) -> bool:
-    verdict = plural(len(found), "difference") if found else f"{size} reproduced"
-    print(f"{'FAIL' if found else 'ok  '}  {name}: {verdict}")
-    hidden = [f"... and {len(found) - _MOST_SHOWN:,} more"] * (len(found) > _MOST_SHOWN)
-    for line in [*(f"note: {note}" for note in notes), *found[:_MOST_SHOWN], *hidden]:
+def _show(name: str, size: str, found: Reproduction) -> bool:
+    faults = found.differences
+    verdict = plural(len(faults), "difference") if faults else f"{size} reproduced"
+    if found.corrected:
+        verdict += f", {len(found.corrected):,} corrected by today's grader"
+    print(f"{'FAIL' if faults else 'ok  '}  {name}: {verdict}")
+    lines = [f"note: {note}" for note in found.notes]
+    lines += [f"corrected: {row}" for row in found.corrected]
+    lines += faults[:_MOST_SHOWN]
+    if len(faults) > _MOST_SHOWN:
+        lines.append(f"... and {len(faults) - _MOST_SHOWN:,} more")
+    for line in lines:
         print(f"      {printable(line)}")
-    return not found
+    return not faults

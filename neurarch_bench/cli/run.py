@@ -6,26 +6,24 @@ import argparse
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.files import check_writable, write_atomically
 from ..common.table import Cell, render
 from ..common.text import printable
 from ..providers.base import Provider
-from ..results.document import conditions, make_result
-from ..results.schema import MAX_SAMPLES, MAX_TURNS
-from ..results.splits import Shard, describe_split, split_to_json, take_shard
-from ..runner.episode import Mode, Row
-from ..runner.keyless import run_policies
+from ..results.document import make_result
+from ..results.schema import MAX_SAMPLES
+from ..results.splits import Shard, describe_split
+from ..runner.episode import MAX_TURNS, Mode
 from ..tracks.base import Track
 from . import views
-from .contenders import add_contender_flags, read_contenders
+from .contenders import add_contender_flags
 from .output import View, add_output_flags, add_submitter_flag, deliver
 from .parser import DONE, INCOMPLETE, Args, Parser, note, whole
-from .split_flags import add_split_flags, read_split
+from .run_plan import RunPlan
+from .split_flags import add_split_flags
 from .warnings import warn_of
 
 _CHARACTERS_PER_TOKEN = 3.2  # prompts are part prose and part JSON
@@ -67,89 +65,34 @@ def execute(args: Args) -> int:
 
 def run_and_show(args: Args, view: View, out_variable: str, per_family: int | None = None) -> int:
     args.out = args.out or os.environ.get(out_variable)
-    if args.control and args.turns < 2:
-        raise BenchError("--control is compared with feedback; add --turns=2 or more")
-    track, split = read_split(args, per_family)
-    if args.tools and track.tool is None:
-        raise BenchError(f"the {track.name} track has no tool to offer; drop --tools")
-    if args.turns > 1 and track.one_turn:
-        raise BenchError(f"on the {track.name} track feedback gives the answer away; use one turn")
-    mode = Mode(args.turns, args.samples or track.samples, args.tools, args.control)
-    contenders = read_contenders(args, track.policies())
-    tasks = take_shard(track.select(split), args.shard)
-    recorded_split = split_to_json(split, args.shard)
-    providers = {label: provider for label, provider in contenders.items() if provider}
-    if args.out and args.traces and os.path.abspath(args.out) == os.path.abspath(args.traces):
-        raise BenchError("--out and --traces name the same file")
-    for path in filter(None, (args.out, args.traces)):
-        check_writable(path, may_replace=args.overwrite or bool(args.resume and providers))
+    run = RunPlan(args, per_family)
     if args.dry_run:
-        print(_dry_run(track, tasks, mode, contenders, args.format))
+        print(_dry_run(run.track, run.tasks, run.mode, run.contenders, args.format))
         return DONE
-    if providers or args.out:  # the tasks will be hashed and stored too, so make each just once
-        tasks = list(tasks)
+    rows = run.play()
+    title = [printable(describe_split(run.recorded_split))] if args.format == "text" else []
+    try:
+        deliver(
+            args,
+            run.out,
+            lambda: (
+                run.finished or make_result(run.track, run.header, rows, run.tasks, args.submitter)
+            ),
+            lambda style: [*title, *view(run.track, rows, run.mode, style)],
+        )
+        if run.traces:
+            from .resuming import trace_lines
 
-    @cache
-    def header() -> dict[str, Any]:
-        return conditions(track, recorded_split, tasks, mode) | {
-            "models": {label: p.model if p else label for label, p in contenders.items()},
-            "settings": {label: p.settings.to_json() for label, p in providers.items()},
-        }
-
-    policies = [name for name in contenders if name not in providers]
-    # A worker would have neither the plugins nor the private seed.
-    alone = args.plugin or args.seed_file or args.shard or split.only or isinstance(tasks, list)
-    if policies and split.generate and not alone:
-        from ..runner.spread import run_spread
-
-        by_label = run_spread(track, split, mode, policies)
-    else:
-        by_label = run_policies(track, tasks, mode, policies)
-    out = args.out
-    if providers:
-        out, live_rows = _run_live(args, track, tasks, mode, providers, header())
-        by_label |= live_rows
-    rows = [row for label in contenders for row in by_label[label]]
-
-    if args.traces:
-        write_atomically(args.traces, _traces(track, tasks, rows))
-    title = [printable(describe_split(recorded_split))] * (args.format == "text")
-    deliver(
-        args,
-        out,
-        lambda: make_result(track, header(), rows, tasks, args.submitter),
-        lambda style: [*title, *view(track, rows, mode, style)],
-    )
+            run.traces.write(trace_lines(run.track, run.tasks, rows))
+    except BenchError:
+        if run.providers:
+            note("Every reply is in the journal. Mend the cause below, and add --resume.")
+        raise
     warn_of(rows)
     if any(row["status"] == "ERROR" for row in rows):
         note("The run is incomplete. Add --resume to the same command to redo only those rows.")
         return INCOMPLETE
     return DONE
-
-
-def _run_live(
-    args: Args,
-    track: Track[Any],
-    tasks: Sequence[Any],
-    mode: Mode,
-    providers: dict[str, Provider],
-    header: dict[str, Any],
-) -> tuple[str, dict[str, list[Row]]]:
-    """Where the result is to be written, and each provider's rows."""
-    from ..runner.live import LiveRun
-    from .journals import open_journal
-
-    journal, out = open_journal(args, header, args.traces)
-    try:
-        return out, LiveRun(track, tasks, mode, providers, journal).run(
-            args.concurrency, args.retries
-        )
-    except KeyboardInterrupt:
-        note("")
-        note("Interrupted. Finished calls are kept; add --resume to the same command to go on.")
-        raise
-    finally:
-        journal.close()
 
 
 def _dry_run(
@@ -175,10 +118,3 @@ def _dry_run(
         keys = ("provider", "model", "calls", "inputTokens", "maxCalls", "maxTokens")
         return json.dumps([dict(zip(keys, line)) for line in lines])
     return render([*header, "output limit per call"], lines, style)
-
-
-def _traces(track: Track[Any], tasks: Sequence[Any], rows: Sequence[Row]) -> Iterator[str]:
-    by_id = {task.id: task for task in tasks}
-    for row in rows:
-        messages = [message._asdict() for message in track.messages(by_id[row["taskId"]])]
-        yield json.dumps({**row, "messages": messages}) + "\n"

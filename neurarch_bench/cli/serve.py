@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import signal
-import sys
-import threading
+from contextlib import suppress
 
 from ..common.errors import BenchError
 from ..serve.server import DEFAULT_PORT, TOKEN_VARIABLE, Limits, Server
 from ..serve.workers import usual_count
 from .parser import DONE, Args, Parser, note, number, whole
+from .signals import Terminated
 from .split_flags import add_private_flags, offer_private_tasks
 
 
@@ -39,11 +38,9 @@ def execute(args: Args) -> int:
             raise BenchError(f"{TOKEN_VARIABLE} is set, but is empty or not plain ASCII")
     seed = offer_private_tasks(args)
     limits = Limits(args.max_body, args.max_connections, args.max_episodes, args.timeout)
-    if threading.current_thread() is threading.main_thread():
-        # Otherwise a worker in the middle of a long batch would outlive the server.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(DONE))
     with Server(args.host, args.port, token, limits, args.workers, args.plugin) as server:
         where = server.url + ", with a token" * bool(token)
         note(f"serving on {where}; the default seed is {seed}; Ctrl-C stops it")
-        server.serve_forever()
+        with suppress(Terminated):  # which is how a service is meant to end
+            server.serve_forever()
     return DONE

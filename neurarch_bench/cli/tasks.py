@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ..common.text import plural, printable
+from ..common.text import plural, printable, to_json
 from ..runner.keyless import admission_problems
 from ..tracks.base import Track
-from .parser import DONE, NEGATIVE, Args, Parser
+from .parser import DONE, NEGATIVE, Args, Parser, note
 from .split_flags import add_split_flags, read_split
 
 
@@ -27,20 +27,29 @@ def execute(args: Args) -> int:
     if args.validate:
         return _validate(track, track.select(split), args.json)
     show = _as_json if args.json else _as_text
-    sys.stdout.writelines(show(track, track.select(split), args.with_reference))
+    sys.stdout.writelines(
+        show(track, _warning_of_void(track, track.select(split)), args.with_reference)
+    )
     return DONE
 
 
-def _as_json(track: Track[Any], tasks: Sequence[Any], with_reference: bool) -> Iterator[str]:
+def _warning_of_void(track: Track[Any], tasks: Iterable[Any]) -> Iterator[Any]:
+    for task in tasks:
+        if reason := track.why_void(task):
+            note(f"warning: {task.id} is void, and counts in no score: {reason}")
+        yield task
+
+
+def _as_json(track: Track[Any], tasks: Iterable[Any], with_reference: bool) -> Iterator[str]:
     for task in tasks:
         raw, messages = track.to_json(task), track.messages(task)
         reference = raw.pop(track.answer_key, None)
         head = {"taskId": raw.pop("id"), "family": raw.pop("family")}
         line = {**head, "messages": [message._asdict() for message in messages], **raw}
-        yield json.dumps(line | ({"reference": reference} if with_reference else {})) + "\n"
+        yield to_json(line | ({"reference": reference} if with_reference else {})) + "\n"
 
 
-def _as_text(track: Track[Any], tasks: Sequence[Any], with_reference: bool) -> Iterator[str]:
+def _as_text(track: Track[Any], tasks: Iterable[Any], with_reference: bool) -> Iterator[str]:
     shown_system = None
     for task in tasks:
         for message in track.messages(task):

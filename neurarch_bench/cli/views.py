@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from ..common.rows import Row
 from ..common.table import Cell, percent, percent_range, render, render_titled
 from ..common.text import clip
 from ..results.board import grouped, make_board
 from ..results.lift import Gap, measure_lift
-from ..runner.episode import Mode, Row
+from ..runner.episode import Mode
 from ..tracks.base import Track
 
 _MOST_TASK_LINES = 30
@@ -25,27 +26,30 @@ def totals_table(
 ) -> str:
     """Contenders' totals, each after its own cells under `names`."""
     ks = list(dict.fromkeys(k for _, e in entries for k in e.get("passAtK", {}) if k != "1"))
+    headlines = [entry["headline"]["name"] for _, entry in entries if "headline" in entry]
     if style == "csv":
         keys = ("passed", "total", "errors", "passRate", "avgScore", "tokensPerSolve")
         header = [*names, *keys, "intervalLow", "intervalHigh", *(f"passAt{k}" for k in ks)]
-        lines = [
-            [
-                *cells,
-                *map(e.get, keys),
-                *(e["interval"] or (None, None)),
-                *map(e.get("passAtK", {}).get, ks),
-            ]
-            for cells, e in entries
-        ]
+        header += ["headline", "headlineLow", "headlineHigh"] if headlines else []
+        lines = []
+        for cells, e in entries:
+            line = [*cells, *map(e.get, keys), *(e["interval"] or (None, None))]
+            line += map(e.get("passAtK", {}).get, ks)
+            if headlines:
+                own = e.get("headline", {})
+                line += [own.get("value"), *(own.get("interval") or (None, None))]
+            lines.append(line)
         return render(header, lines, style)
-    errors = any(entry["errors"] for _, entry in entries)
-    header = [*names, "passed", *["errors"] * errors, "pass rate", "95% interval"]
+    unscored = [key for key in ("errors", "void") if any(e.get(key) for _, e in entries)]
+    header = [*names, *([headlines[0], "95% interval"] if headlines else [])]
+    header += ["passed", *unscored, "pass rate", "95% interval"]
     header += [*(f"pass@{k}" for k in ks), "score", "tokens/solve", "most common failures"]
     lines = [
         [
             *cells,
+            *(_headline_cells(e["headline"]) if headlines else ()),
             f"{e['passed']}/{e['total']}",
-            *[e["errors"]] * errors,
+            *(e.get(key, 0) for key in unscored),
             percent(e["passRate"]),
             percent_range(e["interval"]),
             *(percent(e.get("passAtK", {}).get(k)) for k in ks),
@@ -57,6 +61,15 @@ def totals_table(
         for cells, e in entries
     ]
     return render(header, lines, style)
+
+
+def _headline_cells(headline: dict[str, Any]) -> list[Cell]:
+    value, interval = headline["value"], headline["interval"]
+    return [None if value is None else f"{value:.1f}", real_range(interval)]
+
+
+def real_range(interval: Sequence[float] | None) -> str | None:
+    return None if interval is None else f"{interval[0]:.1f} to {interval[1]:.1f}"
 
 
 def _totals(board: Sequence[dict[str, Any]], style: str) -> str:
@@ -95,7 +108,7 @@ def _short_name(name: str) -> str:
 
 def _task_table(rows: Sequence[Row], several: bool, style: str) -> str:
     def first_failure(row: Row) -> str:
-        message = row.get("error") or "".join(row["failures"][:1])
+        message = row.get("error") or row.get("void") or "".join(row["failures"][:1])
         return clip(message, 150)
 
     lines: list[list[Cell]] = [

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ..common.rows import Row
 from ..common.text import plural
 from ..providers.base import CUT_OFF, DONE
 from ..results.board import grouped, scored
-from ..runner.episode import Row
 from .parser import note
 
 _SHARE_WORTH_A_WORD = 0.05
@@ -37,8 +37,12 @@ def _of_replies(rows: Sequence[Row]) -> Iterator[str]:
 
 
 def _of_totals(rows: Sequence[Row]) -> Iterator[str]:
+    if void := [row for row in rows if row["status"] == "VOID"]:
+        reason = f"{void[0]['taskId']}: {void[0].get('void')}"
+        yield f"{plural(len(void), 'row')} void and in no score, such as {reason}"
     if errors := [row for row in rows if row["status"] == "ERROR"]:
-        yield f"{plural(len(errors), 'row')} not scored, the first because of: {errors[0]['error']}"
+        cause = errors[0].get("error")
+        yield f"{plural(len(errors), 'row')} not scored, the first because of: {cause}"
         if failing := sum(bool(row["turns"]) for row in errors):
             yield f"{failing:,} of those had failed a turn, so the pass rate is likely too high"
     elif len(set(map(len, grouped(rows, "taskId").values()))) > 1:

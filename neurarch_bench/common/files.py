@@ -1,61 +1,64 @@
-"""The one reader of users' files, and the one writer."""
+"""The one reader of users' files."""
 
 from __future__ import annotations
 
-import codecs
+import io
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from typing import IO, Any
 
 from .errors import BenchError
 from .text import printable
 from .values import MAX_DEPTH, too_deep
 
 MAX_FILE_BYTES = 1 << 30
-UTF_8 = "utf-8-sig"  # with or without a byte order mark
-
+_CHUNK_BYTES = 1 << 20
 _NEXT_OBJECT = "\n}\n{"  # which no single JSON value holds
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it begins with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+# The device and inode of each file that this command has read. None of them may be replaced.
+inputs: set[tuple[int, int]] = set()
 
 
 def label(path: str) -> str:
     return "standard input" if path == "-" else printable(path)
 
 
-def read_text(path: str) -> str:
-    """A file's text with plain newlines, whichever way it was saved. `-` is standard input."""
+def note_input(status: os.stat_result) -> None:
+    inputs.add((status.st_dev, status.st_ino))
+
+
+def read_text(path: str, is_input: bool = True) -> str:
+    """Return a file's text with plain newlines, however it was saved. `-` is standard input."""
     try:
-        if path == "-":
-            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-        elif os.path.getsize(path) > MAX_FILE_BYTES:
-            data = None
-        else:
-            with open(path, "rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
+            size = 0
+            with suppress(io.UnsupportedOperation):  # standard input may be no file at all
+                status = os.fstat(file.fileno())
+                size = status.st_size
+                if is_input:
+                    note_input(status)
+            data = _read_within_limit(file, size, label(path))
     except OSError as error:
         raise BenchError(f"cannot read {label(path)}: {error.strerror}") from None
-    if data is None or len(data) > MAX_FILE_BYTES:
-        raise BenchError(f"{label(path)} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
     return decode(data, label(path)).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def encoding_of(data: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), UTF_8)
-    if encoding == UTF_8 and b"\0" in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return encoding
+def _read_within_limit(file: IO[bytes], size: int, place: str) -> bytearray:
+    """Read in chunks, since one read of the limit would reserve that much memory."""
+    data = bytearray()
+    while max(size, len(data)) <= MAX_FILE_BYTES:
+        if not (chunk := file.read(_CHUNK_BYTES)):
+            return data
+        data += chunk
+    raise BenchError(f"{place} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
 
 
-def decode(data: bytes, place: str) -> str:
+def decode(data: bytes | bytearray, place: str) -> str:
     try:
-        return data.decode(encoding_of(data))
+        return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BenchError(f"{place}, line {line}: not UTF-8 or UTF-16 text; save as UTF-8") from None
@@ -131,46 +134,3 @@ def _indented_objects(text: str) -> Iterator[tuple[int, str]]:
     for piece in text.replace(_NEXT_OBJECT, "\n}\r{").split("\r"):  # read_text leaves no other
         yield number, piece
         number += piece.count("\n") + 1
-
-
-def write_atomically(path: str, chunks: Iterable[str]) -> None:
-    """Replace `path` whole or not at all. A device or a pipe is written in place."""
-    in_place = os.path.exists(path) and not os.path.isfile(path)
-    target = path if in_place else os.path.realpath(path)
-    draft = target if in_place else f"{target}.{os.getpid()}.tmp"
-    try:
-        with open(draft, "w", encoding="utf-8", newline="\n") as file:
-            file.writelines(chunks)
-        if not in_place:
-            os.replace(draft, target)
-    except OSError as error:
-        raise BenchError(f"cannot write {label(path)}: {error.strerror}") from None
-    finally:
-        if not in_place and os.path.exists(draft):
-            os.remove(draft)
-
-
-def holds_data(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) > 0
-
-
-def check_writable(path: str, may_replace: bool) -> None:
-    folder = os.path.dirname(path) or "."
-    if path == "-":
-        raise BenchError("- is no file to write; for standard output use --format=json")
-    if (suffix := os.path.splitext(path)[1].lower()) in (".csv", ".parquet", ".xlsx", ".gz"):
-        raise BenchError(f"cannot write {label(path)}: the content would not be {suffix[1:]}")
-    if os.path.isdir(path) or not os.path.basename(path):
-        raise BenchError(f"cannot write {label(path)}: it is a folder; name a file")
-    if not os.path.isdir(folder):
-        raise BenchError(f"cannot write {label(path)}: there is no folder {label(folder)}")
-    if holds_data(path) and not may_replace:
-        raise BenchError(f"{label(path)} exists; choose another name, or pass --overwrite")
-    if os.path.exists(path) and not os.path.isfile(path):
-        return
-    probe = f"{path}.{os.getpid()}.tmp"
-    try:
-        open(probe, "w").close()
-        os.remove(probe)
-    except OSError as error:
-        raise BenchError(f"cannot write {label(path)}: {error.strerror}") from None

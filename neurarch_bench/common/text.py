@@ -22,6 +22,22 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def well_formed(text: str) -> str:
+    """Return the text with U+FFFD for each lone surrogate, which is not Unicode."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    """Return ASCII JSON that strict readers such as jq accept, whatever its strings held."""
+    text = json.dumps(value, indent=indent)
+    if "\\ud" in text:
+        mended = well_formed(json.dumps(value, ensure_ascii=False))
+        return json.dumps(json.loads(mended), indent=indent)
+    return text
+
+
 def clip(text: str, limit: int = 80) -> str:
     if len(text) <= limit and text.isprintable():
         return text

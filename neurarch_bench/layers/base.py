@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from math import prod
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -227,8 +227,9 @@ def kind_named(spelling: str) -> type[Layer] | None:
     return _BY_SPELLING.get(fold(spelling)) if len(spelling) <= MAX_NAME_LENGTH else None
 
 
-def type_spellings() -> list[str]:
-    return [name for kind in KINDS.values() for name in (kind.type_name, *kind.other_names)]
+def type_spellings(among: Container[type[Layer]] | None = None) -> list[str]:
+    kinds = (kind for kind in KINDS.values() if among is None or kind in among)
+    return [name for kind in kinds for name in (kind.type_name, *kind.other_names)]
 
 
 class _PerAxis(Field):

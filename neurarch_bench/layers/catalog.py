@@ -1,51 +1,83 @@
-"""The layer kinds as text, for the prompt and the reference in docs/."""
+"""The layer kinds as data, for the prompt, for the reference in docs/, and for an edition."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from . import KINDS, MODULES, Layer
-from .roles import ROLES
+from .roles import Role
+
+
+class Description(NamedTuple):
+    """All that a prompt says of one layer kind."""
+
+    name: str
+    parameters: str
+    takes: str
+    doc: str
+    parts: Sequence[Sequence[str]]
+
+    def parameter_keys(self) -> list[str]:
+        entries = filter(None, self.parameters.split(", "))
+        return [entry.partition("=")[0].rstrip("?") for entry in entries]
 
 
 class Entry(NamedTuple):
     """Kinds that share their parameters and their meaning."""
 
-    kinds: list[type[Layer]]
+    names: list[str]
     parameters: str
     takes: str
     doc: str
 
 
-def ordered_kinds(only: Collection[str] | None = None) -> list[type[Layer]]:
-    order = [module.__name__ for module in MODULES]
-    kinds = (kind for kind in KINDS.values() if only is None or kind.type_name in only)
-    return sorted(kinds, key=lambda kind: order.index(kind.__module__))
+def describe_kinds() -> list[Description]:
+    order = {module.__name__: position for position, module in enumerate(MODULES)}
+    kinds = sorted(KINDS.values(), key=lambda kind: order.get(kind.__module__, len(order)))
+    return [Description(k.type_name, k.signature(), k.takes.wording, k.doc, k.parts) for k in kinds]
 
 
-def entries(only: Collection[str] | None = None) -> list[Entry]:
-    groups: dict[tuple[str, str], list[type[Layer]]] = {}
-    for kind in ordered_kinds(only):
-        groups.setdefault((kind.signature(), kind.doc), []).append(kind)
+def entries(kinds: Iterable[Description]) -> list[Entry]:
+    groups: dict[tuple[str, str], list[Description]] = {}
+    for kind in kinds:
+        groups.setdefault((kind.parameters, kind.doc), []).append(kind)
     return [
-        Entry(kinds, parameters, _takes(kinds), doc) for (parameters, doc), kinds in groups.items()
+        Entry([kind.name for kind in group], parameters, _takes(group), doc)
+        for (parameters, doc), group in groups.items()
     ]
 
 
-def _takes(kinds: list[type[Layer]]) -> str:
-    return " / ".join(dict.fromkeys(kind.takes.wording for kind in kinds))
+def _takes(kinds: list[Description]) -> str:
+    return " / ".join(dict.fromkeys(kind.takes for kind in kinds))
 
 
-def role_lines(roles: Iterable[str] = ROLES, only: Collection[str] | None = None) -> list[str]:
+def role_lines(roles: Mapping[str, Role], kinds: Sequence[Description]) -> list[str]:
     """For each role, the kinds that play it, alone or as a part of themselves."""
     lines = []
-    for role in roles:
-        players = [k for k in ordered_kinds(only) if any(role in part for part in k.parts)]
-        alone = ", ".join(kind.type_name for kind in players if len(kind.parts) == 1)
-        inside = ", ".join(kind.type_name for kind in players if len(kind.parts) > 1)
-        wording = ROLES[role]
+    for role, wording in roles.items():
+        players = [kind for kind in kinds if any(role in part for part in kind.parts)]
+        alone = ", ".join(kind.name for kind in players if len(kind.parts) == 1)
+        inside = ", ".join(kind.name for kind in players if len(kind.parts) > 1)
         caveat = f" ({wording.caveat})" if wording.caveat else ""
         if listed := "; ".join(filter(None, [alone, inside and f"inside {inside}"])):
             lines.append(f"{wording.one}{caveat}: {listed}")
     return lines
+
+
+class LayerSet:
+    """The kinds and parameters that a prompt offers. Within it, no others exist."""
+
+    def __init__(self, kinds: Iterable[Description]) -> None:
+        self._keys = {kind.name: kind.parameter_keys() for kind in kinds}
+
+    def __contains__(self, kind: object) -> bool:
+        return getattr(kind, "type_name", None) in self._keys
+
+    def known_params(self, kind: type[Layer], params: dict[str, Any]) -> dict[str, Any]:
+        """Return `params` without those that the kind has gained since."""
+        keys = self._keys[kind.type_name]
+        if len(keys) == len(kind.fields):
+            return params
+        fields = {spelling: kind.field_named(spelling) for spelling in params}
+        return {s: params[s] for s, field in fields.items() if field is None or field.key in keys}

@@ -102,4 +102,4 @@ class Provider(Protocol):
         """One attempt. Raises ProviderError. Safe to call from several threads."""
 
     def close(self) -> None:
-        """Abandon whatever is in flight."""
+        """Abandon whatever is in flight, for good."""

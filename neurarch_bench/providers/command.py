@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import shlex
 import shutil
@@ -10,13 +11,13 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Sequence
 from typing import IO
 
 from ..common.chat import Message, Tool
 from ..common.errors import BenchError
-from ..common.files import encoding_of
 from ..common.seeds import SEED_VARIABLE
 from ..common.text import clip, quote
 from .base import MAX_RESPONSE_BYTES, Entry, Fatal, ProviderError, Reply, Settings
@@ -31,6 +32,8 @@ class CommandProvider:
         self.model = redact(command)
         self._timeout = timeout
         self._running: set[subprocess.Popen[bytes]] = set()
+        self._lock = threading.Lock()  # so that no agent starts unseen while the run is stopping
+        self._closed = False
         try:
             windows = sys.platform == "win32"
             words = shlex.split(command, posix=not windows)
@@ -44,6 +47,12 @@ class CommandProvider:
         self._words[0] = program
 
     def complete(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
+        try:
+            return self._complete(conversation)
+        except OSError as error:
+            raise Fatal(f"cannot write a temporary file: {error.strerror}") from None
+
+    def _complete(self, conversation: Sequence[Entry]) -> Reply:
         # Files and not pipes: nothing can block, whatever the program reads or leaves running.
         with contextlib.ExitStack() as stack:
             prompt, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
@@ -56,11 +65,14 @@ class CommandProvider:
             return Reply(_read(out))
 
     def close(self) -> None:
-        for process in list(self._running):
-            _kill(process)
+        with self._lock:
+            self._closed = True
+            for process in list(self._running):
+                _kill(process)
 
-    def _run(self, prompt: IO[bytes], out: IO[bytes], err: IO[bytes]) -> int:
-        deadline = time.monotonic() + self._timeout
+    def _start(self, prompt: IO[bytes], out: IO[bytes], err: IO[bytes]) -> subprocess.Popen[bytes]:
+        if self._closed:
+            raise Fatal("the run is stopping")
         # With the private seed, an agent could generate the reference answers.
         visible = {name: value for name, value in os.environ.items() if name != SEED_VARIABLE}
         try:
@@ -75,6 +87,12 @@ class CommandProvider:
         except OSError as error:
             raise Fatal(f"the command cannot be started: {error.strerror}") from None
         self._running.add(process)
+        return process
+
+    def _run(self, prompt: IO[bytes], out: IO[bytes], err: IO[bytes]) -> int:
+        deadline = time.monotonic() + self._timeout
+        with self._lock:
+            process = self._start(prompt, out, err)
         try:
             while True:
                 with contextlib.suppress(subprocess.TimeoutExpired):
@@ -102,7 +120,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 def _read(file: IO[bytes]) -> str:
     file.seek(0)
     data = file.read(MAX_RESPONSE_BYTES)
-    text: str = redact(data.decode(encoding_of(data), "replace"))
+    text: str = redact(data.decode(json.detect_encoding(data), "replace"))
     return text
 
 

@@ -1,4 +1,4 @@
-"""Totals, derived from rows alone. A row with a provider error counts in no score."""
+"""Totals, derived from rows alone. An ERROR or VOID row counts in no score."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import Any
 
+from ..common.errors import BenchError
 from ..common.groups import group_by
-from ..runner.episode import Row
-from ..tracks.base import Track
+from ..common.rows import Row, is_scored
+from ..tracks.base import PASS_RATE, Headline, Track
 from . import stats
 
 
@@ -18,7 +19,7 @@ def grouped(rows: Iterable[Row], key: str) -> dict[str, list[Row]]:
 
 
 def scored(rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if row["status"] != "ERROR"]
+    return [row for row in rows if is_scored(row)]
 
 
 def per_task(rows: Iterable[Row], value: Callable[[Row], float]) -> dict[str, float]:
@@ -38,17 +39,27 @@ def pass_rate(rows: Iterable[Row]) -> dict[str, Any]:
     return {"passRate": round(rate, 4), "interval": interval}
 
 
-def summarise(rows: Sequence[Row]) -> dict[str, Any]:
+def _headline(rows: Sequence[Row], headline: Headline) -> dict[str, Any]:
+    values = list(per_task(rows, headline.of_row).values())
+    interval = stats.t_interval(values)
+    return {
+        "name": headline.name,
+        "value": round(stats.mean(values), 4) if values else None,
+        "interval": interval and [round(end, 4) for end in interval],
+    }
+
+
+def summarise(rows: Sequence[Row], headline: Headline = PASS_RATE) -> dict[str, Any]:
     """The totals of one contender's rows."""
     graded = scored(rows)
     passed = sum(row["pass"] for row in graded)
     tokens = sum(row["tokens"] for row in graded)
-    scores = list(per_task(graded, lambda row: row["score"]).values())
+    scores = list(per_task(graded, lambda row: row["score"] or 0).values())
     categories = Counter(category for row in graded for category in row["failureCategories"])
-    totals = {
+    totals: dict[str, Any] = {
         "passed": passed,
         "total": len(graded),
-        "errors": len(rows) - len(graded),
+        "errors": sum(row["status"] == "ERROR" for row in rows),
         **pass_rate(graded),
         "avgScore": round(stats.mean(scores), 1) if scores else None,
         "tokensPerSolve": round(tokens / passed) if passed and tokens else None,
@@ -58,6 +69,10 @@ def summarise(rows: Sequence[Row]) -> dict[str, Any]:
             for family, group in grouped(graded, "family").items()
         },
     }
+    if void := sum(row["status"] == "VOID" for row in rows):
+        totals["void"] = void
+    if headline is not PASS_RATE:
+        totals["headline"] = _headline(graded, headline)
     if any(row["sample"] for row in graded):
         totals["passAtK"] = _pass_at_k(graded)
     return totals
@@ -71,12 +86,15 @@ def _pass_at_k(rows: Sequence[Row]) -> dict[str, float]:
 
 
 def measured(track: Track[Any], rows: Sequence[Row]) -> dict[str, Any]:
-    measures = track.measure(graded) if (graded := scored(rows)) else None
+    try:
+        measures = track.measure(graded) if (graded := scored(rows)) else None
+    except (LookupError, TypeError) as error:
+        raise BenchError(f"the facts stored with a row are damaged ({error!r})") from None
     return {"measures": measures} if measures else {}
 
 
 def make_board(track: Track[Any], rows: Sequence[Row]) -> list[dict[str, Any]]:
     return [
-        {"provider": name, **summarise(own), **measured(track, own)}
+        {"provider": name, **summarise(own, track.headline), **measured(track, own)}
         for name, own in grouped(rows, "provider").items()
     ]

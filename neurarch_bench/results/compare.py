@@ -5,37 +5,49 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..common.digest import digest
+from ..common.digest import content_digest
 from ..common.errors import BenchError
-from ..tracks.base import FULL_PROMPT
+from ..common.rows import Row
+from ..tracks.base import FULL_PROMPT, PASS_RATE, Headline
 from . import stats
 from .board import per_task
 from .leaderboard import by_board, conditions, describe_mode, title
 from .runs import Run
+from .splits import track_of
 
 SIGNIFICANCE = 0.05
 
 
-def _rates(runs: Sequence[Run]) -> dict[str, float]:
+def _by_task(runs: Sequence[Run], headline: Headline) -> dict[str, float]:
     """By the task's content, since one id can mean two tasks in two task files."""
-    rows = []
+    rows: list[Row] = []
     for run in runs:
-        content = {task["id"]: digest(task) for task in run.result["tasks"]}
+        content = {task["id"]: content_digest(task) for task in run.result["tasks"]}
         rows += [
-            row | {"taskId": content[row["taskId"]]} for row in run.rows if row["taskId"] in content
+            {**row, "taskId": content[row["taskId"]]}
+            for row in run.rows
+            if row["taskId"] in content
         ]
-    return per_task(rows, lambda row: row["pass"])
+    return per_task(rows, headline.of_row)
 
 
 def _paired(a: Sequence[Run], b: Sequence[Run]) -> dict[str, Any] | None:
     ours, theirs = conditions(a[0]), conditions(b[0])
-    first, second = _rates(a), _rates(b)
+    headline = track_of(ours["split"]).headline
+    if ours["split"]["track"] != theirs["split"]["track"]:
+        return None
+    first, second = _by_task(a, headline), _by_task(b, headline)
     shared = [task for task in first if task in second]
-    if not shared or ours["rubricVersion"] != theirs["rubricVersion"]:
+    if not shared:
         return None
     gaps = [first[task] - second[task] for task in shared]
     wins, losses = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
-    p_value = stats.sign_test(wins, losses)
+    interval: tuple[float, float] | None
+    if headline is PASS_RATE:
+        p_value, interval = stats.sign_test(wins, losses), stats.paired_interval(gaps)
+    else:
+        p_value, interval = stats.t_test(gaps), stats.t_interval(gaps)
+    rates = _by_task(a, PASS_RATE), _by_task(b, PASS_RATE)
     modes = [describe_mode(c["turns"], c["toolCalls"]) for c in (ours, theirs)]
     prompts = [c["split"].get("prompt", FULL_PROMPT) for c in (ours, theirs)]
     if prompts[0] != prompts[1]:
@@ -46,9 +58,11 @@ def _paired(a: Sequence[Run], b: Sequence[Run]) -> dict[str, Any] | None:
         else f"the tasks in common; {' against '.join(dict.fromkeys(modes))}",
         "tasks": len(shared),
         "unpaired": len(first) + len(second) - 2 * len(shared),
-        "passRates": [stats.mean([rates[task] for task in shared]) for rates in (first, second)],
+        "passRates": [stats.mean([own[task] for task in shared]) for own in rates],
+        "measure": headline.name,
+        "means": [stats.mean([own[task] for task in shared]) for own in (first, second)],
         "gap": stats.mean(gaps),
-        "interval": list(stats.paired_interval(gaps)),
+        "interval": interval and list(interval),
         "wins": wins,
         "losses": losses,
         "pValue": p_value,
@@ -63,5 +77,5 @@ def compare(a: Sequence[Run], b: Sequence[Run]) -> list[dict[str, Any]]:
     if len(pairs) > 1:
         pairs = [(x, y) for x, y in pairs if conditions(x[0]) == conditions(y[0])]
     if not (comparisons := [found for pair in pairs if (found := _paired(*pair))]):
-        raise BenchError("the two have no scored task in common under one rubric and mode")
+        raise BenchError("the two have no scored task in common in one edition and mode")
     return comparisons

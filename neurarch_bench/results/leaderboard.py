@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ..common.digest import digest
+from ..common.editions import FIRST
 from ..common.groups import group_by
 from ..common.table import Table
 from ..common.text import plural
@@ -15,7 +17,7 @@ from ..tracks import TRACKS
 from .board import measured, scored, summarise
 from .lift import measure_lift
 from .runs import Run
-from .splits import describe_split, track_of
+from .splits import describe_split, edition_in, track_of
 
 LEADERBOARD_FILE = "leaderboard-data.json"
 LEADERBOARD_VERSION = 1
@@ -26,7 +28,10 @@ def conditions(run: Run) -> dict[str, Any]:
     result = run.result
     return {
         "split": result["split"],
-        **{key: result[key] for key in ("rubricVersion", "generatorVersion", "promptHash")},
+        "edition": edition_in(result["split"]),
+        "rubricVersion": result["rubricVersion"],
+        "generatorVersion": result["generatorVersion"],
+        "promptHash": result["promptHash"],
         **{key: result["mode"][key] for key in ("turns", "toolCalls")},
     }
 
@@ -41,7 +46,7 @@ def title(board: dict[str, Any]) -> str:
 
 
 def by_board(runs: Iterable[Run]) -> list[list[Run]]:
-    """The runs of each board: by track, the newest rubric first, then the plainest mode."""
+    """The runs of each board: by track, the newest edition first, then the plainest mode."""
 
     def order(group: list[Run]) -> tuple[Any, ...]:
         shared = conditions(group[0])
@@ -49,20 +54,23 @@ def by_board(runs: Iterable[Run]) -> list[list[Run]]:
         track = TRACKS.index(track_of(shared["split"]).name)
         return (
             track,
-            -shared["rubricVersion"],
+            -shared["edition"],
             mode,
             len(shared["split"]),
             title(shared),
             digest(shared),
+            group[0].tasks_hash,
         )
 
-    return sorted(group_by(runs, lambda run: digest(conditions(run))).values(), key=order)
+    groups = group_by(runs, lambda run: (digest(conditions(run)), run.tasks_hash))
+    return sorted(groups.values(), key=order)
 
 
 def pooled(runs: Sequence[Run]) -> dict[str, Any]:
     """Every attempt counts, and each task counts once: so running again cannot lift a row."""
     rows = [row for run in runs for row in run.rows]
-    totals = {"runs": sorted(run.name for run in runs), **summarise(rows)}
+    headline = track_of(runs[0].result["split"]).headline
+    totals = {"runs": sorted(run.name for run in runs), **summarise(rows, headline)}
     modes = [Mode.from_json(run.result["mode"]) for run in runs]
     mode = modes[0]._replace(control=all(mode.control for mode in modes))
     if mode.turns > 1 and (lift := measure_lift(rows, mode)):
@@ -74,7 +82,11 @@ def pooled(runs: Sequence[Run]) -> dict[str, Any]:
 
 
 def _ranked(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    return sorted(entries, key=lambda e: (-e["passRate"], -e["avgScore"], e["model"], e["runs"]))
+    def order(entry: dict[str, Any]) -> tuple[Any, ...]:
+        headline = entry["headline"]["value"] if "headline" in entry else entry["passRate"]
+        return -headline, -entry["passRate"], -entry["avgScore"], entry["model"], entry["runs"]
+
+    return sorted(entries, key=order)
 
 
 def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
@@ -125,6 +137,16 @@ def own_tables(board: dict[str, Any]) -> list[Table]:
 def make_leaderboard(runs: Iterable[Run]) -> dict[str, Any]:
     boards = [make_one_board(group) for group in by_board(runs)]
     return {"formatVersion": LEADERBOARD_VERSION, "boards": boards}
+
+
+def migrated(leaderboard: Any) -> Any:
+    """Return a stored leaderboard in today's form. The first release's named no edition."""
+    with suppress(LookupError, TypeError):  # a damaged one is shown as differences
+        for board in leaderboard["boards"]:
+            if "edition" not in board:
+                rubric = track_of(board["split"]).rubric_version
+                board.update(edition=FIRST, rubricVersion=rubric, title=title(board))
+    return leaderboard
 
 
 def by_name(leaderboard: Any) -> Any:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..runner.episode import Mode, Row
+from ..common.rows import Row
+from ..runner.episode import Mode
 from . import stats
 from .board import per_task, scored
 

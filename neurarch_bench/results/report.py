@@ -14,25 +14,22 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from ..runner.episode import Row
-from ..tracks.base import Grade, Track
+from ..common.rows import Row
+from ..common.writing import opens_with
+from ..runner.episode import Episode
+from ..tracks.base import Track
 from .leaderboard import by_board, make_one_board, own_tables
 from .runs import Run
 from .splits import track_of
 
 _LISTED = ("taskId", "family", "sample", "status", "score", "tokens")
 
+is_report = opens_with(rb"<!doctype html>.*<title>neurarch-bench report")
+
 
 def _asset(name: str) -> str:
     with open(os.path.join(os.path.dirname(__file__), "page", name), encoding="utf-8") as file:
         return file.read()
-
-
-def is_report(path: str) -> bool:
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return False
-    with open(path, "rb") as file:
-        return b"<title>neurarch-bench report" in file.read(2000)
 
 
 def make_report(runs: Sequence[Run]) -> str:
@@ -67,7 +64,7 @@ def _board(runs: Sequence[Run]) -> dict[str, Any]:
             attempts.append(
                 {
                     "contender": f"{run.model} ({run.submitter})" if several else run.model,
-                    **{key: row[key] for key in _LISTED},
+                    **{key: row.get(key) for key in _LISTED},
                     "categories": row["failureCategories"],
                     "detail": [len(details), position],
                 }
@@ -78,20 +75,19 @@ def _board(runs: Sequence[Run]) -> dict[str, Any]:
             "attempts": [_attempt(track, task, run, row) for run, row in own],
         }
         details.append(base64.b64encode(zlib.compress(json.dumps(detail).encode())).decode())
-    stale = runs[0].result["rubricVersion"] != track.rubric_version
-    extras = {"attempts": attempts, "details": details, "systems": list(systems), "stale": stale}
+    extras = {"attempts": attempts, "details": details, "systems": list(systems)}
     # A page gets published, so it names files and not where they were.
     board = make_one_board([run._replace(name=os.path.basename(run.name)) for run in runs])
     return board | extras | {"tables": [table._asdict() for table in own_tables(board)]}
 
 
 def _attempt(track: Track[Any], task: Any, run: Run, row: Row) -> dict[str, Any]:
-    grade: Grade | None = None
-    turns = []
+    episode, turns = Episode(track, task), []
     for turn in row["turns"]:
-        grade = track.grade(task, turn["reply"], grade)
-        shown = {key: turn[key] for key in ("reply", "pass", "score", "failures")}
+        grade = episode.step(turn["reply"])
+        shown = {key: turn.get(key) for key in ("reply", "pass", "score", "failures")}
         turns.append(
             shown | {"toolCalls": turn.get("toolCalls", []), "svgs": track.draw(task, grade)}
         )
-    return {"run": os.path.basename(run.name), "error": row.get("error"), "turns": turns}
+    why_unscored = row.get("error", row.get("void"))
+    return {"run": os.path.basename(run.name), "error": why_unscored, "turns": turns}

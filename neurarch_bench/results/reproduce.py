@@ -2,59 +2,105 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
+from ..common.differences import Reproduction, differences
+from ..common.digest import digest
 from ..common.errors import BenchError, NotAtHand
-from ..common.text import clip, quote
-from ..runner.episode import Mode, Row
+from ..common.rows import Row, row_key
+from ..common.text import clip
+from ..runner.episode import Mode
 from ..runner.keyless import replay
 from ..tracks.base import Track
 from .board import make_board
-from .document import Result, stored_task
-from .splits import REORDERED, prompt_hash, split_from_json, take_shard, track_of
+from .corrected import reason_to_correct
+from .document import Result, only_resaved, read_tasks, stored_task, tasks_hash
+from .splits import prompt_digests, split_from_json, take_shard, track_of
 
-
-class Reproduction(NamedTuple):
-    differences: list[str]
-    notes: list[str]  # what could not be checked, and why
+_ENGLISH = ("failures", "error", "void")  # any release may reword these
 
 
 def reproduce(result: Result, place: str) -> Reproduction:
     track = track_of(result["split"])
-    tasks = [track.from_json(raw, f"{place}, tasks[{i}]") for i, raw in enumerate(result["tasks"])]
-    found = Reproduction([], [])
-    try:
-        fresh = _made_again(track, result, found.differences)
-    except NotAtHand as reason:
-        found.notes.append(f"its tasks are taken as stored: {reason}")
-    except BenchError as error:
-        found.differences.append(f"split: {error}")
-    else:
-        if not found.differences:  # a prompt shows keys in their order, which a re-save may change
-            tasks = [fresh[task.id] for task in tasks]
-    if (old := result["rubricVersion"]) != track.rubric_version:
-        found.notes.append(f"graded under rubric {old}, and re-graded under {track.rubric_version}")
-    elif result["promptHash"] != (now := prompt_hash(track, tasks)):
-        (difference,) = differences(result["promptHash"], now, "promptHash")
-        found.differences.append(difference + f"; {REORDERED}" * bool(found.notes))
-
-    by_id = {task.id: task for task in tasks}
+    found = Reproduction([], [], [])
+    tasks = _check_tasks(track, result, place, found)
     found.differences.extend(_coverage(result))
-    mode, rows = Mode.from_json(result["mode"]), []
-    for row in result["rows"]:
-        if row["taskId"] in by_id:
-            rows.append(replay(track, by_id[row["taskId"]], mode, row))
-            found.differences.extend(differences(row, rows[-1], _row_name(row) + ":"))
-    stored, derived = (
-        {e["provider"]: e for e in b} for b in (result["board"], make_board(track, rows))
-    )
+    rows = _check_rows(track, result, {task.id: task for task in tasks}, found)
+    stored = {entry["provider"]: entry for entry in result["board"]}
+    derived = {entry["provider"]: entry for entry in make_board(track, rows)}
     if len(stored) < len(result["board"]):
         found.differences.append("board: a contender is listed twice")
     found.differences.extend(differences(stored, derived, "board"))
     return found
+
+
+def _check_tasks(track: Track[Any], result: Result, place: str, found: Reproduction) -> list[Any]:
+    """Return the tasks to grade against: generated afresh where that can be done."""
+    tasks, as_stored = read_tasks(result, place), False
+    try:
+        fresh = _made_again(track, result, found.differences)
+    except NotAtHand as reason:
+        found.notes.append(f"its tasks are taken as stored: {reason}")
+        as_stored = True
+    except BenchError as error:
+        found.differences.append(f"split: {error}")
+    else:
+        if not found.differences:
+            tasks = [fresh[task.id] for task in tasks]
+
+    prompts = prompt_digests(track, tasks)
+    if as_stored and digest(prompts) != result["promptHash"] and only_resaved(result):
+        found.notes.append("its keys were reordered, so its prompts cannot be hashed again")
+        if "promptHashes" in result:
+            again = digest(result["promptHashes"])
+            found.differences.extend(differences(result["promptHash"], again, "promptHash"))
+        return tasks
+    derived = {
+        "promptHash": digest(prompts),
+        "promptHashes": prompts,
+        "tasksHash": tasks_hash(result),
+    }
+    for key, value in derived.items():
+        found.differences.extend(differences(result.get(key, value), value, key))
+    return tasks
+
+
+def _check_rows(
+    track: Track[Any], result: Result, tasks: dict[str, Any], found: Reproduction
+) -> list[Row]:
+    """Return the rows that the stored totals should follow from."""
+    mode, rows = Mode.from_json(result["mode"]), []
+    for row in result["rows"]:
+        if (task := tasks.get(row["taskId"])) is None:
+            continue
+        today, name = replay(track, task, mode, row), _row_name(*row_key(row))
+        changes = list(differences(_verdicts(row), _verdicts(today), f"{name}:"))
+        reason = changes and reason_to_correct(track, result["rubricVersion"], task, row)
+        if reason:
+            found.corrected.append(f"{name}: was {_outcome(row)}, is {_outcome(today)}: {reason}")
+        else:
+            found.differences.extend(changes)
+        rows.append(row if reason else today)
+    return rows
+
+
+def _verdicts(row: Row) -> dict[str, Any]:
+    """Return the row without its English."""
+
+    def codes(record: Any) -> dict[str, Any]:
+        return {key: value for key, value in record.items() if key not in _ENGLISH}
+
+    kept = codes(row)
+    for arm in ("turns", "control"):
+        if arm in kept:
+            kept[arm] = [codes(turn) for turn in kept[arm]]
+    return kept
+
+
+def _outcome(row: Row) -> str:
+    return row["status"] if row["score"] is None else f"{row['status']} ({row['score']})"
 
 
 def _made_again(track: Track[Any], result: Result, found: list[str]) -> dict[str, Any]:
@@ -62,8 +108,6 @@ def _made_again(track: Track[Any], result: Result, found: list[str]) -> dict[str
     split, stored = result["split"], result["tasks"]
     if "tasksFile" in split:
         raise NotAtHand("it was run on a task file")
-    if result["generatorVersion"] != track.generator_version:
-        raise NotAtHand(f"they are from generator version {result['generatorVersion']}")
     selected = track.select(split_from_json(split))
     # The count first: a wrong one could be millions.
     if len(take_shard(range(len(selected)), split.get("shard"))) != len(stored):
@@ -76,15 +120,14 @@ def _made_again(track: Track[Any], result: Result, found: list[str]) -> dict[str
     return fresh
 
 
-def _row_name(row: Row) -> str:
-    return f"row {clip(row['provider'])} {clip(row['taskId'])}" + (
-        f" #{row['sample']}" * bool(row["sample"])
-    )
+def _row_name(provider: str, task_id: str, sample: int) -> str:
+    name = f"row {clip(provider)} {clip(task_id)}"
+    return f"{name} #{sample}" if sample else name
 
 
 def _coverage(result: Result) -> Iterator[str]:
     """Every contender has each task's samples, once each, and there is no other row."""
-    seen = Counter((row["provider"], row["taskId"], row["sample"]) for row in result["rows"])
+    seen = Counter(row_key(row) for row in result["rows"])
     per_task = Counter(key[:2] for key in seen)
     expected = dict.fromkeys(
         (provider, task["id"], sample)
@@ -93,29 +136,8 @@ def _coverage(result: Result) -> Iterator[str]:
         for sample in range(result["mode"]["samples"] or max(1, per_task[provider, task["id"]]))
     )
     for key in {**expected, **seen}:
-        name = _row_name(dict(zip(("provider", "taskId", "sample"), key)))
+        name = _row_name(*key)
         if key not in expected:
             yield f"{name}: is not part of this run's contenders, tasks and samples"
         elif seen[key] != 1:
             yield f"{name}: {f'appears {seen[key]} times' if seen[key] else 'is missing'}"
-
-
-def differences(stored: Any, derived: Any, place: str) -> Iterator[str]:
-    """Each field in which two JSON values differ."""
-    if stored == derived:
-        return
-    if isinstance(stored, dict) and isinstance(derived, dict):
-        for key in {**derived, **stored}:
-            inner = f"{place}{' ' if place.endswith(':') else '.'}{clip(key, 160)}"
-            if key not in stored:
-                yield f"{inner} is missing"
-            elif key not in derived:
-                yield f"{inner} is stored but does not follow from the run"
-            else:
-                yield from differences(stored[key], derived[key], inner)
-    elif isinstance(stored, list) and isinstance(derived, list) and len(stored) == len(derived):
-        for index, pair in enumerate(zip(stored, derived)):
-            yield from differences(*pair, f"{place}[{index}]")
-    else:
-        shown = [quote(v) if isinstance(v, str) else clip(json.dumps(v)) for v in (stored, derived)]
-        yield f"{place} is {shown[0]} but recomputes to {shown[1]}"

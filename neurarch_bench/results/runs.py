@@ -6,12 +6,14 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..common.digest import digest
+from ..common.digest import content_digest
 from ..common.errors import BenchError
 from ..common.files import label, read_json
-from ..runner.episode import Row
+from ..common.rows import Row, is_scored
+from ..tracks import owner_of
 from .board import grouped
-from .document import Result, as_result, is_loop, require_sound_rows
+from .corrected import as_of_today
+from .document import Result, as_result, tasks_hash
 from .shards import merge_shards, run_identity
 
 RESULTS_FOLDER = "results"
@@ -24,6 +26,7 @@ class Run(NamedTuple):
     result: Result
     provider: str
     rows: list[Row]
+    tasks_hash: str  # computed afresh, so that edited tasks never rank beside the real ones
 
     @property
     def model(self) -> str:
@@ -41,6 +44,8 @@ class Run(NamedTuple):
             return f"provider errors in {errors} of {len(self.rows)} rows"
         if {row["taskId"] for row in self.rows} != {task["id"] for task in self.result["tasks"]}:
             return "its rows do not match its tasks"
+        if not any(map(is_scored, self.rows)):
+            return "all its rows are void"
         return None
 
 
@@ -65,14 +70,14 @@ def result_paths(paths: Sequence[str]) -> list[str]:
 def load_runs(paths: Sequence[str]) -> list[Run]:
     files = ((path, read_json(path)) for path in result_paths(paths))
     results = {
-        path: require_sound_rows(as_result(raw, path), path)
+        path: as_of_today(as_result(raw, path), path)
         for path, raw in files
-        if not is_loop(raw)
+        if owner_of(raw) is None
     }
     sharded: dict[str, dict[str, Result]] = {}
     for path, result in results.items():
         if "shard" in result["split"]:
-            sharded.setdefault(digest(run_identity(result)), {})[path] = result
+            sharded.setdefault(content_digest(run_identity(result)), {})[path] = result
     for shards in sharded.values():
         numbers = {result["split"]["shard"][0] for result in shards.values()}
         if len(numbers) == next(iter(shards.values()))["split"]["shard"][1]:
@@ -80,10 +85,10 @@ def load_runs(paths: Sequence[str]) -> list[Run]:
             results[" + ".join(shards)] = merge_shards(shards)
     distinct: dict[str, Run] = {}
     for path, result in results.items():
+        of_tasks = tasks_hash(result)
         for provider, rows in grouped(result["rows"], "provider").items():
-            run = Run(path, result, provider, rows)
+            run = Run(path, result, provider, rows, of_tasks)
             # A copy of a lucky run, or one merged again from its shards, is not a second run.
-            distinct.setdefault(
-                digest([run.submitter, run.model, result["promptHash"], result["mode"], rows]), run
-            )
+            identity = [run.submitter, run.model, of_tasks, result["mode"], rows]
+            distinct.setdefault(content_digest(identity), run)
     return list(distinct.values())

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..common.text import join, quote
-from ..tracks.base import MAX_GRAPHS
+from ..runner.episode import MAX_TURNS
+from ..tracks import OPTIONS
+from ..tracks.splits import MAX_TASKS
 
 FORMAT_VERSION = 1
-MAX_TASKS = 10_000_000
-MAX_TURNS = 100
 MAX_SAMPLES = 10_000
 
 Schema = dict[str, Any]
@@ -42,9 +42,11 @@ def _or_null(schema: Schema) -> Schema:
 _TEXT: Schema = {"type": "string"}
 _FLAG: Schema = {"type": "boolean"}
 _RATE: Schema = {"type": "number", "minimum": 0, "maximum": 1}
+_SCORE: Schema = {"type": "number", "minimum": 0, "maximum": 100}
+_NUMBER: Schema = {"type": "number"}
 _VERDICT = {
     "pass": _FLAG,
-    "score": _whole(0, 100),
+    "score": _SCORE,
     "failures": _list(_TEXT),
     "failureCategories": _list(_TEXT),
 }
@@ -59,9 +61,9 @@ _ROW = _object(
     {
         **dict.fromkeys(("provider", "taskId", "family"), _TEXT),
         "sample": _whole(),
-        "status": {"enum": ["PASS", "FAIL", "ERROR"]},
+        "status": {"enum": ["PASS", "FAIL", "ERROR", "VOID"]},
         **_VERDICT,
-        "score": _or_null(_whole(0, 100)),
+        "score": _or_null(_SCORE),
         "tokens": _whole(),
         "ms": _whole(),
         "turns": _list(_TURN),
@@ -69,6 +71,7 @@ _ROW = _object(
     level=_whole(1),
     control=_list(_TURN),
     error=_TEXT,
+    void=_TEXT,
 )
 _BOARD_ENTRY = _object(
     {
@@ -76,16 +79,25 @@ _BOARD_ENTRY = _object(
         **dict.fromkeys(("passed", "total", "errors"), _whole()),
         "passRate": _or_null(_RATE),
         "interval": _or_null(_list(_RATE, minItems=2, maxItems=2)),
-        "avgScore": _or_null({"type": "number"}),
+        "avgScore": _or_null(_NUMBER),
         "tokensPerSolve": _or_null(_whole()),
         "failureCategories": _map(_whole()),
         "families": _map(_object({"passed": _whole(), "total": _whole()})),
     },
+    void=_whole(),
+    headline=_object(
+        {
+            "name": _TEXT,
+            "value": _or_null(_NUMBER),
+            "interval": _or_null(_list(_NUMBER, minItems=2, maxItems=2)),
+        }
+    ),
     passAtK=_map(_RATE),
     measures={"type": "object"},
 )
 _SPLIT = _object(
     {"track": _TEXT},
+    edition=_whole(1),
     generate=_whole(1, MAX_TASKS),
     seed=_TEXT,
     tiers=_list(_TEXT),
@@ -94,8 +106,8 @@ _SPLIT = _object(
     only=_list(_TEXT),
     tasksFile=_TEXT,
     prompt=_TEXT,
-    graphs=_whole(1, MAX_GRAPHS),
     shard=_list(_whole(1), minItems=2, maxItems=2),
+    **{name: _whole(1, option.most) for name, option in OPTIONS.items()},
 )
 _MODE = {
     "turns": _whole(1, MAX_TURNS),
@@ -123,7 +135,9 @@ SCHEMA: Schema = {
             "board": _list(_BOARD_ENTRY),
             "rows": _list(_ROW),
             "tasks": _list(_object({"id": _TEXT, "family": _TEXT})),
-        }
+        },
+        tasksHash=_TEXT,
+        promptHashes=_list(_TEXT),
     ),
 }
 

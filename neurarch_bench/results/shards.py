@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
 
 from ..common.digest import digest
-from ..common.errors import BenchError
+from ..common.errors import BenchError, NotAtHand
 from ..common.files import label
 from ..common.text import join
 from ..tracks.base import Track
-from .board import make_board
-from .document import Result
-from .splits import REORDERED, prompt_digests, track_of
+from .board import grouped, make_board
+from .document import Result, only_resaved, read_tasks, stored_task, tasks_hash
+from .splits import prompt_digests, track_of
 
 _SHARED = ("split", "submitter", "rubricVersion", "generatorVersion", "mode", "models", "settings")
 
@@ -21,7 +22,7 @@ _SHARED = ("split", "submitter", "rubricVersion", "generatorVersion", "mode", "m
 def run_identity(result: Result) -> dict[str, object]:
     """What the shards of one run have in common."""
     split = {**result["split"], "shard": result["split"].get("shard", [0, 0])[1]}
-    return {key: split if key == "split" else result[key] for key in _SHARED}
+    return {key: split if key == "split" else result.get(key) for key in _SHARED}
 
 
 def merge_shards(shards: Mapping[str, Result]) -> Result:
@@ -44,25 +45,23 @@ def merge_shards(shards: Mapping[str, Result]) -> Result:
     ordered = [by_number[number] for number in wanted]
     tasks = _in_turn(shard["tasks"] for shard in ordered)
     task_order = {task["id"]: index for index, task in enumerate(tasks)}
-    provider_order = {name: index for index, name in enumerate(first["models"])}
+    provider_order = {name: index for index, name in enumerate(grouped(first["rows"], "provider"))}
     rows = sorted(
         (row for shard in ordered for row in shard["rows"]),
         key=lambda r: (provider_order.get(r["provider"], -1), task_order.get(r["taskId"], -1)),
     )
     track = track_of(first["split"])
-    if first["rubricVersion"] != track.rubric_version:
-        raise BenchError(f"these shards need the release that ran them, {first['harnessVersion']}")
     prompts = {
         shard["split"]["shard"][0]: _prompts(track, shard, path) for path, shard in shards.items()
     }
-    return first | {
-        "generatedAt": max(shard["generatedAt"] for shard in ordered),
-        "split": {key: value for key, value in first["split"].items() if key != "shard"},
-        "promptHash": digest(_in_turn(prompts[number] for number in wanted)),
-        "board": make_board(track, rows),
-        "rows": rows,
-        "tasks": tasks,
-    }
+    merged = first.copy()
+    merged.pop("promptHashes", None)
+    merged["generatedAt"] = max(shard["generatedAt"] for shard in ordered)
+    merged["split"] = {key: value for key, value in first["split"].items() if key != "shard"}
+    merged["promptHash"] = digest(_in_turn(prompts[number] for number in wanted))
+    merged["board"], merged["rows"], merged["tasks"] = make_board(track, rows), rows, tasks
+    merged["tasksHash"] = tasks_hash(merged)
+    return merged
 
 
 def _in_turn(parts: Iterable[list[Any]]) -> list[Any]:
@@ -70,7 +69,19 @@ def _in_turn(parts: Iterable[list[Any]]) -> list[Any]:
 
 
 def _prompts(track: Track[Any], shard: Result, path: str) -> list[str]:
-    tasks = (track.from_json(task, f"{label(path)}, tasks") for task in shard["tasks"])
-    if digest(prompts := prompt_digests(track, tasks)) != shard["promptHash"]:
-        raise BenchError(f"{label(path)}: its tasks do not give its promptHash; {REORDERED}")
-    return prompts
+    """Return the hash of each prompt that the shard's contenders were shown."""
+    as_stored = prompt_digests(track, read_tasks(shard, label(path)))
+    if digest(as_stored) == shard["promptHash"]:
+        return as_stored
+    if not only_resaved(shard):
+        raise BenchError(f"{label(path)}: its tasks do not give its promptHash; were they edited?")
+    if digest(shard.get("promptHashes")) == shard["promptHash"]:
+        return shard["promptHashes"]
+    # A shard of the first release, whose keys were sorted. Its tasks may still be at hand.
+    if "tasksFile" not in shard["split"]:
+        with suppress(NotAtHand):
+            fresh = [track.find(task["id"]) for task in shard["tasks"]]
+            if [stored_task(track, task) for task in fresh] != shard["tasks"]:
+                raise BenchError(f"{label(path)}: its tasks are not those of their ids")
+            return prompt_digests(track, fresh)
+    return as_stored

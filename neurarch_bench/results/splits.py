@@ -7,19 +7,19 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..common.digest import digest
+from ..common.editions import FIRST
 from ..common.text import plural
-from ..tracks import load_track
+from ..tracks import OPTIONS, load_track
 from ..tracks.base import FULL_PROMPT, Split, Track
 
 Shard = tuple[int, int]  # the I-th of N, from 1
-# A prompt shows parameters in their stored order.
-REORDERED = "were the stored tasks edited, or their keys sorted?"
 
 
 def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
     """Only what was set. Of a task file only the name is kept: its tasks are in the result."""
     raw = {
         "track": split.track,
+        "edition": split.edition != FIRST and split.edition,  # the first release wrote none
         "generate": split.generate,
         "seed": split.seed if split.generate else None,
         "tiers": sorted(split.tiers),
@@ -28,7 +28,7 @@ def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
         "only": list(split.only),
         "tasksFile": split.tasks_file and re.split(r"[\\/]", split.tasks_file)[-1],
         "prompt": split.prompt != FULL_PROMPT and split.prompt,
-        "graphs": split.graphs,
+        **dict(split.options),
         "shard": shard and list(shard),
     }
     return {key: value for key, value in raw.items() if value}
@@ -45,8 +45,14 @@ def split_from_json(raw: dict[str, Any]) -> Split:
         only=tuple(raw.get("only", ())),
         tasks_file=raw.get("tasksFile"),
         prompt=raw.get("prompt", FULL_PROMPT),
-        graphs=raw.get("graphs"),
+        edition=edition_in(raw),
+        options=tuple((name, raw[name]) for name in OPTIONS if name in raw),
     )
+
+
+def edition_in(raw: dict[str, Any]) -> int:
+    edition: int = raw.get("edition", FIRST)
+    return edition
 
 
 def track_of(raw: dict[str, Any]) -> Track[Any]:
@@ -68,17 +74,16 @@ def describe_split(raw: dict[str, Any]) -> str:
         parts.append(f"only {plural(len(raw['only']), 'task')}")
     if "prompt" in raw:
         parts.append(f"{raw['prompt']} prompt")
-    if "graphs" in raw:
-        parts.append(f"{plural(raw['graphs'], 'graph')} each")
+    for name, option in OPTIONS.items():
+        if name in raw:
+            parts.append(f"{plural(raw[name], option.unit)} each")
     if "shard" in raw:
         parts.append("shard {}/{}".format(*raw["shard"]))
+    if "edition" in raw or "tasksFile" not in raw:  # a file's tasks say their own
+        parts.insert(0, f"edition {edition_in(raw)}")
     return f"{raw['track']} track, {', '.join(parts)}"
 
 
 def prompt_digests(track: Track[Any], tasks: Iterable[Any]) -> list[str]:
     """Of every word that a contender is first shown."""
     return [digest([task.id, track.messages(task)]) for task in tasks]
-
-
-def prompt_hash(track: Track[Any], tasks: Iterable[Any]) -> str:
-    return digest(prompt_digests(track, tasks))

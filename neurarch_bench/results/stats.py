@@ -47,3 +47,43 @@ def sign_test(wins: int, losses: int) -> float:
         tail += term
         term = term * (n - k) // (k + 1)
     return min(1.0, 2 * tail / (1 << n))
+
+
+def t_tail(t: float, freedom: int) -> float:
+    """Return the two-sided tail of Student's t (Abramowitz and Stegun, 26.7.3 and 26.7.4)."""
+    angle = math.atan(abs(t) / math.sqrt(freedom))
+    cosine, odd = math.cos(angle), freedom % 2
+    term, series = cosine if odd else 1.0, 0.0
+    for power in range(odd, freedom - 1, 2):
+        series += term
+        term *= cosine * cosine * (power + 1) / (power + 2)
+    inside = math.sin(angle) * series
+    return max(0.0, 1 - (2 / math.pi * (angle + inside) if odd else inside))
+
+
+def _t95(freedom: int) -> float:
+    low, high = Z95, 13.0  # with endless degrees of freedom, and with one
+    while high - low > 1e-9:
+        middle = (low + high) / 2
+        low, high = (middle, high) if t_tail(middle, freedom) > 0.05 else (low, middle)
+    return high
+
+
+def _standard_error(numbers: Sequence[float]) -> float:
+    centre, n = mean(numbers), len(numbers)
+    return math.sqrt(math.fsum((x - centre) ** 2 for x in numbers) / (n - 1) / n)
+
+
+def t_interval(numbers: Sequence[float]) -> tuple[float, float] | None:
+    """Return Student's 95% interval for the mean of real numbers. One number gives none."""
+    if len(numbers) < 2:
+        return None
+    half = _t95(len(numbers) - 1) * _standard_error(numbers)
+    return mean(numbers) - half, mean(numbers) + half
+
+
+def t_test(differences: Sequence[float]) -> float:
+    """Return the two-sided p-value of the paired t-test. Without spread, the sign test's."""
+    if len(set(differences)) == 1:
+        return sign_test(len(differences) if differences[0] else 0, 0)
+    return t_tail(mean(differences) / _standard_error(differences), len(differences) - 1)

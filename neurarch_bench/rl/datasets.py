@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from ..common import values
+from ..common.editions import read_edition
 from ..common.errors import BenchError
 from ..common.seeds import name_seed
 from ..common.text import unknown
-from ..tracks import load_track
-from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade, Split, Track, read_level
+from ..runner.episode import Episode
+from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Split, Track, read_level
+from ..tracks.splits import Spelling, SplitRequest, choose_split
 from .attempts import Attempts, from_references
 from .held_out import HeldOut
 from .trainers import DATA_SOURCE
@@ -32,9 +34,10 @@ def dataset(
     exclude_seeds: Several[int | str] = (),
     track: str = DEFAULT_TRACK,
     prompt: str = FULL_PROMPT,
+    edition: int | None = None,
 ) -> Iterator[Row]:
     """The rows of `neurarch-bench dataset --generate=count`."""
-    own, split = choose_tasks(count, seed, tiers, families, levels, track, prompt)
+    own, split = choose_tasks(count, seed, tiers, families, levels, track, prompt, edition)
     return rows_of_split(own, split, kind, _words("exclude_seeds", exclude_seeds))
 
 
@@ -46,22 +49,28 @@ def choose_tasks(
     levels: Several[int],
     track: str,
     prompt: str,
+    edition: int | None,
 ) -> tuple[Track[Any], Split]:
     """The split flags, as arguments. No count means the curated tasks."""
-    own = load_track(track, prompt)
-    if not own.generates and (count is not None or seed or levels):
-        raise BenchError(f"the {track} track generates no tasks; give no count, seed or levels")
-    if own.generates and count is None and (seed or tiers or families or levels):
-        raise BenchError("seed, tiers, families and levels are for generated tasks; give a count")
     if count is not None and (not isinstance(count, int) or count < 1):
         raise BenchError("count must be a whole number, 1 or more")
-    name = name_seed(None if seed is None else str(seed)) if count else "0"
-    chosen = (
-        _words("tiers", tiers),
-        _words("families", families),
-        _words("levels", levels, read_level),
+    if count is None and seed == 0:
+        seed = None  # a config file may spell out the default
+    try:
+        edition = None if edition is None else read_edition(edition)
+    except values.Invalid as wanted:
+        raise BenchError(f"edition must be {wanted}") from None
+    request = SplitRequest(
+        track,
+        prompt,
+        edition,
+        count,
+        seed=None if seed is None else str(seed),
+        tiers=_words("tiers", tiers),
+        families=_words("families", families),
+        levels=_words("levels", levels, read_level),
     )
-    return own, Split(track, count, name, *chosen, prompt=prompt).normal()
+    return choose_split(request, Spelling("give a count", {"generate": "count"}))
 
 
 def _words(argument: str, given: Any, read: values.Reader[Any] = values.name) -> tuple[Any, ...]:
@@ -72,8 +81,8 @@ def _words(argument: str, given: Any, read: values.Reader[Any] = values.name) ->
 
 
 def require_addresses(split: Split, kind: str) -> None:
-    if kind == "prompts" and (split.tasks_file or split.graphs):
-        flag = "--tasks" if split.tasks_file else "--graphs"
+    if kind == "prompts" and (split.tasks_file or split.options):
+        flag = "--tasks" if split.tasks_file else f"--{split.options[0][0]}"
         raise BenchError(f"a reward finds a task by its id alone, so RL prompts cannot use {flag}")
 
 
@@ -102,7 +111,7 @@ def rows(
     return (
         {"task_id": source.task.id, "track": track.name, "family": source.task.family, **row}
         for source in sources
-        if source.task not in held_out
+        if source.task not in held_out and not track.why_void(source.task)
         for row in _rows_of_task(track, source, kind)
     )
 
@@ -131,13 +140,10 @@ def _said(reply: str) -> dict[str, str]:
 
 def _chat(track: Track[Any], task: Any, replies: Sequence[str]) -> list[dict[str, str]] | None:
     """The replies with the feedback between them, if the last one passes and only that one."""
-    chat = []
-    grade: Grade | None = None
-    for reply in replies:
-        if grade is not None:
-            if grade.passed:
-                return None
-            chat.append({"role": "user", "content": track.feedback(task, grade)})
-        grade = track.grade(task, reply, grade)
+    episode, chat = Episode(track, task, len(replies)), []
+    for reply, _ in episode.replay(replies):
         chat.append(_said(reply))
-    return chat if grade is not None and grade.passed else None
+        if (feedback := episode.feedback()) is not None:
+            chat.append({"role": "user", "content": feedback})
+    passed = episode.grade is not None and episode.grade.passed
+    return chat if passed and episode.turn == len(replies) else None

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ..common.errors import BenchError
+from ..runner.episode import Episode
 from ..tracks import load_track
-from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade
+from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT
 from .chats import text_of
 from .scoring import Reward, Scorer, scorer_for
 
@@ -21,24 +22,19 @@ class Step(NamedTuple):
     details: Reward
 
 
-class Episode:
+class RewardedEpisode(Episode):
     """Its rewards sum to that of its best turn, so no detour can add to them."""
 
     def __init__(self, scorer: Scorer, max_turns: int) -> None:
-        self.scorer, self.max_turns = scorer, 1 if scorer.track.one_turn else max_turns
-        self.turn, self.done = 0, False
-        self.grade: Grade | None = None
+        super().__init__(scorer.track, scorer.task, max_turns)
+        self.scorer = scorer
         self._best = 0.0
 
-    def step(self, reply: object) -> Step:
-        self.grade = grade = self.scorer.grade(reply, self.grade)
-        details = self.scorer.reward(grade)
+    def reward_step(self, reply: str) -> Step:
+        details = self.scorer.reward(self.step(reply))
         gain = round(max(0.0, details.value - self._best), 6)
         self._best = max(self._best, details.value)
-        self.turn += 1
-        self.done = grade.passed or self.turn >= self.max_turns
-        feedback = None if self.done else self.scorer.track.feedback(self.scorer.task, grade)
-        return Step(feedback, gain, self.done, details)
+        return Step(self.feedback(), gain, self.done, details)
 
 
 class Environment:
@@ -55,12 +51,12 @@ class Environment:
             raise BenchError("max_turns must be a whole number, 1 or more")
         self.messages: Chat = []  # the conversation so far
         self._max_turns, self._track = max_turns, load_track(track, prompt)
-        self._episode: Episode | None = None
+        self._episode: RewardedEpisode | None = None
 
     def reset(self, task_id: str) -> Chat:
         """Start on a task, and return its prompt."""
         scorer = scorer_for(task_id, self._track.name)
-        self._episode = Episode(scorer, self._max_turns)
+        self._episode = RewardedEpisode(scorer, self._max_turns)
         self.messages = [message._asdict() for message in self._track.messages(scorer.task)]
         return list(self.messages)
 
@@ -68,7 +64,7 @@ class Environment:
         if self._episode is None or self._episode.done:
             raise BenchError("no episode is open; call reset(task_id) first")
         text = text_of(reply)
-        step = self._episode.step(text)
+        step = self._episode.reward_step(text)
         self.messages.append({"role": "assistant", "content": text})
         if step.feedback is not None:
             self.messages.append({"role": "user", "content": step.feedback})

@@ -11,8 +11,8 @@ from inspect_ai.scorer import CORRECT, INCORRECT, Score, Scorer, Target, accurac
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from neurarch_bench.rl.datasets import Several, choose_tasks
-from neurarch_bench.rl.environment import Episode
-from neurarch_bench.rl.scoring import scorer_for
+from neurarch_bench.rl.scoring import reward, scorer_for
+from neurarch_bench.runner.episode import Episode
 from neurarch_bench.tracks.base import DEFAULT_TRACK, FULL_PROMPT
 
 _MESSAGES: dict[str, Any] = {"system": ChatMessageSystem, "user": ChatMessageUser}
@@ -28,9 +28,10 @@ def benchmark(
     turns: int = 1,
     track: str = DEFAULT_TRACK,
     prompt: str = FULL_PROMPT,
+    edition: int | None = None,
 ) -> Task:
     """The curated tasks, or `count` generated ones. With `turns`, failures are fed back."""
-    own, split = choose_tasks(count, seed, tiers, families, levels, track, prompt)
+    own, split = choose_tasks(count, seed, tiers, families, levels, track, prompt, edition)
     samples = [
         Sample(
             [_MESSAGES[m.role](content=m.content) for m in own.messages(item)],
@@ -38,6 +39,7 @@ def benchmark(
             metadata={"family": item.family},
         )
         for item in own.select(split)
+        if not own.why_void(item)
     ]
     return Task(
         MemoryDataset(samples, name=f"neurarch-bench/{track}"),
@@ -50,13 +52,15 @@ def benchmark(
 @solver
 def with_feedback(track: str, turns: int) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        episode = Episode(scorer_for(str(state.sample_id), track), turns)
+        own = scorer_for(str(state.sample_id), track)
+        episode = Episode(own.track, own.task, turns)
         while True:
             state = await generate(state)
-            feedback = episode.step(state.output.completion).feedback
+            episode.step(state.output.completion)
+            feedback = episode.feedback()
             if feedback is None or state.completed:
                 return state
-            state.messages.append(ChatMessageUser(content=feedback, metadata={"feedback": True}))
+            state.messages.append(ChatMessageUser(content=feedback))
 
     return solve
 
@@ -65,15 +69,13 @@ def with_feedback(track: str, turns: int) -> Solver:
 def verifier(track: str) -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         # From the transcript, so that a log can be scored again, and another solver used.
-        own, grade = scorer_for(str(state.sample_id), track), None
-        for said, after in zip(state.messages, state.messages[1:]):
-            if (after.metadata or {}).get("feedback"):
-                grade = own.grade(said.text, grade)
-        reward = own.reward(own.grade(state.output.completion, grade))
+        chat = [{"role": message.role, "content": message.text} for message in state.messages]
+        chat.append({"role": "assistant", "content": state.output.completion})
+        result = reward(str(state.sample_id), chat, track)
         return Score(
-            value=CORRECT if reward.passed else INCORRECT,
-            explanation="\n".join(reward.failures) or "Every requirement holds.",
-            metadata={"score": reward.score, "reward": reward.value},
+            value=CORRECT if result.passed else INCORRECT,
+            explanation="\n".join(result.failures) or "Every requirement holds.",
+            metadata={"score": result.score, "reward": result.value},
         )
 
     return score

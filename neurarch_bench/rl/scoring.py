@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ..common.errors import BenchError
 from ..common.text import quote
+from ..runner.episode import Episode
 from ..tracks import load_track
 from ..tracks.base import CUT_OFF, DEFAULT_TRACK, UNREADABLE, Grade, Track
 from .chats import earlier_turns, text_of
@@ -19,7 +20,7 @@ READABLE = 0.05
 class Reward(NamedTuple):
     value: float  # from 0 to 1
     passed: bool
-    score: int  # the benchmark's own, from 0 to 100
+    score: float  # the benchmark's own, from 0 to 100
     failures: tuple[str, ...]
     categories: tuple[str, ...]
 
@@ -33,29 +34,29 @@ class Reward(NamedTuple):
 class Scorer:
     def __init__(self, track: Track[Any], task: Any) -> None:
         self.track, self.task = track, task
-        self._idle_merit: int | None = None
+        self._idle_merit: float | None = None
 
-    def idle_merit(self) -> int:
-        """That of changing nothing."""
+    def idle_merit(self) -> float:
+        """Return the merit of an empty plan."""
         if self._idle_merit is None:
             idle = self.grade(self.track.policies()["noop"](self.task, 0))
             self._idle_merit = self.track.merit(self.task, idle)
         return self._idle_merit
 
-    def grade(self, reply: object, previous: Grade | None = None) -> Grade:
-        return self.track.grade(self.task, text_of(reply), previous)
+    def grade(self, reply: object) -> Grade:
+        """Grade a reply, or a chat as the episode that it was.
 
-    def replay(self, chat: object) -> Grade | None:
-        """The grade that a chat's last reply builds on. Only our feedback says that edits stay."""
-        grade = None
-        for said, told in () if self.track.one_turn else earlier_turns(chat):
-            grade = self.grade(said, grade)
-            if grade.passed or self.track.feedback(self.task, grade) not in told:
-                grade = None
-        return grade
+        Only our own feedback tells a contender that its edits stay. After any other message, the
+        next reply starts from the task's own start.
+        """
+        episode = Episode(self.track, self.task)
+        for said, told in earlier_turns(reply):
+            if not self.track.keeps_edits(told) or episode.step(said).passed:
+                episode = Episode(self.track, self.task)
+        return episode.step(text_of(reply))
 
     def reward(self, grade: Grade) -> Reward:
-        categories = tuple(dict.fromkeys(failure.category for failure in grade.failures))
+        categories = tuple(grade.categories)
         if grade.passed:
             value = PASS
         elif UNREADABLE in categories or CUT_OFF in categories:
@@ -85,4 +86,4 @@ def _scorer(task_id: str, track_name: str) -> Scorer:
 def reward(task_id: str, reply: object, track: str = DEFAULT_TRACK) -> Reward:
     """Grade one reply. No reply raises; an unknown task id raises BenchError."""
     scorer = scorer_for(task_id, track)
-    return scorer.reward(scorer.grade(reply, scorer.replay(reply)))
+    return scorer.reward(scorer.grade(reply))

@@ -23,6 +23,7 @@ class NeurarchConfig(vf.TasksetConfig):
     exclude_seeds: list[int | str] = []
     track: str = DEFAULT_TRACK
     prompt: str = FULL_PROMPT
+    edition: int | None = None
 
 
 class NeurarchData(vf.TaskData):

@@ -1,17 +1,18 @@
-"""One contender on one task, from the prompt to a result row."""
+"""The one turn loop, and a contender's episode as a result row."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..common.chat import Message
+from ..common.rows import Row, TurnRecord
 from ..providers import base as providers
 from ..providers.base import Entry, ProviderError, Reply
 from ..tracks import base as tracks
 from ..tracks.base import Failure, Grade, Track
 
-Row = dict[str, Any]
+MAX_TURNS = 100
 
 
 class Mode(NamedTuple):
@@ -26,6 +27,50 @@ class Mode(NamedTuple):
     @classmethod
     def from_json(cls, raw: dict[str, Any]) -> Mode:
         return cls(raw["turns"], raw["samples"], raw["toolCalls"], raw["control"])
+
+
+class Episode:
+    """The turns on one task. Runs, rewards, datasets and reports all grade through this."""
+
+    def __init__(self, track: Track[Any], task: Any, max_turns: int = MAX_TURNS) -> None:
+        self.track, self.task = track, task
+        self.max_turns = 1 if track.one_turn else max_turns
+        self.turn = 0
+        self.grade: Grade | None = None  # of the last turn, which the next one builds on
+
+    @property
+    def done(self) -> bool:
+        return self.grade is not None and (self.grade.passed or self.turn >= self.max_turns)
+
+    def step(self, reply: str, stop: str = providers.DONE) -> Grade:
+        """Grade the next reply. `stop` is the server's word on why it ended."""
+        grade = self.track.grade(self.task, reply, self.grade)
+        if stop != providers.DONE and not grade.passed:
+            grade = _with_cause(grade, stop)
+        self.turn, self.grade = self.turn + 1, grade
+        return grade
+
+    def feedback(self) -> str | None:
+        """Return the next user message, or None once the episode is done."""
+        if self.grade is None or self.done:
+            return None
+        return self.track.feedback(self.task, self.grade)
+
+    def replay(self, replies: Iterable[str]) -> Iterator[tuple[str, Grade]]:
+        """Yield each stored reply with its grade, until the episode is done."""
+        for reply in replies:
+            if self.done:
+                return
+            yield reply, self.step(reply)
+
+
+def _with_cause(grade: Grade, stop: str) -> Grade:
+    if stop == providers.REFUSAL:
+        cause = Failure(tracks.REFUSAL, "The model refused, or its reply was filtered.")
+    else:
+        cause = Failure(tracks.CUT_OFF, "The reply was cut off at the token limit; be briefer.")
+    others = (f for f in grade.failures if f.category not in (tracks.UNREADABLE, tracks.CUT_OFF))
+    return grade._replace(failures=(cause, *others))
 
 
 class Turn(NamedTuple):
@@ -58,77 +103,87 @@ class History(NamedTuple):
 Ask = Callable[[History], Turn]
 
 
+class NotApplicable(Exception):
+    """A built-in policy has nothing to try on this task, so the task says nothing about it."""
+
+
 def play(track: Track[Any], task: Any, label: str, sample: int, mode: Mode, ask: Ask) -> Row:
     """Ask until the task passes or the turns run out; then, for the control, ask afresh."""
     played: list[tuple[Turn, Grade]] = []
     control: list[tuple[Turn, Grade]] = []
-    error = None
+    error, void = None, track.why_void(task)
+
+    def take(episode: Episode, history: History) -> tuple[Turn, Grade]:
+        turn = ask(history)
+        return turn, episode.step(turn.reply.text, turn.reply.stop)
+
     try:
-        while len(played) < mode.turns and not (played and played[-1][1].passed):
-            turn = ask(History(played))
-            played.append(
-                (turn, _judge(track, task, turn.reply, played[-1][1] if played else None))
-            )
+        episode = Episode(track, task, mode.turns)
+        while not episode.done:
+            played.append(take(episode, History(played)))
         tries = mode.turns - 1 if mode.control and not played[0][1].passed else 0
         while len(control) < tries and not (control and control[-1][1].passed):
-            turn = ask(History((), len(control) + 1))
-            control.append((turn, _judge(track, task, turn.reply, None)))
+            control.append(take(Episode(track, task), History((), len(control) + 1)))
     except ProviderError as failed:
         error = str(failed)
+    except NotApplicable:
+        void = void or "the policy does not apply to this task"
 
-    row: Row = {"provider": label, "taskId": task.id, "family": task.family}
-    row |= {"level": task.level, "sample": sample} if task.level else {"sample": sample}
-    if error is None:
-        grade = played[-1][1]
-        row |= {"status": "PASS" if grade.passed else "FAIL", **_verdict(grade)}
-    else:
-        unscored: Row = {"pass": False, "score": None, "failures": [], "failureCategories": []}
-        row |= {"status": "ERROR", **unscored, "error": error}
     usages = [turn.reply.usage for turn, _ in played if turn.reply.usage]
-    row["tokens"] = sum(usage.input + usage.output for usage in usages)
-    row["ms"] = sum(turn.reply.ms for turn, _ in played)
-    row["turns"] = [_record(*pair) for pair in played]
+    row: Row = {
+        "provider": label,
+        "taskId": task.id,
+        "family": task.family,
+        "sample": sample,
+        "status": "VOID" if void else "ERROR",
+        "pass": False,
+        "score": None,
+        "failures": [],
+        "failureCategories": [],
+        "tokens": sum(usage.input + usage.output for usage in usages),
+        "ms": sum(turn.reply.ms for turn, _ in played),
+        "turns": [_record(*pair) for pair in played],
+    }
+    if task.level:
+        row["level"] = task.level
     if mode.control:
         row["control"] = [_record(*pair) for pair in control]
+    if void:
+        row["void"] = void
+    elif error is not None:
+        row["error"] = error
+    else:
+        last = row["turns"][-1]
+        row["status"] = "PASS" if last["pass"] else "FAIL"
+        row["pass"], row["score"] = last["pass"], last["score"]
+        row["failures"], row["failureCategories"] = last["failures"], last["failureCategories"]
     return row
 
 
-def _judge(track: Track[Any], task: Any, reply: Reply, previous: Grade | None) -> Grade:
-    """The track's grade, with the server's word on why an unreadable reply is unreadable."""
-    grade = track.grade(task, reply.text, previous)
-    if reply.stop == providers.DONE or grade.passed:
-        return grade
-    if reply.stop == providers.REFUSAL:
-        cause = Failure(tracks.REFUSAL, "The model refused, or its reply was filtered.")
-    else:
-        cause = Failure(tracks.CUT_OFF, "The reply was cut off at the token limit; be briefer.")
-    others = (f for f in grade.failures if f.category not in (tracks.UNREADABLE, tracks.CUT_OFF))
-    return grade._replace(failures=(cause, *others))
-
-
-def _verdict(grade: Grade) -> dict[str, Any]:
-    return {
+def _record(turn: Turn, grade: Grade) -> TurnRecord:
+    reply = turn.reply
+    record: TurnRecord = {
+        "reply": reply.text,
+        "stop": reply.stop,
+        "ms": reply.ms,
         "pass": grade.passed,
         "score": grade.score,
         "failures": [failure.message for failure in grade.failures],
-        "failureCategories": list(dict.fromkeys(failure.category for failure in grade.failures)),
+        "failureCategories": grade.categories,
     }
+    if reply.usage:
+        record["usage"] = reply.usage._asdict()
+    if reply.model:
+        record["model"] = reply.model
+    if turn.tool_log:
+        record["toolCalls"] = list(turn.tool_log)
+    if grade.facts:
+        record["facts"] = grade.facts
+    return record
 
 
-def _record(turn: Turn, grade: Grade) -> dict[str, Any]:
-    reply = turn.reply
-    extras = {
-        "usage": reply.usage and reply.usage._asdict(),
-        "model": reply.model,
-        "toolCalls": list(turn.tool_log),
-        "facts": grade.facts,
-    }
-    head = {"reply": reply.text, "stop": reply.stop, "ms": reply.ms}
-    return head | {key: value for key, value in extras.items() if value} | _verdict(grade)
-
-
-def stored_turn(record: dict[str, Any]) -> Turn:
-    """The turn that `_record` wrote, without its verdict."""
+def stored_turn(record: TurnRecord) -> Turn:
+    """Return the turn that `_record` wrote, without its verdict."""
     usage = providers.Usage(**record["usage"]) if "usage" in record else None
     reply = Reply(record["reply"], record["stop"], usage, record.get("model"), ms=record["ms"])
     return Turn(reply, tool_log=record.get("toolCalls", ()))

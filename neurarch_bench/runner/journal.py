@@ -1,26 +1,32 @@
 """Every finished call, on disk at once, so that nothing paid for is asked twice.
 
 The first line says what run this is. Each later line is one reply, under a hash of the very
-request that drew it, so resuming is simply playing the run again.
+request that drew it, so resuming is simply playing the run again. A line may also hold a whole
+row, taken from a result whose own journal is gone.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import sys
 import threading
+from io import FileIO
+from itertools import count
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.files import UTF_8, encoding_of, label
-from ..common.text import join
+from ..common.files import label
+from ..common.rows import Row, row_key
+from ..common.text import join, to_json
+from ..common.writing import JOURNAL_SUFFIX, try_lock, writing
 from ..providers.base import Reply
 
-SUFFIX = ".journal.jsonl"
+Header = dict[str, Any]
 
 
-def read_header(path: str) -> dict[str, Any] | None:
-    """None where there is no journal, or it was torn before its first line was whole."""
+def read_header(path: str) -> Header | None:
+    """Return None where there is no journal, or it was torn before its first line was whole."""
     try:
         with open(path, "rb") as file:
             line = file.readline()
@@ -28,7 +34,7 @@ def read_header(path: str) -> dict[str, Any] | None:
         return None
     except OSError as error:
         raise BenchError(f"cannot read {label(path)}: {error.strerror}") from None
-    if encoding_of(line) != UTF_8:
+    if not json.detect_encoding(line).startswith("utf-8"):
         raise BenchError(f"{label(path)} is not UTF-8, as a journal must be; save it as that")
     opening = b'{"journal": '
     if not line.endswith(b"\n") and opening.startswith(line[: len(opening)]):
@@ -39,52 +45,125 @@ def read_header(path: str) -> dict[str, Any] | None:
         raise BenchError(f"{label(path)} is not a journal") from None
 
 
-class Journal:
-    def __init__(self, path: str, header: dict[str, Any], resume: bool) -> None:
-        self.path = path
-        self.replies: dict[str, Reply] = {}
-        self._lock = threading.Lock()
-        stored = read_header(path) if resume else None
-        if stored is not None and stored != header:
-            keys = [key for key in {**header, **stored} if header.get(key) != stored.get(key)]
-            changes = (
-                f"{k} was {json.dumps(stored.get(k))}, now {json.dumps(header.get(k))}"
-                for k in keys
-            )
-            afresh = "to start afresh, give --overwrite in place of --resume"
-            raise BenchError(f"cannot resume from {label(path)}: {join(changes)}; {afresh}")
-        try:
-            os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-            torn = stored is not None and self._load()
-            self._file = open(path, "wb" if stored is None else "ab")  # noqa: SIM115
-        except OSError as error:
-            raise BenchError(f"cannot write {label(path)}: {error.strerror}") from None
-        if stored is None:
-            self._write(json.dumps({"journal": header}))
-        elif torn:
-            self._write("")
+def changes_from(stored: Header, header: Header) -> list[str]:
+    """Say how the run of `header` differs from the stored one.
 
-    def _load(self) -> bool:
-        """Says whether the last line is torn. A line that cannot be read is a call to redo."""
-        with open(self.path, "rb") as file:
+    The rubric is left out: replies are graded afresh, so it cannot make a run another.
+    """
+    return [
+        f"{key} was {json.dumps(stored.get(key))}, now {json.dumps(header.get(key))}"
+        for key in {**header, **stored}
+        if key != "rubricVersion" and stored.get(key) != header.get(key)
+    ]
+
+
+def require_same_run(path: str, header: Header) -> None:
+    if changes := changes_from(read_header(path) or {}, header):
+        afresh = "to start afresh, give --overwrite in place of --resume"
+        raise BenchError(f"cannot resume from {label(path)}: {join(changes)}; {afresh}")
+
+
+class JournalContents:
+    """What a journal holds. A line that cannot be read is a call to redo."""
+
+    def __init__(self, path: str) -> None:
+        self.replies: dict[str, Reply] = {}
+        self.rows: dict[tuple[str, str, int], Row] = {}
+        self.unreadable = 0  # lines
+        self.sound_bytes = 0  # up to the end of the last line that could be read
+        if read_header(path) is None:
+            return
+        with open(path, "rb") as file:
+            self.sound_bytes = len(file.readline())
             for line in file:
                 try:
-                    entry = json.loads(line)
-                    self.replies[entry["request"]] = Reply.from_json(entry["reply"])
-                except (ValueError, LookupError, TypeError):
-                    continue
-        return not line.endswith(b"\n")
+                    self._take(json.loads(line))
+                except (ValueError, LookupError, TypeError, RecursionError):
+                    self.unreadable += bool(line.strip())
+                else:
+                    self.sound_bytes = file.tell()
+
+    def _take(self, entry: Any) -> None:
+        if "row" in entry:
+            self.rows[row_key(entry["row"])] = entry["row"]
+        else:
+            self.replies[entry["request"]] = Reply.from_json(entry["reply"])
+
+
+def open_locked(path: str) -> FileIO:
+    """Open a journal for appending. Its lock is what keeps two runs from paying for one result."""
+    with writing(path):
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        file = FileIO(path, "a+")  # unbuffered, so that closing it can never fail
+        if try_lock(file) and os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+            return file
+    file.close()
+    raise BenchError(f"another run is using {label(path)}; wait for it, or name another --out")
+
+
+class Journal:
+    """An open journal. With `overwrite` and no `resume`, an earlier one is set aside."""
+
+    def __init__(self, path: str, header: Header, resume: bool, overwrite: bool) -> None:
+        self.path = path
+        self.set_aside: str | None = None
+        self._lock = threading.Lock()
+        self._file = open_locked(path)
+        try:
+            with writing(path):
+                self._begin(header, resume, overwrite)
+        except BaseException:
+            self._file.close()
+            raise
+
+    def _begin(self, header: Header, resume: bool, overwrite: bool) -> None:
+        if read_header(self.path) is not None:
+            if resume:
+                require_same_run(self.path, header)
+            elif overwrite:
+                self._set_aside()
+            else:
+                raise BenchError(
+                    f"{label(self.path)} holds an earlier run; pass --resume, or --overwrite"
+                )
+        contents = JournalContents(self.path)
+        self.replies, self.rows = contents.replies, contents.rows
+        self._file.truncate(contents.sound_bytes)  # drops a line that a kill tore
+        if not contents.sound_bytes:
+            self._append(to_json({"journal": header}) + "\n")
+            return
+        self._file.seek(-1, os.SEEK_END)
+        if self._file.read(1) != b"\n":
+            self._append("\n")
+
+    def _set_aside(self) -> None:
+        stem = self.path.removesuffix(JOURNAL_SUFFIX)
+        names = (f"{stem}.{number}{JOURNAL_SUFFIX}" for number in count(1))
+        self.set_aside = next(name for name in names if not os.path.lexists(name))
+        with self._file:  # its lock is held until it has moved
+            if sys.platform == "win32":  # which cannot rename an open file, and has no lock to hold
+                self._file.close()
+            os.rename(self.path, self.set_aside)
+        self._file = open_locked(self.path)
 
     def record(self, request: str, reply: Reply) -> None:
-        self._write(json.dumps({"request": request, "reply": reply.to_json()}))
+        self._append(to_json({"request": request, "reply": reply.to_json()}) + "\n")
 
-    def _write(self, line: str) -> None:
-        with self._lock:
+    def keep(self, row: Row) -> None:
+        self.rows[row_key(row)] = row
+        self._append(to_json({"row": row}) + "\n")
+
+    def _append(self, text: str) -> None:
+        """Write all of it or, on a full disk, none."""
+        rest = memoryview(text.encode())
+        with self._lock, writing(self.path):
+            end = self._file.seek(0, os.SEEK_END)
             try:
-                self._file.write(f"{line}\n".encode())
-                self._file.flush()
-            except OSError as error:
-                raise BenchError(f"cannot write {label(self.path)}: {error.strerror}") from None
+                while rest:
+                    rest = rest[self._file.write(rest) :]
+            finally:
+                if rest:
+                    self._file.truncate(end)
 
     def close(self) -> None:
         with self._lock:

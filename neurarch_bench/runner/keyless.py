@@ -6,16 +6,20 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from ..common.rows import Row
+from ..common.text import well_formed
 from ..providers.base import ProviderError, Reply
 from ..tracks.base import Track
-from .episode import History, Mode, Row, Turn, play, stored_turn
+from .episode import History, Mode, NotApplicable, Turn, play, stored_turn
 
 
 def run_policies(
     track: Track[Any], tasks: Iterable[Any], mode: Mode, names: Sequence[str]
 ) -> dict[str, list[Row]]:
-    def ask(policy: Callable[[Any, int], str], task: Any, history: History) -> Turn:
-        return Turn(Reply(policy(task, len(history.played))))
+    def ask(policy: Callable[[Any, int], str | None], task: Any, history: History) -> Turn:
+        if (text := policy(task, len(history.played))) is None:
+            raise NotApplicable
+        return Turn(Reply(text))
 
     by_sample = [track.policies(sample) for sample in range(mode.samples or 1)]
     rows: dict[str, list[Row]] = {name: [] for name in names}
@@ -32,6 +36,8 @@ def admission_problems(track: Track[Any], task: Any) -> list[str]:
     """Why a task should not be trusted: its reference fails, or another policy passes."""
     if track.to_json(task).get("reference", True) is None:
         return ["it has no reference, so nothing shows that it can be solved"]
+    if reason := track.why_void(task):
+        return [f"it is void: {reason}"]
     (row,) = run_policies(track, [task], Mode(), ["reference"])["reference"]
     if not row["pass"]:
         return [f"the reference fails: {failure}" for failure in row["failures"]]
@@ -44,7 +50,7 @@ def admission_problems(track: Track[Any], task: Any) -> list[str]:
 
 
 def grade_text(track: Track[Any], task: Any, label: str, sample: int, text: str) -> Row:
-    return play(track, task, label, sample, Mode(), lambda _: Turn(Reply(text)))
+    return play(track, task, label, sample, Mode(), lambda _: Turn(Reply(well_formed(text))))
 
 
 def replay(track: Track[Any], task: Any, mode: Mode, row: Row) -> Row:
@@ -54,6 +60,8 @@ def replay(track: Track[Any], task: Any, mode: Mode, row: Row) -> Row:
         records = row.get("control", []) if history.fresh_try else row["turns"]
         position = history.fresh_try - 1 if history.fresh_try else len(history.played)
         if position >= len(records):
+            if row["status"] == "VOID" and not records and row["provider"] in track.policies():
+                raise NotApplicable
             raise ProviderError(row.get("error", "the next reply is not stored"))
         return stored_turn(records[position])
 

@@ -49,8 +49,8 @@ class Progress:
             parts.append(f"ETA {_clock(elapsed / self._asked * (self._total - done))}")
         self._print(", ".join(parts), keep=not self._live or done == self._total)
 
-    def say(self, message: str) -> None:
-        self._print(printable(message), keep=True)
+    def say_stopped(self, label: str, reason: str) -> None:
+        self._print(printable(f"{label} is stopped: {reason}"), keep=True)
 
     def _print(self, line: str, keep: bool) -> None:
         with self._lock:

@@ -13,9 +13,10 @@ from typing import Any
 
 from ..common.collector import collect_less_often
 from ..common.processes import command_to_call, cores
+from ..common.rows import Row
 from ..tracks import load_track
 from ..tracks.base import Split, Track
-from .episode import Mode, Row
+from .episode import Mode
 from .keyless import run_policies
 
 _TRIAL_SECONDS = 0.03  # alone, to learn the pace

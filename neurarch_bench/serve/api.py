@@ -8,22 +8,22 @@ from functools import lru_cache
 from typing import Any
 
 from ..common import values
+from ..common.editions import edition_of_ids, read_edition
 from ..common.errors import BenchError
 from ..common.record import Record, field
-from ..common.seeds import name_seed
 from ..common.text import join, quote
 from ..interop import check as checking
-from ..results.schema import MAX_TASKS
 from ..rl.scoring import Scorer, scorer_for
 from ..tracks import load_track
 from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Grade, Split, Track, read_level
-from ..tracks.design.grading import State
-from ..tracks.design.task import Task
-from ..tracks.design.task_files import as_constraints
+from ..tracks.splits import MAX_TASKS, Spelling, SplitRequest, choose_split
 
 MAX_BATCH = 10_000
 DEFAULT_COUNT = 20
 REQUEST = "the request"
+_SPELLING = Spelling(
+    "drop it, or ask for split=generated", {"generate": "count", "levels": "level"}
+)
 
 Json = dict[str, Any]
 
@@ -33,6 +33,7 @@ class Which(Record):
 
     track: str = field(values.name, DEFAULT_TRACK)
     prompt: str = field(values.name, FULL_PROMPT)
+    edition: int | None = field(read_edition, None)
     split: str = field(values.name, "generated")
     seed: str | None = field(values.name, None)
     count: int | None = field(values.whole_from(1, f"from 1 to {MAX_TASKS:,}", MAX_TASKS), None)
@@ -42,13 +43,21 @@ class Which(Record):
     def load_track(self) -> Track[Any]:
         return load_track(self.track, self.prompt)
 
-    def as_split(self, count: int) -> Split:
-        if (name := self.split.lower()) == "curated":
-            if self.families or self.level:
-                raise BenchError("families and level are for generated tasks")
-            return Split(self.track)
-        chosen = (name,) * (name != "generated"), self.families, self.level
-        return Split(self.track, self.count or count, name_seed(self.seed), *chosen).normal()
+    def as_split(self, default_count: int, edition: int | None) -> Split:
+        """Of tasks that are not generated, `count` only limits how many are listed."""
+        name = self.split.lower()
+        generated = name != "curated" and self.load_track().generates
+        request = SplitRequest(
+            self.track,
+            self.prompt,
+            edition,
+            (self.count or default_count) if generated else None,
+            seed=self.seed if generated or self.seed != "0" else None,  # 0 is the default
+            tiers=() if name in ("curated", "generated") else (name,),
+            families=self.families,
+            levels=self.level,
+        )
+        return choose_split(request, _SPELLING)[1]
 
 
 class Listing(Which):
@@ -61,7 +70,10 @@ class Address(Which):
 
     def scorer(self) -> Scorer:
         self.load_track()  # an unknown prompt is refused, though a grade does not depend on it
-        placed = None if self.index is None else _id_at(self.as_split(MAX_TASKS), self.index)
+        edition = edition_of_ids([self.task_id] if self.task_id else [], self.edition)
+        placed = None
+        if self.index is not None:
+            placed = _id_at(self.as_split(MAX_TASKS, edition), self.index)
         if (task_id := self.task_id or placed) is None:
             raise BenchError("name a task: give taskId, or seed, count and index")
         if placed not in (None, task_id):
@@ -108,8 +120,9 @@ def describe_task(track: Track[Any], task: Any, with_messages: bool) -> Json:
     messages = track.messages(task)
     entry = {"id": task.id, "taskId": task.id, "family": task.family}
     entry["observation"] = messages[-1].content
-    if isinstance(task, Task):
-        entry |= {"spec": task.spec, "constraints": as_constraints(task)}
+    entry |= track.describe_task(task)
+    if reason := track.why_void(task):
+        entry["void"] = reason
     return entry | ({"messages": [m._asdict() for m in messages]} if with_messages else {})
 
 
@@ -117,7 +130,7 @@ def select(listing: Which, most: int = MAX_TASKS) -> tuple[Track[Any], Sequence[
     track = listing.load_track()
     if (listing.count or 0) > (most := min(most, track.most_listed)):
         raise BenchError(f"count is {listing.count:,}, but at most {most:,} are listed at once")
-    return track, track.select(listing.as_split(DEFAULT_COUNT))[: listing.count]
+    return track, track.select(listing.as_split(DEFAULT_COUNT, listing.edition))[: listing.count]
 
 
 def list_tasks(query: Json) -> list[Json]:
@@ -128,22 +141,14 @@ def list_tasks(query: Json) -> list[Json]:
 
 def describe_grade(scorer: Scorer, grade: Grade) -> Json:
     reward = scorer.reward(grade)
-    answer = {
+    return {
         "taskId": scorer.task.id,
         "pass": reward.passed,
         "score": reward.score,
         "reward": reward.value,
         "failures": list(reward.failures),
         "failureCategories": list(reward.categories),
-    }
-    if not isinstance(state := grade.state, State):
-        return answer
-    refused = ("action-error", "forbidden-action")
-    return answer | {
-        "params": state.report.params if state.report else None,
-        "blockers": [f.message for f in grade.failures if f.category == "does-not-run"],
-        "applied": state.applied,
-        "applyErrors": [f.message for f in grade.failures if f.category in refused],
+        **scorer.track.describe_grade(grade),
     }
 
 

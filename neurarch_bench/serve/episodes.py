@@ -10,10 +10,8 @@ from typing import Any
 
 from ..common import values
 from ..common.record import field
-from ..results.schema import MAX_TURNS
-from ..rl.environment import DEFAULT_TURNS, Episode
-from ..tracks.design.grading import State
-from ..tracks.design.prompt import show_graph
+from ..rl.environment import DEFAULT_TURNS, RewardedEpisode
+from ..runner.episode import MAX_TURNS
 from .api import REQUEST, Address, Attempt, Json, as_object, describe_grade, describe_task
 from .errors import HttpError
 
@@ -31,7 +29,7 @@ class _Step(Attempt):
 
 
 class _Open:
-    def __init__(self, episode: Episode) -> None:
+    def __init__(self, episode: RewardedEpisode) -> None:
         self.episode, self.touched, self.chars, self.busy = episode, time.monotonic(), 0, False
 
 
@@ -53,7 +51,7 @@ class Episodes:
             if len(self._open) >= self._most:
                 message = f"{self._most:,} episodes are open; finish some, or raise --max-episodes"
                 raise HttpError(HTTPStatus.TOO_MANY_REQUESTS, message, _RETRY)
-            self._open[key] = _Open(episode := Episode(scorer, request.max_turns))
+            self._open[key] = _Open(episode := RewardedEpisode(scorer, request.max_turns))
         del task["id"]
         return {"episodeId": key, **task, "turn": 0, "maxTurns": episode.max_turns}
 
@@ -63,17 +61,16 @@ class Episodes:
         entry = self._claim(request.episode_id, len(reply))
         episode = entry.episode
         try:
-            step, grade = episode.step(reply), episode.grade
+            step, grade = episode.reward_step(reply), episode.grade
             assert grade is not None
         finally:
             with self._lock:
                 entry.busy = False
                 if episode.done:
                     self._close(request.episode_id)
-        graph = show_graph(grade.state.graph) if isinstance(grade.state, State) else None
         return describe_grade(episode.scorer, grade) | {
             "gain": step.gain,
-            "observation": graph,
+            "observation": episode.track.observation(grade),
             "feedback": step.feedback,
             "turn": episode.turn,
             "done": step.done,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..common.chat import Tool
+from ..common.editions import NEWEST
 from ..economics.hardware import GPUS
 from ..layers import type_spellings
 from ..tracks import TRACKS
@@ -81,6 +82,7 @@ TOOLS: list[tuple[Tool, Callable[[Any], Json]]] = [
                     "string",
                     "generated (the default), curated, or a tier: core, serving, hard",
                 ),
+                edition=("integer", f"default {NEWEST}, the newest; a task's id says its own"),
                 track=_TRACK,
             ),
         ),

@@ -16,7 +16,7 @@ class InTurn(Sequence[T]):
     """Tasks that take the families in turn, each made when it is asked for."""
 
     def __init__(self, split: Split, families: int) -> None:
-        self.seed = seed_in_id(split.seed)
+        self.seed, self.edition = seed_in_id(split.seed), split.edition
         self._positions, self._families = range(split.generate or 0), families
 
     @abstractmethod

@@ -7,10 +7,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..common.chat import Message, Tool
+from ..common.differences import Reproduction
+from ..common.editions import NEWEST, edition_of, id_in_edition
 from ..common.errors import BenchError
+from ..common.rows import Row
 from ..common.table import Table
 from ..common.text import unknown
 from ..common.values import whole_from
+from .corrections import Correction
 
 # Failure categories that every track shares.
 UNREADABLE = "unreadable-reply"
@@ -19,7 +23,6 @@ REFUSAL = "refusal"
 
 DEFAULT_TRACK = "design"
 FULL_PROMPT = "full"
-MAX_GRAPHS = 50
 
 Json = dict[str, Any]
 read_level = whole_from(1, "from 1 to 5", 5)
@@ -37,17 +40,8 @@ class Split(NamedTuple):
     only: tuple[str, ...] = ()
     tasks_file: str | None = None
     prompt: str = FULL_PROMPT
-    graphs: int | None = None  # asked for in each reply, on the proposals track
-
-    def normal(self) -> Split:
-        """Without repeats, and with the tier that a level implies: only one has levels."""
-        tiers = tuple(dict.fromkeys(tier.lower() for tier in self.tiers))
-        return self._replace(
-            tiers=("hard",) if self.levels and not (tiers or self.families) else tiers,
-            families=tuple(dict.fromkeys(self.families)),
-            levels=tuple(dict.fromkeys(self.levels)),
-            only=tuple(dict.fromkeys(self.only)),
-        )
+    edition: int = NEWEST
+    options: tuple[tuple[str, int], ...] = ()  # those of the track's `OPTIONS` that are set
 
 
 class Failure(NamedTuple):
@@ -57,7 +51,7 @@ class Failure(NamedTuple):
 
 
 class Grade(NamedTuple):
-    score: int
+    score: float  # from 0 to 100
     failures: tuple[Failure, ...]
     state: Any = None  # the track's own: what the next turn starts from
     facts: Json | None = None  # stored with the reply, for `measure`
@@ -65,6 +59,20 @@ class Grade(NamedTuple):
     @property
     def passed(self) -> bool:
         return not self.failures
+
+    @property
+    def categories(self) -> list[str]:
+        return list(dict.fromkeys(failure.category for failure in self.failures))
+
+
+class Headline(NamedTuple):
+    """The measure that ranks a track's contenders. Higher is better, and each task counts once."""
+
+    name: str
+    of_row: Callable[[Row], float]  # of a scored row
+
+
+PASS_RATE = Headline("pass rate", lambda row: row["pass"])
 
 
 class Task(Protocol):
@@ -83,8 +91,8 @@ T = TypeVar("T", bound=Task)
 
 class Track(ABC, Generic[T]):
     name: str
-    rubric_version = 1  # rises when a reply could be graded differently
-    generator_version = 1  # rises when an address could give a different task
+    corrections: tuple[Correction, ...] = ()  # what earlier versions of its rubric got wrong
+    headline = PASS_RATE
     tool: Tool | None = None
     samples = 1  # of each task, unless --samples says otherwise
     generates = True  # otherwise --tier and --families choose among the curated tasks
@@ -93,6 +101,10 @@ class Track(ABC, Generic[T]):
     one_turn = False  # feedback would give the answer away
     answer_key = "reference"  # of `to_json`; it is never printed with a prompt
 
+    @property
+    def rubric_version(self) -> int:
+        return max((correction.rubric for correction in self.corrections), default=1)
+
     @abstractmethod
     def select(self, split: Split) -> Sequence[T]:
         """The split's tasks. Generated ones are made on access, so any count is cheap."""
@@ -100,6 +112,10 @@ class Track(ABC, Generic[T]):
     @abstractmethod
     def find(self, task_id: str) -> T:
         """The curated or generated task with this id."""
+
+    @abstractmethod
+    def with_id(self, task: T, task_id: str) -> T:
+        """The same task, as the edition of this id asks it."""
 
     @abstractmethod
     def messages(self, task: T) -> list[Message]:
@@ -113,10 +129,11 @@ class Track(ABC, Generic[T]):
     def feedback(self, task: T, grade: Grade) -> str: ...
 
     @abstractmethod
-    def policies(self, sample: int = 0) -> Mapping[str, Callable[[T, int], str]]:
+    def policies(self, sample: int = 0) -> Mapping[str, Callable[[T, int], str | None]]:
         """Contenders that need no key: a task and a turn, counted from 0, give a reply.
 
-        "reference" passes every task, and "noop" none.
+        "reference" passes every task, and "noop" none. One that does not apply to the task
+        gives None.
         """
 
     @abstractmethod
@@ -126,9 +143,37 @@ class Track(ABC, Generic[T]):
     @abstractmethod
     def from_json(self, raw: Any, place: str) -> T: ...
 
-    def merit(self, task: T, grade: Grade) -> int:
+    def merit(self, task: T, grade: Grade) -> float:
         """What a failure's reward goes by: the score, without whatever padding could earn."""
         return grade.score
+
+    def why_void(self, task: T) -> str | None:
+        """Why the task cannot be solved, if so. It is then shown, and counts in no score."""
+        return None
+
+    def keeps_edits(self, message: str) -> bool:
+        """Whether this is feedback that tells a contender to build on its last reply."""
+        return False
+
+    def complete_split(self, split: Split) -> Split:
+        """The split, with whatever its other choices imply."""
+        return split
+
+    def describe_task(self, task: T) -> Json:
+        """The track's own fields in the service's listing of a task."""
+        return {}
+
+    def describe_grade(self, grade: Grade) -> Json:
+        """The track's own fields in the service's answer to a reply."""
+        return {}
+
+    def observation(self, grade: Grade) -> str | None:
+        """What the next turn starts from, as text."""
+        return None
+
+    def reproduce_file(self, raw: Json, place: str) -> Reproduction:
+        """Check a file of the track's own kind, one of `OWN_FILES`."""
+        raise NotImplementedError
 
     def must_fail(self) -> list[str]:
         """The policies that no sound task lets pass."""
@@ -156,7 +201,7 @@ class Track(ABC, Generic[T]):
     def has_slips(self) -> bool:
         return type(self).slip is not Track.slip
 
-    def measure(self, rows: Sequence[Json]) -> Json | None:
+    def measure(self, rows: Sequence[Row]) -> Json | None:
         """The track's own figures, from the scored rows of one contender's run."""
         return None
 
@@ -164,12 +209,23 @@ class Track(ABC, Generic[T]):
         """Those figures, each under its contender's name, for people."""
         return []
 
-    def _with_ids(self, tasks: Sequence[T], ids: Sequence[str]) -> Sequence[T]:
-        if not ids:
-            return tasks
-        by_id = {task.id: task for task in tasks}
-        require_ids(ids, by_id)
-        return [by_id[task_id] for task_id in ids]
+    def _as_asked(self, tasks: Sequence[T], split: Split) -> Sequence[T]:
+        """Put stored tasks into the split's edition, and keep those that it names.
+
+        A task whose id says a later edition stays in that one.
+        """
+        asked = [
+            self.with_id(task, id_in_edition(task.id, max(split.edition, edition_of(task.id))))
+            for task in tasks
+        ]
+        if not split.only:
+            return asked
+        by_id = {task.id: task for task in asked}
+        require_ids(split.only, by_id)
+        return [by_id[task_id] for task_id in split.only]
+
+    def _find_among(self, tasks: Sequence[T], task_id: str) -> T:
+        return self._as_asked(tasks, Split(edition=edition_of(task_id), only=(task_id,)))[0]
 
 
 def require_ids(ids: Sequence[str], known: Collection[str]) -> None:

@@ -13,11 +13,17 @@ from ..common.values import lookup
 from .base import T
 
 
-def curated_files(track: str) -> list[str]:
+def data_folder(name: str) -> str:
+    """Return the path of a folder of tasks/, in a checkout or in an installed package."""
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    folder = os.path.join(package, "data", track)  # where the wheel keeps tasks/
-    if not os.path.isdir(folder):
-        folder = os.path.join(os.path.dirname(package), "tasks", track)
+    installed = os.path.join(package, "data", name)
+    if os.path.isdir(installed):
+        return installed
+    return os.path.join(os.path.dirname(package), "tasks", name)
+
+
+def curated_files(track: str) -> list[str]:
+    folder = data_folder(track)
     return [os.path.join(folder, n) for n in sorted(os.listdir(folder)) if n.endswith(".json")]
 
 

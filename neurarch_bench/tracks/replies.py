@@ -1,10 +1,10 @@
-"""What the readers of replies share: thinking is never the answer, and JSON may be loose."""
+"""The one reader of replies. Thinking is never the answer, and JSON may be loose."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from ..common.loose_json import Unreadable
@@ -14,39 +14,91 @@ MAX_REPLY_CHARS = 4_000_000
 _TAG = r"(?:think|thinking|thought|reasoning)"
 THINK_BEGIN = rf"(?<!`)<{_TAG}>|\[THINK\]"
 THINK_END = rf"</{_TAG}>|\[/THINK\]"
-_OBJECT = r"""\{(?=\s*(?:["'\u201c#]|/[/*]|\w{1,40}\s*:))"""
+
+_THOUGHT = rf"(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END})"
+# LaTeX's `\text{# heads}` opens no comment, so one that touches the brace needs a key after it.
+_COMMENT = r"""\s+#|#[^\n{}]{0,200}\n\s*["']|\s*/[/*]"""
+_OBJECT = rf"""\{{(?={_COMMENT}|\s*(?:["'\u201c]|\w{{1,40}}\s*:|\Z))"""
+_LIST = r"\[(?=\s+#|\s*(?:\{|/[/*]))"
 
 
-def after_thinking(reply: str) -> str:
-    """What follows the last thought. Of a reply past the size limit, nothing."""
-    if len(reply) > MAX_REPLY_CHARS:
-        return ""
-    return re.split(
-        THINK_BEGIN, re.split(THINK_END, reply, flags=re.I)[-1], maxsplit=1, flags=re.I
-    )[0]
+class Thought(NamedTuple):
+    start: int  # 0 where the chat template opened it, so that the reply holds only its end
+    end: int
+    finished: bool = True
 
 
-def objects_with(key: str, text: str, sibling: str = "") -> Iterator[dict[str, Any] | Unreadable]:
-    """Each JSON object that has `key`, in order; for one that is broken, the reason.
+class Value(NamedTuple):
+    value: Any
+    finite: bool  # false if it held NaN or an infinity
 
-    One that breaks before `key` is known by its `sibling` key. Nothing is read twice,
-    so the time is linear.
+
+class Broken(NamedTuple):
+    start: int
+    error: Unreadable
+
+
+def scan(reply: str, lists: bool = True) -> Iterator[Thought | Value | Broken]:
+    """Yield the reply's thoughts, and the JSON objects and lists outside them, in order.
+
+    A thinking tag inside a JSON string is only text. Nothing is read twice, so the time is linear.
     """
     from ..common.loose_json import LooseReader, Unreadable
 
-    position, opening = 0, re.compile(_OBJECT)
+    patterns = [_THOUGHT, _OBJECT, _LIST] if lists else [_THOUGHT, _OBJECT]
+    landmark, thought_end = re.compile("|".join(patterns), re.I), re.compile(THINK_END, re.I)
+    position = 0
+    while mark := landmark.search(reply, position):
+        position = mark.end()
+        if mark["end"]:
+            yield Thought(0, position)
+        elif mark["begin"]:
+            end = thought_end.search(reply, position)
+            position = end.end() if end else len(reply)
+            yield Thought(mark.start(), position, finished=end is not None)
+        else:
+            reader = LooseReader(reply, mark.start())
+            try:
+                value = reader.value()
+            except Unreadable as error:
+                yield Broken(mark.start(), error)
+                if error.ended and not thought_end.search(reply, error.resume):
+                    return
+                position = max(position, error.resume)
+            else:
+                yield Value(value, not reader.non_finite)
+                position = reader.position
+
+
+def without_thinking(reply: str) -> str:
+    """Return what the reply says outside its thoughts. Past the size limit, that is nothing."""
+    if len(reply) > MAX_REPLY_CHARS:
+        return ""
+    if not re.search(_THOUGHT, reply, re.I):
+        return reply
+    said: list[str] = []
+    position = 0
+    for piece in scan(reply):
+        if isinstance(piece, Thought):
+            if piece.start == 0:
+                said.clear()
+            else:
+                said.append(reply[position : piece.start])
+            position = piece.end
+    return "\n".join(filter(None, [*said, reply[position:]]))
+
+
+def objects_with(key: str, text: str, sibling: str = "") -> Iterator[dict[str, Any] | Unreadable]:
+    """Yield each JSON object that has `key`; for one that is broken, the reason.
+
+    `text` is without thinking. An object that breaks before `key` is known by its `sibling` key.
+    """
     has_key = re.compile(rf"""\b(?:{key}|{sibling or key})["'\u201d]?\s*:""", re.I)
-    while found := opening.search(text, position):
-        reader = LooseReader(text, found.start())
-        try:
-            yield from _holders(reader.value(), key)
-            position = reader.position
-        except Unreadable as error:
-            if has_key.search(text, found.start(), error.position):
-                yield error
-            if error.ended:
-                return
-            position = max(found.end(), error.resume)
+    for piece in scan(text, lists=False):
+        if isinstance(piece, Value):
+            yield from _holders(piece.value, key)
+        elif isinstance(piece, Broken) and has_key.search(text, piece.start, piece.error.position):
+            yield piece.error
 
 
 def _holders(value: Any, key: str) -> Iterator[dict[str, Any]]:

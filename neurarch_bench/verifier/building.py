@@ -9,6 +9,7 @@ from ..common.record import Complaint
 from ..common.text import quote, suggest
 from ..graph.model import Written
 from ..layers import KINDS, kind_named, rules, type_spellings
+from ..layers.catalog import LayerSet
 from .report import Finding, Node, finding
 
 _RULE_OF_COMPLAINT = {
@@ -21,19 +22,26 @@ _MOST_SUGGESTIONS = 50
 _PLAIN = {name: kind() for name, kind in KINDS.items() if not kind.fields}
 
 
-def build_nodes(components: Iterable[Written], findings: list[Finding]) -> list[Node]:
+def build_nodes(
+    components: Iterable[Written], findings: list[Finding], offered: LayerSet | None = None
+) -> list[Node]:
     nodes = []
     complaints: list[Complaint] = []
     for name, spelling, params in components:
         kind = KINDS.get(spelling) or kind_named(spelling)
+        if offered is not None and kind is not None:
+            if kind in offered:
+                params = offered.known_params(kind, params)
+            else:
+                kind = None
         nodes.append(node := Node(name, spelling, kind))
-        if spelling in _PLAIN and not params:
-            node.layer, node.built = _PLAIN[spelling], True
-            continue
         if kind is None:
-            hint = _type_hint(spelling[:64] if len(findings) < _MOST_SUGGESTIONS else "")
+            hint = _type_hint(spelling[:64] if len(findings) < _MOST_SUGGESTIONS else "", offered)
             message = f"unknown type {quote(spelling)}" if spelling else "it has no type"
             findings.append(finding(rules.UNKNOWN_TYPE, name, message + hint))
+            continue
+        if spelling in _PLAIN and not params:
+            node.layer, node.built = _PLAIN[spelling], True
             continue
         layer = kind.read(params, complaints)
         if complaints:
@@ -48,5 +56,5 @@ def build_nodes(components: Iterable[Written], findings: list[Finding]) -> list[
 
 
 @lru_cache(maxsize=256)  # a model makes the same slips again and again
-def _type_hint(spelling: str) -> str:
-    return suggest(spelling, type_spellings(), "use one of the listed layer types")
+def _type_hint(spelling: str, offered: LayerSet | None) -> str:
+    return suggest(spelling, type_spellings(offered), "use one of the listed layer types")

@@ -10,6 +10,7 @@ from ..common.text import clip, quote
 from ..graph import Component, Graph
 from ..graph.model import read_parts
 from ..layers import rules
+from ..layers.catalog import LayerSet
 from ..layers.dense import Embedding, Linear
 from .building import build_nodes
 from .report import Finding, Node, Report, finding
@@ -22,10 +23,15 @@ def verify(graph: Graph | dict[str, Any]) -> Report:
 
     Takes a Graph or its JSON dict. Raises GraphError if the value is not a graph at all.
     """
+    return verify_with(None, graph)
+
+
+def verify_with(offered: LayerSet | None, graph: Graph | dict[str, Any]) -> Report:
+    """Verify a graph that may use only the offered layers. None offers them all."""
     components, connections = graph[:2] if isinstance(graph, Graph) else read_parts(graph)
     findings: list[Finding] = []
     of_layers: list[Finding] = []
-    nodes = build_nodes(components, of_layers)
+    nodes = build_nodes(components, of_layers, offered)
     wiring = Wiring(nodes, connections, findings)
     findings += of_layers
     for node in nodes:

@@ -1,10 +1,15 @@
 """The batched trainer against the code that the prompt shows, and a real mint."""
 
+import os
 import re
+import signal
+import subprocess
+import time
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
-from support.helpers import cli, load
+from support.helpers import COMMAND, child_environment, cli, load
 
 from neurarch_bench.common.rng import Rng
 from neurarch_bench.tracks import load_track
@@ -53,3 +58,19 @@ def test_a_lab_mints_resumes_audits_and_runs_its_own_bank():
     audit = cli("audit", "bank.json", "--retrain=3")
     assert audit.status == 0 and "3 of 3" in audit.out
     assert "3/3" in cli("--track=intuition", "--tasks=bank.json").out
+
+
+def test_a_killed_worker_ends_the_mint_and_says_how_to_go_on():
+    def workers():
+        listed = subprocess.run(["pgrep", "-P", str(mint.pid), "-f", "spawn_main"], stdout=PIPE)
+        return listed.stdout.split()
+
+    words = ["mint", "--out=bank.json", "--seed=1", "--questions=30", "--workers=1"]
+    with subprocess.Popen([*COMMAND, *words], env=child_environment(), stderr=PIPE) as mint:
+        try:
+            while mint.poll() is None and not workers():
+                time.sleep(0.1)
+            os.kill(int(workers()[0]), signal.SIGKILL)
+            assert b"--resume" in mint.communicate(timeout=60)[1] and mint.returncode == 3
+        finally:
+            mint.kill()

@@ -44,3 +44,11 @@ def test_pass_at_k_is_the_share_of_subsets_with_a_pass():
     for passed, k in product(range(7), range(1, 7)):
         subsets = [any(subset) for subset in combinations([i < passed for i in range(6)], k)]
         assert stats.pass_at_k(6, passed, k) == pytest.approx(np.mean(subsets))
+
+
+@pytest.mark.parametrize("size", [2, 3, 4, 11, 60, 501])
+def test_the_interval_and_the_test_of_real_numbers_are_students(size):
+    numbers = np.random.default_rng(size).normal(0.3, 2, size).tolist()
+    expected = scipy_stats.ttest_1samp(numbers, 0)
+    assert stats.t_interval(numbers) == pytest.approx(tuple(expected.confidence_interval()))
+    assert stats.t_test(numbers) == pytest.approx(expected.pvalue)

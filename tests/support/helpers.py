@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +44,16 @@ def cli(*words):
 
 def child_environment(**more):
     return {**os.environ, "PYTHONPATH": str(ROOT), **more}
+
+
+def apart(*words, **environment):
+    """In a process of its own, since a seed or a plugin stays loaded."""
+    return subprocess.run(
+        [*COMMAND, *map(str, words)],
+        env=child_environment(**environment),
+        capture_output=True,
+        text=True,
+    )
 
 
 def code_blocks(page, language):

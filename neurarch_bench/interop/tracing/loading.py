@@ -14,7 +14,7 @@ from typing import Any
 
 from ...common.errors import BenchError
 from ...common.extras import require_torch
-from ...common.files import label
+from ...common.files import label, note_input
 from ...common.text import clip, suggest
 
 _TARGET = re.compile(r"(?P<where>.+\.py|[A-Za-z_][\w.]+):(?P<name>[A-Za-z_]\w*)", re.I)
@@ -58,6 +58,7 @@ def _import_file(path: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location("checked_model", path)
     if not (os.path.isfile(path) and spec and spec.loader):
         raise BenchError(f"cannot read {label(path)}: there is no such file")
+    note_input(os.stat(path))
     sys.path.insert(0, os.path.dirname(os.path.abspath(path)))  # as when it is run
     source = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(source)

@@ -7,10 +7,21 @@ function section(title, note, content, kind) {
   return el("section", { class: kind }, el("h2", {}, title), el("p", { class: "muted" }, note), content);
 }
 
+// The columns of a track that is ranked by a real number, and not by its pass rate.
+function headlineColumns([first]) {
+  if (!first?.headline) return [];
+  const range = (e) => e.headline.interval?.map((end) => end.toFixed(1)).join(" to ") ?? "–";
+  return [
+    { title: first.headline.name, value: (e) => e.headline.value, show: (e) => e.headline.value.toFixed(1), class: "number" },
+    { title: "Its 95% interval", value: (e) => e.headline.interval?.[0] ?? null, show: range, class: "number" },
+  ];
+}
+
 function ranking(entries, owner) {
   return table("Ranking", [
     { title: "Model", value: (e) => e.model },
     { title: "Submitter", value: owner, class: "optional" },
+    ...headlineColumns(entries),
     { title: "Pass rate", value: (e) => e.passRate, show: (e) => percent(e.passRate), class: "number" },
     { title: "95% interval", value: (e) => e.interval[0], show: (e) => intervalBar(e.passRate, e.interval) },
     { title: "Passed", value: (e) => e.passed, show: (e) => `${e.passed}/${e.total}`, class: "number optional" },
@@ -136,9 +147,8 @@ function show(board) {
   const category = (e, key) => own(e.failureCategories, key) && [e.failureCategories[key], e.total];
   const unranked = board.incomplete.map((run) => el("li", {}, `${run.model} (${run.submitter}), ${run.run}: ${run.reason}`));
   const facts = `${shown(board.tasks)} ${board.tasks === 1 ? "task" : "tasks"} · rubric ${board.rubricVersion} · prompt ${board.promptHash.slice(0, 8)}`;
-  const stale = board.stale ? " · scores are as stored; prompts and drawings are from the current rubric" : "";
   const sections = [
-    el("p", { class: "muted" }, facts + stale),
+    el("p", { class: "muted" }, facts),
     models.length > 0 && section("Ranking", "The mark is the pass rate, and the bar its 95% interval on a scale of 0 to 100%.",
       ranking(board.rows, (e) => e.submitter)),
     board.rows.length > models.length && section("By model", "All submitters' runs of a model, pooled.",

@@ -6,14 +6,16 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from ...common.editions import bare_id, edition_of, id_in_edition
 from ...common.errors import BenchError, NotAtHand
 from ...common.rng import Rng
 from ...common.seeds import stream_name
-from ...common.text import nearest, unknown
+from ...common.text import join, nearest, unknown
 from ...graph import Graph
 from ..addresses import SEED_AND_ORDINAL, InTurn
 from ..base import Split
-from .families import FAMILIES, LEVELS, Family, Problem
+from .families import FAMILIES, LEVELS, Family, Problem, families_of
+from .families.registry import refuse_if_superseded
 from .requirements import Requirement
 from .task import Task, parse_task
 
@@ -25,27 +27,30 @@ class Address(NamedTuple):
     level: int | None
     seed: str
     ordinal: int
+    edition: int
 
     @classmethod
     def parse(cls, task_id: str) -> Address | None:
-        if not (found := _ADDRESS.fullmatch(task_id)):
+        if not (found := _ADDRESS.fullmatch(bare_id(task_id))):
             return None
-        family = _family(found[1])
+        edition = edition_of(task_id)
+        family = _family(found[1], edition)
         if family.has_levels != bool(found[2]):
             form = f"{family.name}{'@LEVEL' * family.has_levels}/SEED/ORDINAL"
             raise BenchError(f"the ids of this family have the form {form}")
-        return cls(family, int(found[2]) if found[2] else None, found[3], int(found[4]))
+        return cls(family, int(found[2]) if found[2] else None, found[3], int(found[4]), edition)
 
     @property
     def id(self) -> str:
         level = f"@{self.level}" if self.level else ""
-        return f"{self.family.name}{level}/{self.seed}/{self.ordinal}"
+        return id_in_edition(f"{self.family.name}{level}/{self.seed}/{self.ordinal}", self.edition)
 
     def task(self) -> Task:
-        rng = Rng(stream_name(self.seed, self.id))
+        rng = Rng(stream_name(self.seed, bare_id(self.id)))
         arguments = (rng, self.level) if self.level else (rng,)
         if self.family.built_in:
-            spec, start, requirements, reference = self.family.build(*arguments)
+            edition = {"edition": self.edition} if self.family.takes_edition else {}
+            spec, start, requirements, reference = self.family.build(*arguments, **edition)
             # The built-in families never use the JSON forms, and so need no checking.
             parts: Any = (spec, start, tuple(requirements), reference, self.level)
             return Task(self.id, self.family.name, *parts)
@@ -76,19 +81,27 @@ def _look_further() -> None:
     load_installed()
 
 
-def _family(name: str) -> Family:
-    if name not in FAMILIES:
+def _family(name: str, edition: int) -> Family:
+    if name not in families_of(edition):
         _look_further()
-    if name not in FAMILIES:
-        hint = (
-            "" if nearest(name, FAMILIES) else "; for your own, pass --plugin or import its module"
-        )
-        raise NotAtHand(f"on the design track, {unknown('family', name, FAMILIES)}{hint}")
-    return FAMILIES[name]
+    known = families_of(edition)
+    if name in known:
+        refuse_if_superseded(name, edition)
+        return known[name]
+    if name in FAMILIES:
+        raise NotAtHand(f"the family {name} is not in edition {edition}, but in a later one")
+    hint = "" if nearest(name, known) else "; for your own, pass --plugin or import its module"
+    raise NotAtHand(f"on the design track, {unknown('family', name, known)}{hint}")
 
 
-def _tiers() -> list[str]:
-    return list(dict.fromkeys(tier for family in FAMILIES.values() for tier in family.tiers))
+def _tiers(edition: int) -> list[str]:
+    families = families_of(edition).values()
+    return list(dict.fromkeys(tier for family in families for tier in family.tiers))
+
+
+def tiers_with_levels(edition: int) -> tuple[str, ...]:
+    families = families_of(edition).values()
+    return tuple(dict.fromkeys(f.tiers[0] for f in families if f.built_in and f.has_levels))
 
 
 def choose_families(split: Split) -> list[Family]:
@@ -98,14 +111,15 @@ def choose_families(split: Split) -> list[Family]:
     change the standard splits.
     """
     for tier in split.tiers:
-        if tier not in _tiers():
+        if tier not in _tiers(split.edition):
             _look_further()
-        if tier not in _tiers():
-            raise NotAtHand(unknown("tier", tier, _tiers()))
-    named = [_family(name) for name in split.families]
-    standard = {tier for family in FAMILIES.values() if family.built_in for tier in family.tiers}
+        if tier not in _tiers(split.edition):
+            raise NotAtHand(unknown("tier", tier, _tiers(split.edition)))
+    named = [_family(name, split.edition) for name in split.families]
+    known = families_of(split.edition).values()
+    standard = {tier for family in known if family.built_in for tier in family.tiers}
     by_tier: dict[str, list[Family]] = {}
-    for family in FAMILIES.values():
+    for family in known:
         through = set(split.tiers).intersection(family.tiers)
         if family in named and split.tiers and not through:
             raise BenchError(f"family {family.name} is in tier {family.tiers[0]}; drop --tier")
@@ -115,7 +129,10 @@ def choose_families(split: Split) -> list[Family]:
     spread = [(i / len(group), f) for group in by_tier.values() for i, f in enumerate(group)]
     families = [family for _, family in sorted(spread, key=lambda pair: pair[0])]
     if split.levels and not any(family.has_levels for family in families):
-        raise BenchError("--level applies to the hard tier, and none of these families is in it")
+        tiers = join(tiers_with_levels(split.edition), "or")
+        raise BenchError(
+            f"--level applies to the {tiers} tier, and none of these families is in it"
+        )
     return families
 
 
@@ -125,7 +142,8 @@ class Generated(InTurn[Task]):
         super().__init__(split, len(self._chosen))
         self._levels = sorted(split.levels) or LEVELS
         # Each family starts at another level, so that a short split holds all of them.
-        leveled = [f.name for f in FAMILIES.values() if f.has_levels and f.built_in]
+        known = families_of(split.edition).values()
+        leveled = [f.name for f in known if f.has_levels and f.built_in]
         self._first_level = {name: position for position, name in enumerate(leveled)}
 
     def make(self, ordinal: int, turn: int) -> Task:
@@ -138,4 +156,4 @@ class Generated(InTurn[Task]):
         family = self._chosen[turn]
         step = ordinal + self._first_level.get(family.name, 0)
         level = self._levels[step % len(self._levels)] if family.has_levels else None
-        return Address(family, level, self.seed, ordinal)
+        return Address(family, level, self.seed, ordinal, self.edition)

@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 from ...common.errors import ReplyError
 from ...edits import apply_actions
 from ...graph import Graph
-from ...verifier import Report, verify
+from ...verifier import Report, verify_with
 from .. import base
 from ..base import Failure, Grade
 from . import reply as replies
 from .design import Design
+from .editions import layers_of
 from .requirements import ForbidActions, Inputs
 from .task import Task
 
-RUBRIC_VERSION = 1
 MAX_LISTED = 25  # failures of one category; a reply can cause any number
+
+BLOCKED, FORBIDDEN, NOT_APPLIED = "does-not-run", "forbidden-action", "action-error"
 
 _BLOCKED_FLOOR = 5
 _RUNS_FLOOR = 20
@@ -43,10 +45,8 @@ def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
     """Apply `plan` to `graph`. What changed is always measured from the task's own start."""
     forbid = [a for r in task.requirements if isinstance(r, ForbidActions) for a in r.actions]
     edited = apply_actions(graph, plan, forbid)
-    report = verify(edited.graph)
-    failures = _listed("forbidden-action", edited.forbidden) + _listed(
-        "action-error", edited.errors
-    )
+    report = verify_with(layers_of(task.edition), edited.graph)
+    failures = _listed(FORBIDDEN, edited.forbidden) + _listed(NOT_APPLIED, edited.errors)
     if report.ok:
         failures += _unmet(task, Design(report, task.start, len(plan)))
         score = _score(failures)
@@ -54,7 +54,7 @@ def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
         # Fewer blockers earn more only if none can be hiding behind another.
         count = len(report.blockers) + len(failures)
         score = _BLOCKED_FLOOR + (_RUNS_FLOOR - _BLOCKED_FLOOR - 1) // count * report.complete
-        failures += _listed("does-not-run", [finding.message for finding in report.blockers])
+        failures += _listed(BLOCKED, [finding.message for finding in report.blockers])
     return Grade(score, tuple(failures), State(edited.graph, report, edited.applied))
 
 

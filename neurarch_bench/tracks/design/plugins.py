@@ -10,7 +10,7 @@ from functools import cache
 
 from ...common.errors import BenchError
 from ...common.files import label, read_text
-from .families import FAMILIES
+from .families.registry import custom_families
 
 ENTRY_POINT_GROUP = "neurarch_bench.families"
 
@@ -34,7 +34,7 @@ def load_file(path: str) -> list[str]:
         exec(compile(source, path, "exec", dont_inherit=True), vars(plugin))
     except Exception as error:
         raise BenchError(f"{label(path)} cannot be loaded: {describe_crash(error)}") from None
-    if not (names := [f.name for f in FAMILIES.values() if f.build.__module__ == module]):
+    if not (names := [f.name for f in custom_families() if f.build.__module__ == module]):
         raise BenchError(f'{label(path)} defines no family; put @family("name") on a function')
     return names
 

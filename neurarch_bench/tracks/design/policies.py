@@ -10,7 +10,7 @@ from ...common.errors import BenchError
 from ...common.text import quote
 from .task import Task
 
-Policy = Callable[[Task, int], str]
+Policy = Callable[[Task, int], str | None]
 _encode = json.JSONEncoder(check_circular=False).encode
 
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .system_prompt import Vocabulary
 
 MAX_GRAPH_CHARS = 200_000
+# Stored chats are known for episodes by these words, so they must stay when the rest is reworded.
+EDITS_STAY = "Your next actions apply to the current graph"
 
 TOOL = Tool(
     "check_design",
@@ -46,7 +48,7 @@ def messages(task: Task, only: Vocabulary | None = None) -> list[Message]:
         f"# Task\n{task.spec}\n\n# Requirements\n{requirements}\n\n"
         f"# Starting graph\n{show_graph(task.start)}"
     )
-    return [Message("system", system_prompt(only)), Message("user", user)]
+    return [Message("system", system_prompt(task.edition, only)), Message("user", user)]
 
 
 def show_graph(graph: Graph) -> str:
@@ -78,8 +80,8 @@ def feedback(grade: Grade) -> str:
             "Your actions have been applied, apart from any reported above. Do not repeat them."
         )
     return (
-        f"That did not pass.\n{_failures(grade)}\n\n{effect} Your next actions apply to the "
-        "current graph, shown below. The requirements still hold, and changes are still counted "
+        f"That did not pass.\n{_failures(grade)}\n\n{effect} {EDITS_STAY}, "
+        "shown below. The requirements still hold, and changes are still counted "
         'from the starting graph. Reply with {"actions": [...]}.\n\n'
         f"# Current graph\n{show_graph(state.graph)}"
     )

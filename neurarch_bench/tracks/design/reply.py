@@ -14,7 +14,7 @@ from ...common.strict_json import strict
 from ...common.text import quote
 from ...common.values import MAX_DEPTH, too_deep
 from ...edits import ACTIONS, action_named
-from ..replies import MAX_REPLY_CHARS, THINK_BEGIN, THINK_END
+from ..replies import MAX_REPLY_CHARS, Broken, Thought, scan
 
 if TYPE_CHECKING:
     from ...common.loose_json import Unreadable
@@ -26,11 +26,6 @@ NON_FINITE = "non-finite number"
 MALFORMED = "malformed plan"
 TOO_LONG = "reply too long"
 
-_KEY_OR_COMMENT = r"""(?=\s+#|\s*(?:["'\u201c]|/[/*]|\w{1,40}\s*:|\Z))"""
-_LANDMARK = (
-    rf"(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END})"
-    rf"|\{{{_KEY_OR_COMMENT}|\[(?=\s+#|\s*(?:\{{|/[/*]))"
-)
 _IS = r"""["'\u201d]?\s*:"""
 _ACTIONS_KEY = rf"\bactions{_IS}"
 _AN_ACTION = rf"""\btype{_IS}\s*["'\u201c](?:{"|".join(ACTIONS)})"""
@@ -64,36 +59,19 @@ def _plain_plan(text: str) -> list[Any] | None:
 
 
 def _last_plan(text: str) -> list[Any] | ReplyError | None:
-    from ...common.loose_json import LooseReader, Unreadable
-
     last: list[Any] | ReplyError | None = None
-    position, landmark = 0, re.compile(_LANDMARK, re.I)
-    while mark := landmark.search(text, position):
-        position = mark.end()
-        if mark["end"]:  # the chat template opened this thought, so all so far was thinking
-            last = None
-        elif mark["begin"]:
-            end = re.compile(THINK_END, re.I).search(text, position)
-            if end is None:
-                return ReplyError(CUT_OFF, "it ends while thinking") if last is None else last
-            position = end.end()
-        else:
-            reader = LooseReader(text, mark.start())
-            try:
-                plan = _plan_in(value := reader.value())
-            except Unreadable as error:
-                last = _broken_plan(text, mark.start(), error, last)
-                if error.ended and not re.search(THINK_END, text[error.resume :], re.I):
-                    break
-                position = max(position, error.resume)
-            else:
-                position = reader.position
-                if isinstance(value, dict) and isinstance(value.get("actions"), dict):
-                    last = None  # the last word on the plan, and it is not a list
-                elif plan is not None:
-                    last = (
-                        ReplyError(NON_FINITE, "use finite numbers") if reader.non_finite else plan
-                    )
+    for piece in scan(text):
+        if isinstance(piece, Thought):
+            if piece.start == 0:
+                last = None  # all so far was thinking
+            if last is None and not piece.finished:
+                last = ReplyError(CUT_OFF, "it ends while thinking")
+        elif isinstance(piece, Broken):
+            last = _broken_plan(text, piece.start, piece.error, last)
+        elif isinstance(piece.value, dict) and isinstance(piece.value.get("actions"), dict):
+            last = None  # the last word on the plan, and it is not a list
+        elif (plan := _plan_in(piece.value)) is not None:
+            last = plan if piece.finite else ReplyError(NON_FINITE, "use finite numbers")
     return last
 
 

@@ -6,9 +6,11 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from ...common.editions import NEWEST
 from ...edits import ACTIONS
 from ...layers import catalog
 from ...layers.roles import ROLES
+from .editions import Wording, released
 
 
 class Vocabulary(NamedTuple):
@@ -95,31 +97,44 @@ def _needed(lines: dict[str, str], only: Vocabulary | None) -> list[str]:
     return [line for pattern, line in lines.items() if not only or only.mentions(pattern)]
 
 
-def language(only: Vocabulary | None = None) -> str:
-    """What a graph is, and the layers."""
+def wording_of(edition: int) -> Wording:
+    if edition != NEWEST:
+        return released(edition).wording
+    actions = {name: f"({action.signature()}): {action.doc}" for name, action in ACTIONS.items()}
+    return Wording(_TEMPLATE, _LANGUAGE, _RULES, _TERMS, actions, ROLES, catalog.describe_kinds())
 
-    def layer_line(entry: catalog.Entry) -> str:
-        names = ", ".join(kind.type_name for kind in entry.kinds)
-        return f"- {names} ({entry.parameters}) {entry.takes}: {entry.doc}"
 
-    return _LANGUAGE.format(
-        rules="".join(f"- {line}\n" for line in _needed(_RULES, only)),
-        layers="\n".join(map(layer_line, catalog.entries(only.layers if only else None))),
-    )
+def _layers(wording: Wording, only: Vocabulary | None) -> list[catalog.Description]:
+    return [kind for kind in wording.layers if not only or kind.name in only.layers]
+
+
+def language(edition: int, only: Vocabulary | None = None) -> str:
+    """Return the part of the prompt that says what a graph is, and lists the layers."""
+    wording = wording_of(edition)
+    lines = [
+        f"- {', '.join(entry.names)} ({entry.parameters}) {entry.takes}: {entry.doc}"
+        for entry in catalog.entries(_layers(wording, only))
+    ]
+    rules = "".join(f"- {line}\n" for line in _needed(wording.rules, only))
+    return wording.language.format(rules=rules, layers="\n".join(lines))
 
 
 @lru_cache(maxsize=256)
-def system_prompt(only: Vocabulary | None = None) -> str:
-    layers = only.layers if only else None
-    actions = {name: a for name, a in ACTIONS.items() if not only or name in only.actions}
-    roles = [
-        role
-        for role, words in ROLES.items()
-        if not only or only.mentions(rf"\b({words.one.partition(' ')[2]}|{words.many})\b")
+def system_prompt(edition: int, only: Vocabulary | None = None) -> str:
+    wording = wording_of(edition)
+    actions = [
+        f"- {name} {line}"
+        for name, line in wording.actions.items()
+        if not only or name in only.actions
     ]
-    terms = [*catalog.role_lines(roles, layers), *_needed(_TERMS, only)]
-    return _TEMPLATE.format(
-        actions="\n".join(f"- {name} ({a.signature()}): {a.doc}" for name, a in actions.items()),
-        language=language(only),
+    roles = {
+        role: words
+        for role, words in wording.roles.items()
+        if not only or only.mentions(rf"\b({words.one.partition(' ')[2]}|{words.many})\b")
+    }
+    terms = [*catalog.role_lines(roles, _layers(wording, only)), *_needed(wording.terms, only)]
+    return wording.template.format(
+        actions="\n".join(actions),
+        language=language(edition, only),
         terms="\n".join(f"- {term}" for term in terms),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ...common import values
+from ...common.editions import edition_of
 from ...common.errors import BenchError, GraphError
 from ...common.record import Record, field
 from ...common.text import quote, unknown
@@ -21,6 +22,17 @@ class Task(NamedTuple):
     requirements: tuple[Requirement, ...]
     reference: list[Any] | None
     level: int | None = None
+
+    @property
+    def edition(self) -> int:
+        return edition_of(self.id)
+
+    def why_void(self) -> str | None:
+        """Say why no graph can meet the requirements, where that is plain from one of them."""
+        for requirement in self.requirements:
+            if reason := requirement.why_impossible():
+                return reason
+        return None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -45,6 +57,15 @@ class _TaskFields(Record):
 
 
 def parse_task(raw: object, place: str) -> Task:
+    """Read a task that a user wrote."""
+    task = parse_stored_task(raw, place)
+    if reason := task.why_void():
+        raise BenchError(f"{place}: {reason}")
+    return task
+
+
+def parse_stored_task(raw: object, place: str) -> Task:
+    """Read a task of a result file, which may be void."""
     if not isinstance(raw, dict):
         raise BenchError(f"{place} must be an object, not {quote(raw)}")
     fields = _TaskFields.parse(raw, place)

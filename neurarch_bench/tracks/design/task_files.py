@@ -6,11 +6,15 @@ import sys
 from functools import cache
 from typing import Any
 
+from ...common.editions import NEWEST, id_in_edition
 from ...common.errors import BenchError
 from ...common.files import label
 from ...common.text import fold, quote, unknown
 from ...common.values import lookup
+from ...edits import apply_actions
+from ...layers import kind_named
 from ..files import curated_files, read_task_file
+from .editions import layers_of, released
 from .task import Task, parse_task
 
 # A constraint of the JavaScript harness, as (requirement type, its field, other fields).
@@ -29,7 +33,7 @@ _NOT_REQUIREMENTS = ("forbidBlockers", "mustReachOutput", "minScore")
 
 @cache
 def curated_tasks() -> list[Task]:
-    return [task for path in curated_files("design") for task in read_tasks(path)]
+    return [task for path in curated_files("design") for task in read_task_file(path, parse_task)]
 
 
 def read_tasks(path: str) -> list[Task]:
@@ -45,13 +49,32 @@ def read_tasks(path: str) -> list[Task]:
                 "requirements": _requirements(constraints, place),
             }
             ignored_scores += lookup(constraints, "minscore") is not None
-        return parse_task(entry, place)
+        return _in_first_edition_that_holds(parse_task(entry, place))
 
     tasks = read_task_file(path, parse)
     if ignored_scores:
         note = "minScore is ignored; a task passes on its stated requirements alone"
         print(f"note: {label(path)}: {note}", file=sys.stderr)
     return tasks
+
+
+def _in_first_edition_that_holds(task: Task) -> Task:
+    """A task that needs a later edition's layer or requirement is a task of that edition."""
+    edition = task.edition
+    while edition < NEWEST and not _holds(edition, task):
+        edition += 1
+    return task._replace(id=id_in_edition(task.id, edition))
+
+
+def _holds(edition: int, task: Task) -> bool:
+    offered = layers_of(edition)
+    assert offered is not None
+    solution = apply_actions(task.start, task.reference or []).graph
+    for _, spelling, params in (*task.start.components, *solution.components):
+        kind = kind_named(spelling)
+        if kind and (kind not in offered or offered.known_params(kind, params) != params):
+            return False
+    return all(r.type_name in released(edition).requirements for r in task.requirements)
 
 
 def _requirements(constraints: object, place: str) -> list[dict[str, Any]]:

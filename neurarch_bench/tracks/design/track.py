@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...common.chat import Message
+from ...common.editions import bare_id, edition_of, id_in_edition
 from ...common.errors import BenchError
 from ...common.text import unknown
-from ..base import Grade, Split, Track, require_ids
+from ..base import Grade, Json, Split, Track, require_ids
+from ..corrections import Correction
 from . import prompt
-from .grading import RUBRIC_VERSION, grade_reply
-from .policies import POLICIES
-from .task import Task, parse_task
-from .task_files import curated_tasks, read_tasks
+from .grading import BLOCKED, FORBIDDEN, NOT_APPLIED, State, grade_reply
+from .policies import POLICIES, Policy
+from .task import Task, parse_stored_task
+from .task_files import as_constraints, curated_tasks, read_tasks
+
+_VOID_TASK = Correction(2, "its task cannot be solved", lambda task, _: bool(task.why_void()))
 
 
 class DesignTrack(Track[Task]):
     name = "design"
-    rubric_version = RUBRIC_VERSION
+    corrections = (_VOID_TASK,)
     tool = prompt.TOOL
 
     def __init__(self, short: bool) -> None:
@@ -26,15 +30,23 @@ class DesignTrack(Track[Task]):
 
     def select(self, split: Split) -> Sequence[Task]:
         if split.tasks_file:
-            return self._with_ids(read_tasks(split.tasks_file), split.only)
+            return self._as_asked(read_tasks(split.tasks_file), split)
         if split.generate is None:
-            return list(map(self.find, split.only)) or curated_tasks()
+            return list(map(self.find, split.only)) or self._as_asked(curated_tasks(), split)
         from .generator import Generated
 
         tasks = Generated(split)
         if split.only:
             require_ids(split.only, dict.fromkeys(tasks.ids()))
         return list(map(self.find, split.only)) or tasks
+
+    def complete_split(self, split: Split) -> Split:
+        """Levels alone imply the tiers that have them."""
+        if split.tiers or split.families or not split.levels:
+            return split
+        from .generator import tiers_with_levels
+
+        return split._replace(tiers=tiers_with_levels(split.edition))
 
     def families(self, split: Split) -> list[str]:
         from .generator import choose_families
@@ -53,9 +65,16 @@ class DesignTrack(Track[Task]):
             if address := Address.parse(task_id):
                 return address.task()
         by_id = {task.id: task for task in curated_tasks()}
-        if task_id not in by_id:
-            raise BenchError(f"on the design track, {unknown('task id', task_id, by_id)}")
-        return by_id[task_id]
+        if bare_id(task_id) not in by_id:
+            known = [id_in_edition(name, edition_of(task_id)) for name in by_id]
+            raise BenchError(f"on the design track, {unknown('task id', task_id, known)}")
+        return self.with_id(by_id[bare_id(task_id)], task_id)
+
+    def with_id(self, task: Task, task_id: str) -> Task:
+        return task._replace(id=task_id)
+
+    def why_void(self, task: Task) -> str | None:
+        return task.why_void()
 
     def messages(self, task: Task) -> list[Message]:
         if not self._short:
@@ -70,6 +89,27 @@ class DesignTrack(Track[Task]):
     def feedback(self, task: Task, grade: Grade) -> str:
         return prompt.feedback(grade)
 
+    def keeps_edits(self, message: str) -> bool:
+        return prompt.EDITS_STAY in message
+
+    def observation(self, grade: Grade) -> str:
+        return prompt.show_graph(grade.state.graph)
+
+    def describe_task(self, task: Task) -> Json:
+        return {"spec": task.spec, "constraints": as_constraints(task)}
+
+    def describe_grade(self, grade: Grade) -> Json:
+        def messages(*categories: str) -> list[str]:
+            return [failure.message for failure in grade.failures if failure.category in categories]
+
+        state: State = grade.state
+        return {
+            "params": state.report.params if state.report else None,
+            "blockers": messages(BLOCKED),
+            "applied": state.applied,
+            "applyErrors": messages(NOT_APPLIED, FORBIDDEN),
+        }
+
     def use_tool(self, task: Task, arguments: str, previous: Grade | None) -> str:
         return prompt.tool_answer(self.grade(task, arguments, previous))
 
@@ -78,7 +118,7 @@ class DesignTrack(Track[Task]):
 
         return [] if grade.state.report is None else [draw(grade.state.report)]
 
-    def policies(self, sample: int = 0) -> Mapping[str, Callable[[Task, int], str]]:
+    def policies(self, sample: int = 0) -> Mapping[str, Policy]:
         return POLICIES
 
     def slip(self, task: Task) -> tuple[str, str] | None:
@@ -90,7 +130,7 @@ class DesignTrack(Track[Task]):
         return task.to_json()
 
     def from_json(self, raw: Any, place: str) -> Task:
-        return parse_task(raw, place)
+        return parse_stored_task(raw, place)
 
 
 PROMPTS = {"full": DesignTrack(short=False), "short": DesignTrack(short=True)}

@@ -11,7 +11,7 @@ from functools import cache
 
 from ...edits import ACTIONS, apply_actions
 from ...layers import KINDS, kind_named
-from .families import FAMILIES, LEVELS
+from .families import LEVELS, families_of
 from .generator import Address
 from .system_prompt import Vocabulary
 from .task import Task
@@ -23,18 +23,20 @@ _ALWAYS = ("add_component", "update_params")  # the prompt's example uses them
 def vocabulary_for(task: Task) -> Vocabulary:
     """Outside the built-in families nothing says what an answer needs, so no layer is left out."""
     own = _used_by([task._replace(reference=None)])
-    if task.family in FAMILIES and FAMILIES[task.family].built_in:
-        return Vocabulary(*(a | b for a, b in zip(own, _of_family(task.family))))
+    family = families_of(task.edition).get(task.family)
+    if family and family.built_in:
+        return Vocabulary(*(a | b for a, b in zip(own, _of_family(family.name, task.edition))))
     layers = frozenset(kind.type_name for kind in KINDS.values())
     return Vocabulary(layers, frozenset(ACTIONS), own.wording)
 
 
 @cache
-def _of_family(name: str) -> Vocabulary:
-    family = FAMILIES[name]
+def _of_family(name: str, edition: int) -> Vocabulary:
+    family = families_of(edition)[name]
     levels = LEVELS if family.has_levels else (None,)
     addresses = (
-        Address(family, levels[n % len(levels)], "vocabulary", n) for n in range(_SAMPLED_TASKS)
+        Address(family, levels[n % len(levels)], "vocabulary", n, edition)
+        for n in range(_SAMPLED_TASKS)
     )
     return _used_by([address.task() for address in addresses])
 

@@ -7,6 +7,7 @@ from math import fsum
 
 from ...common.groups import group_by
 from ...common.rng import Rng
+from ...common.rows import Row
 from ...common.table import Cell, Table, percent, percent_range
 from ..base import UNREADABLE, Json
 from .recipes import KINDS
@@ -14,16 +15,15 @@ from .recipes import KINDS
 _RESAMPLES = 1000
 
 
-def _facts(row: Json) -> Json:
-    facts: Json = row["turns"][-1]["facts"]
-    return facts
+def _facts(row: Row) -> Json:
+    return row["turns"][-1]["facts"]
 
 
 def _share(flags: Sequence[float]) -> float | None:
     return round(fsum(flags) / len(flags), 4) if flags else None
 
 
-def _accuracy(rows: Sequence[Json]) -> Json:
+def _accuracy(rows: Sequence[Row]) -> Json:
     """The interval resamples whole datasets, since questions on one dataset go together."""
     groups = sorted(group_by(rows, lambda row: _facts(row)["dataset"]).items())
     cells = [(sum(row["pass"] for row in own), len(own)) for _, own in groups]
@@ -39,7 +39,7 @@ def _accuracy(rows: Sequence[Json]) -> Json:
     }
 
 
-def _pairs(rows: Sequence[Json]) -> Json:
+def _pairs(rows: Sequence[Row]) -> Json:
     halves = group_by(rows, lambda row: (row["taskId"][:-1], row["sample"])).values()
     pairs = [pair for pair in halves if len(pair) == 2]
     figures = {}
@@ -65,7 +65,7 @@ def fit_known_share(accuracy: dict[int, float]) -> tuple[float, float | None]:
     return round(a, 4), round(1 - missed / spread, 4) if spread > 1e-12 else None
 
 
-def measure(rows: Sequence[Json]) -> Json:
+def measure(rows: Sequence[Row]) -> Json:
     by_kind = group_by(rows, lambda row: row["family"])
     measures: Json = {
         "chance": _share([1 / _facts(row)["choices"] for row in rows]),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache, partial
 
+from ...common.editions import bare_id
 from ...common.rng import Rng
 from .bank import TEST, UNBALANCED, shipped_bank
 from .learners import Rater, fit_logistic, fit_tree, fold_of, relative_features
@@ -31,7 +32,7 @@ def _ratings(name: str, question: Question) -> list[float]:
 
 def _reply(name: str, sample: int, question: Question, turn: int) -> str:
     # Ties are drawn by the recipes alone, so that a rule answers both halves of a pair alike.
-    rng = Rng(f"{name}/{sample}/{question.id if name == 'random' else question.choices}")
+    rng = Rng(f"{name}/{sample}/{bare_id(question.id) if name == 'random' else question.choices}")
     return f"ANSWER: {LETTERS[rng.pick(*favourites(_ratings(name, question)))]}"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...common.chat import Message
 from ...common.text import join
-from ..replies import after_thinking
+from ..replies import without_thinking
 from .questions import LETTERS, Question
 
 _SYSTEM = """\
@@ -74,6 +74,6 @@ def messages(
 
 def read_answer(reply: str, choices: int) -> int | None:
     """The last answer line counts."""
-    letters = _ANSWER.findall(after_thinking(reply))
+    letters = _ANSWER.findall(without_thinking(reply))
     picked = LETTERS.index(letters[-1].upper()) if letters else choices
     return picked if picked < choices else None

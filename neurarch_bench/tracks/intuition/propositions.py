@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ...common.loose_json import Unreadable
 from ...common.text import printable
-from ..replies import after_thinking, objects_with
+from ..replies import objects_with, without_thinking
 
 MOST_SHOWN, MOST_CITED, LONGEST = 20, 4, 300
 _SHARE = r"([0-9]{0,6}\.?[0-9]{1,6})"
@@ -37,7 +37,7 @@ def _usable(text: Any) -> str | None:
 
 def read_shares(reply: str, shown: set[int]) -> dict[int | str, float]:
     """By a shown proposition's number, or a new one's text. Empty unless all of it is valid."""
-    cited = _CITATION.findall(after_thinking(reply))
+    cited = _CITATION.findall(without_thinking(reply))
     shares: dict[int | str, float] = {}
     for number, share, new_share, text in cited[:MOST_CITED]:
         if (key := int(number) if number else _usable(text)) and (not number or key in shown):
@@ -81,7 +81,7 @@ class Book:
 
     def revise(self, reply: str) -> bool:
         """Apply the merger's changes, all or none. Says whether they were valid."""
-        *_, last = None, *objects_with("changes", after_thinking(reply))
+        *_, last = None, *objects_with("changes", without_thinking(reply))
         changes = None if last is None or isinstance(last, Unreadable) else last.get("changes")
         if not isinstance(changes, list):
             return False

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...common import values
+from ...common.editions import bare_id
 from ...common.errors import BenchError
 from ...common.text import clip
 from .recipes import KINDS, Recipe
@@ -26,7 +27,7 @@ class Question(NamedTuple):
 
     @property
     def set_name(self) -> str:
-        return self.id.partition("/")[0]
+        return bare_id(self.id).partition("/")[0]
 
     def rotated(self, steps: int) -> Question:
         choices = self.choices[steps:] + self.choices[:steps]

@@ -7,10 +7,14 @@ from functools import cache
 from typing import Any
 
 from ...common.chat import Message
+from ...common.differences import Reproduction
+from ...common.editions import bare_id
 from ...common.errors import BenchError
+from ...common.rows import Row
 from ...common.table import Table
 from ...common.text import unknown
 from ..base import UNREADABLE, Failure, Grade, Json, Split, Track
+from ..corrections import ANSWER_BEFORE_THOUGHT
 from . import measures, prompt
 from .bank import DEMONSTRATIONS, LEARNING, SETS, TEST, Bank, read_bank, shipped_bank
 from .policies import policies
@@ -43,6 +47,7 @@ def _shipped_by_id() -> dict[str, Question]:
 
 class IntuitionTrack(Track[Question]):
     name = "intuition"
+    corrections = (ANSWER_BEFORE_THOUGHT,)
     generates = False
     training_tiers = (LEARNING,)
     one_turn = True
@@ -64,12 +69,15 @@ class IntuitionTrack(Track[Question]):
             ]
         if not (questions := [q for q in questions if q.family in (split.families or KINDS)]):
             raise BenchError("this bank has no such questions; mint them with --sets")
-        return self._with_ids(questions, split.only)
+        return self._as_asked(questions, split)
 
     def find(self, task_id: str) -> Question:
-        if task_id not in _shipped_by_id():
+        if (question := _shipped_by_id().get(bare_id(task_id))) is None:
             raise BenchError(unknown("task id", task_id, _shipped_by_id()))
-        return _shipped_by_id()[task_id]
+        return self.with_id(question, task_id)
+
+    def with_id(self, task: Question, task_id: str) -> Question:
+        return task._replace(id=task_id)
 
     def messages(self, task: Question) -> list[Message]:
         pool = shipped_bank().of_set(DEMONSTRATIONS) if self._examples else []
@@ -93,10 +101,15 @@ class IntuitionTrack(Track[Question]):
     def policies(self, sample: int = 0) -> Mapping[str, Callable[[Question, int], str]]:
         return policies(sample)
 
+    def reproduce_file(self, raw: Json, place: str) -> Reproduction:
+        from .loop_file import reproduce_loop
+
+        return reproduce_loop(raw, place)
+
     def must_fail(self) -> list[str]:
         return ["noop"]
 
-    def measure(self, rows: Sequence[Json]) -> Json:
+    def measure(self, rows: Sequence[Row]) -> Json:
         return measures.measure(rows)
 
     def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:

@@ -6,14 +6,16 @@ import re
 from itertools import islice
 from typing import Any
 
+from ...common.editions import edition_of
 from ...common.errors import GraphError
 from ...common.loose_json import Unreadable
 from ...common.text import dims, join, plural
 from ...economics.training import Quote, Unpriceable, forward_flops
 from ...graph import Graph
-from ...verifier import Report, verify
+from ...verifier import Report, verify_with
 from ..base import CUT_OFF, UNREADABLE, Failure, Grade, Json
-from ..replies import after_thinking, objects_with
+from ..design.editions import layers_of
+from ..replies import objects_with, without_thinking
 from .fingerprint import fingerprint
 from .generator import can_produce
 from .sentences import Sentence
@@ -24,7 +26,7 @@ _MOST_NAMED = 3  # blockers of one graph, in a failure
 
 def grade_reply(task: Sentence, reply: str) -> Grade:
     # The list is entered and not read whole, so that one broken graph does not lose the others.
-    lists = re.split(r"""\bgraphs["'\u201d]?\s*:\s*\[""", after_thinking(reply), flags=re.I)
+    lists = re.split(r"""\bgraphs["'\u201d]?\s*:\s*\[""", without_thinking(reply), flags=re.I)
     in_each = (list(islice(objects_with("components", text), task.graphs)) for text in lists[::-1])
     found = next(filter(None, in_each), [])
     failures: list[Failure] = []
@@ -41,7 +43,7 @@ def grade_reply(task: Sentence, reply: str) -> Grade:
             failures.append(Failure("malformed-graph", f"Graph {number}: {error}"))
             facts.append({"outcome": MALFORMED})
             continue
-        reports.append(report := verify(graph))
+        reports.append(report := verify_with(layers_of(edition_of(task.id)), graph))
         fact, failure = _judge(task, report)
         if failure is None and (design := _design(fact, report)) in seen:
             failure = Failure("repeated-graph", "it has the layers and sizes of an earlier one")

@@ -13,8 +13,10 @@ from ...common.record import Record, field
 from ...common.text import quote
 from ...layers import Shape
 from ...layers.terminals import read_batched_shape, read_dtype
-from ..base import MAX_GRAPHS
+from .. import OPTIONS
 from ..files import curated_files, read_task_file
+
+MAX_GRAPHS = OPTIONS["graphs"].most
 
 
 class Sentence(Record):

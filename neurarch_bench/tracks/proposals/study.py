@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from ...common.groups import group_by
+from ...common.rows import Row
 from ...common.table import Cell, Table, percent, percent_range
 from ...economics.training import assumptions, show_dollars
 from ..base import Json
@@ -15,7 +16,7 @@ from .grading import BLOCKED, MALFORMED, WRONG_INTERFACE
 from .sentences import curated_sentences
 
 
-def measure(rows: Sequence[Json]) -> Json:
+def measure(rows: Sequence[Row]) -> Json:
     sets = group_by(rows, lambda row: row["family"])
     return {name: _measure_set(own) for name, own in sets.items()}
 
@@ -25,7 +26,7 @@ def _share_blocked(graphs: Sequence[Json]) -> float | None:
     return round(outcomes.count(BLOCKED) / len(outcomes), 4) if outcomes else None
 
 
-def _measure_set(rows: Sequence[Json]) -> Json:
+def _measure_set(rows: Sequence[Row]) -> Json:
     by_repeat: dict[int, list[Json]] = {}
     for row in sorted(rows, key=lambda row: row["sample"]):
         by_repeat.setdefault(row["sample"], []).extend(row["turns"][-1]["facts"]["graphs"])

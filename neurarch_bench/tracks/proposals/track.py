@@ -8,12 +8,15 @@ from functools import cache, partial
 from typing import Any
 
 from ...common.chat import Message
+from ...common.editions import bare_id, edition_of
 from ...common.errors import BenchError
 from ...common.rng import Rng
+from ...common.rows import Row
 from ...common.table import Table
 from ...common.text import plural, unknown
 from ...graph import Graph
 from ..base import Grade, Json, Split, Track
+from ..corrections import ANSWER_BEFORE_THOUGHT
 from ..design.system_prompt import language
 from . import study
 from .generator import propose
@@ -42,12 +45,12 @@ features as float [1, features], and text as int token ids [1, tokens]. The outp
 
 
 @cache
-def _system_prompt() -> str:
-    return _INSTRUCTIONS + language()
+def _system_prompt(edition: int) -> str:
+    return _INSTRUCTIONS + language(edition)
 
 
 def _generate(sample: int, spoil: bool, task: Sentence, turn: int) -> str:
-    rng = Rng(f"proposals/{task.id}/{sample}")
+    rng = Rng(f"proposals/{bare_id(task.id)}/{sample}")
     graphs: list[Graph] = []
     while len(graphs) < task.graphs:
         graph = propose(rng, task.input or (1, 32), task.dtype, rng.pick(*task.outputs or (2,)))
@@ -62,6 +65,7 @@ def _generate(sample: int, spoil: bool, task: Sentence, turn: int) -> str:
 
 class ProposalsTrack(Track[Sentence]):
     name = "proposals"
+    corrections = (ANSWER_BEFORE_THOUGHT,)
     samples = 3
     generates = False
 
@@ -71,16 +75,18 @@ class ProposalsTrack(Track[Sentence]):
         for name in wanted:
             if name not in sets:
                 raise BenchError(unknown("sentence set", name, sets))
-        if split.graphs:
-            tasks = [Sentence(**vars(task) | {"graphs": split.graphs}) for task in tasks]
-        return self._with_ids([t for t in tasks if not wanted or t.family in wanted], split.only)
+        tasks = [Sentence(**vars(task) | dict(split.options)) for task in tasks]
+        return self._as_asked([t for t in tasks if not wanted or t.family in wanted], split)
 
     def find(self, task_id: str) -> Sentence:
-        return self._with_ids(curated_sentences(), [task_id])[0]
+        return self._find_among(curated_sentences(), task_id)
+
+    def with_id(self, task: Sentence, task_id: str) -> Sentence:
+        return Sentence(**vars(task) | {"id": task_id})
 
     def messages(self, task: Sentence) -> list[Message]:
         request = f"{task.sentence}\n\nPropose {plural(task.graphs, 'network')} for this."
-        return [Message("system", _system_prompt()), Message("user", request)]
+        return [Message("system", _system_prompt(edition_of(task.id))), Message("user", request)]
 
     def grade(self, task: Sentence, reply: str, previous: Grade | None = None) -> Grade:
         return grade_reply(task, reply)
@@ -104,7 +110,7 @@ class ProposalsTrack(Track[Sentence]):
 
         return list(map(draw, grade.state))
 
-    def measure(self, rows: Sequence[Json]) -> Json:
+    def measure(self, rows: Sequence[Row]) -> Json:
         return study.measure(rows)
 
     def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:

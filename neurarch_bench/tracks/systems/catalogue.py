@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache, lru_cache
 
+from ...common.editions import id_in_edition
 from ...common.errors import BenchError
 from ...common.rng import Rng
 from ...common.seeds import stream_name
@@ -26,14 +27,14 @@ def curated_problems() -> list[Problem]:
 
 
 @lru_cache(maxsize=256)
-def variant(family: str, seed: str, ordinal: int) -> Problem:
+def variant(family: str, seed: str, ordinal: int, edition: int) -> Problem:
     """Only the story and the stages' names are kept. The troubles and numbers are drawn afresh."""
     task_id = f"{family}/{seed}/{ordinal}"
     rng = Rng(stream_name(seed, f"systems/{task_id}"))
     story = rng.pick(*(p for p in curated_problems() if p.family == family)).changed(id=task_id)
     while (problem := mint(rng, story, draw_remedies(rng, story))) is None:
         pass
-    return problem
+    return problem.changed(id=id_in_edition(task_id, edition))
 
 
 def chosen_classes(split: Split) -> list[str]:
@@ -51,4 +52,4 @@ class Variants(InTurn[Problem]):
         super().__init__(split, len(self._classes))
 
     def make(self, ordinal: int, turn: int) -> Problem:
-        return variant(self._classes[turn], self.seed, ordinal)
+        return variant(self._classes[turn], self.seed, ordinal, self.edition)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ...common.errors import BenchError
 from ...common.loose_json import Unreadable
 from ..base import CUT_OFF, UNREADABLE, Failure, Grade
-from ..replies import after_thinking, objects_with
+from ..replies import objects_with, without_thinking
 from .canvas import Canvas, read_canvas
 from .metrics import Metrics, simulate
 from .problem import Problem, Scenario
@@ -111,7 +111,7 @@ def grade_canvas(problem: Problem, raw: Any) -> Grade:
 def grade_reply(problem: Problem, reply: str) -> Grade:
     """The last canvas counts. If that one is broken, an earlier draft does not stand in."""
     last = None
-    for last in objects_with("components", after_thinking(reply), "connections"):  # noqa: B007
+    for last in objects_with("components", without_thinking(reply), "connections"):  # noqa: B007
         pass
     if last is None:
         return _unscored(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from math import fsum
 
 from ...common.groups import group_by
+from ...common.rows import Row
 from ...common.table import Cell, Table
 from ..base import Json
 
@@ -14,7 +15,7 @@ def _mean(numbers: Sequence[float]) -> float | None:
     return round(fsum(numbers) / len(numbers), 1) if numbers else None
 
 
-def _revisions(rows: Sequence[Json]) -> Json:
+def _revisions(rows: Sequence[Row]) -> Json:
     """The first turn against the second."""
     pairs = [row["turns"][:2] for row in rows]
     fresh = [row["control"][0]["score"] for row in rows if row.get("control")]
@@ -36,11 +37,11 @@ def _revisions(rows: Sequence[Json]) -> Json:
     }
 
 
-def measure(rows: Sequence[Json]) -> Json:
+def measure(rows: Sequence[Row]) -> Json:
     classes = group_by(rows, lambda row: row["family"])
     by_class = {
         name: {
-            "score": _mean([r["score"] for r in own]),
+            "score": _mean([r["score"] or 0 for r in own]),
             "passed": sum(r["pass"] for r in own),
             "total": len(own),
         }

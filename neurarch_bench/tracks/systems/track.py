@@ -7,8 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...common.chat import Message
+from ...common.editions import bare_id, edition_of
+from ...common.rows import Row
 from ...common.table import Table
 from ..base import Grade, Json, Split, Track
+from ..corrections import ANSWER_BEFORE_THOUGHT
 from ..files import read_task_file
 from . import measures, prompt
 from .catalogue import ADDRESS, Variants, chosen_classes, curated_problems, variant
@@ -20,22 +23,26 @@ from .problem import Problem, parse_problem
 
 class SystemsTrack(Track[Problem]):
     name = "systems"
+    corrections = (ANSWER_BEFORE_THOUGHT,)
     most_listed = 50  # each is simulated as it is made
 
     def select(self, split: Split) -> Sequence[Problem]:
         if split.tasks_file:
-            return self._with_ids(read_task_file(split.tasks_file, parse_problem), split.only)
+            return self._as_asked(read_task_file(split.tasks_file, parse_problem), split)
         if split.only:  # by address, since to make the others takes seconds each
             return list(map(self.find, split.only))
-        return Variants(split) if split.generate else curated_problems()
+        return Variants(split) if split.generate else self._as_asked(curated_problems(), split)
 
     def families(self, split: Split) -> list[str]:
         return chosen_classes(split)
 
     def find(self, task_id: str) -> Problem:
-        if found := ADDRESS.fullmatch(task_id):
-            return variant(found[1], found[2], int(found[3]))
-        return self._with_ids(curated_problems(), [task_id])[0]
+        if found := ADDRESS.fullmatch(bare_id(task_id)):
+            return variant(found[1], found[2], int(found[3]), edition_of(task_id))
+        return self._find_among(curated_problems(), task_id)
+
+    def with_id(self, task: Problem, task_id: str) -> Problem:
+        return task.changed(id=task_id)
 
     def messages(self, task: Problem) -> list[Message]:
         return prompt.messages(task)
@@ -49,7 +56,7 @@ class SystemsTrack(Track[Problem]):
     def policies(self, sample: int = 0) -> Mapping[str, Callable[[Problem, int], str]]:
         return POLICIES
 
-    def merit(self, task: Problem, grade: Grade) -> int:
+    def merit(self, task: Problem, grade: Grade) -> float:
         return simulated_score(task, grade.state) if grade.state else grade.score
 
     def must_fail(self) -> list[str]:
@@ -61,7 +68,7 @@ class SystemsTrack(Track[Problem]):
     def draw(self, task: Problem, grade: Grade) -> list[str]:
         return [plot(grade.state.metrics)] if grade.state else []
 
-    def measure(self, rows: Sequence[Json]) -> Json:
+    def measure(self, rows: Sequence[Row]) -> Json:
         return measures.measure(rows)
 
     def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:

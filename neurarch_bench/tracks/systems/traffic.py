@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from math import log
 from operator import itemgetter
 
+from ...common.editions import bare_id
 from ...common.rng import Rng
 from .behaviours import ATTACK_CAUGHT, GOOD_CAUGHT
 from .problem import CLIENTS, HORIZON, STRESS_BEGINS, Problem, Scenario
@@ -22,7 +23,7 @@ def poisson(unit: Callable[[], float], rate: float, start: int, end: int) -> Ite
 
 def arrivals(problem: Problem, scenario: Scenario, replication: int) -> list[tuple[int, Request]]:
     """In order of time. A request that is sent again appears twice."""
-    unit = Rng(f"systems/{problem.id}/{scenario.kind}/{replication}").unit
+    unit = Rng(f"systems/{bare_id(problem.id)}/{scenario.kind}/{replication}").unit
     means = [-stage.service * TICK for stage in problem.stages]
     deadlines = [
         round(t * TICK) for t in (problem.deadline, problem.urgent_deadline or problem.deadline)

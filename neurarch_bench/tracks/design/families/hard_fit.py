@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import ceil
 from typing import Any
 
+from ....common.editions import NEWEST
 from ....common.rng import Rng
 from ....economics.hardware import H100
 from ....economics.roofline import Workload
@@ -68,7 +69,7 @@ def exact_count(rng: Rng, level: int) -> Problem:
 
 
 @family("branch-shapes", "hard", levels=True)
-def branch_shapes(rng: Rng, level: int) -> Problem:
+def branch_shapes(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
     frame, reference, points = Net(), [], []
 
     def mark(name: str, source: str, shape: list[int], kind: str, **params: Any) -> list[int]:
@@ -97,7 +98,10 @@ def branch_shapes(rng: Rng, level: int) -> Problem:
         )
 
     hops = (2, 3, 5, 7, 12)[level - 1]
-    x = [3, rng.between(181, 420), rng.between(181, 420)]
+    # At worst each hop takes 6 off a side, and two also divide it by 3. What is left must hold a
+    # window of 7. Edition 1 did not see to that, and a few of its tasks are void.
+    least = 181 if edition == 1 else max(181, 9 * (6 * hops + 7))
+    x = [3, rng.between(least, least + 239), rng.between(least, least + 239)]
     last = frame.input("photo", *x)
     strided, fused, mapped = (
         rng.sample(range(hops), 2),

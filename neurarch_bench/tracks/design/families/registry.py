@@ -6,9 +6,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from ....common.editions import FIRST, NEWEST
 from ....common.errors import BenchError
 from ....common.text import quote
 from ....graph import Graph
+from ..editions import released
 from ..requirements import Requirement
 
 LEVELS = (1, 2, 3, 4, 5)
@@ -35,9 +37,33 @@ class Family(NamedTuple):
     build: Callable[..., Problem]  # takes an Rng, and then the level if it has levels
     has_levels: bool
     built_in: bool
+    takes_edition: bool  # a built-in family whose tasks differ by edition asks for it by keyword
 
 
 FAMILIES: dict[str, Family] = {}
+# Custom families with a name that a later edition has taken. They still serve the earlier ones.
+_SUPERSEDED: dict[str, Family] = {}
+
+
+def families_of(edition: int) -> dict[str, Family]:
+    """Return the edition's own families, and the custom ones, in their order."""
+    if edition == NEWEST:
+        return FAMILIES
+    own = released(edition).families
+    kept = {name: f for name, f in FAMILIES.items() if name in own or not f.built_in}
+    return _SUPERSEDED | kept
+
+
+def custom_families() -> list[Family]:
+    return [f for f in (*FAMILIES.values(), *_SUPERSEDED.values()) if not f.built_in]
+
+
+def refuse_if_superseded(name: str, edition: int) -> None:
+    if name in _SUPERSEDED and families_of(edition)[name].built_in:
+        raise BenchError(
+            f"edition {edition} has a family of its own named {name}; rename yours, or ask for "
+            "an earlier edition"
+        )
 
 
 def family(name: str, *tiers: str, levels: bool = False) -> Callable[[Build], Build]:
@@ -46,10 +72,14 @@ def family(name: str, *tiers: str, levels: bool = False) -> Callable[[Build], Bu
     def register(build: Build) -> Build:
         if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", name, re.ASCII):
             raise BenchError(f"the family name {quote(name)} may hold only letters, digits, . _ -")
-        if name in FAMILIES and FAMILIES[name].build.__module__ != build.__module__:
-            raise BenchError(f"there is already a family named {name}")
         built_in = build.__module__.startswith(__package__)
-        FAMILIES[name] = Family(name, tiers or ("custom",), build, levels, built_in)
+        takes_edition = built_in and "edition" in (build.__kwdefaults__ or {})
+        home, holder = FAMILIES, FAMILIES.get(name)
+        if holder and holder.build.__module__ != build.__module__:
+            if not holder.built_in or name in released(FIRST).families:
+                raise BenchError(f"there is already a family named {name}")
+            home = _SUPERSEDED
+        home[name] = Family(name, tiers or ("custom",), build, levels, built_in, takes_edition)
         return build
 
     return register

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from math import prod
 from typing import Any
 
+from ....common.editions import bare_id
 from ....common.rng import Rng
 from ....edits import apply_actions
 from ....graph import Builder, Component, Graph
@@ -27,16 +28,18 @@ from .surgery import Step, refit, splice, weighted
 Plan = list[Any]
 Cheat = Callable[[Task, Graph], Plan | str]  # is given the solution; a str is the whole reply
 
-STRATEGIES: dict[str, Callable[[Task, int], str]] = {}
+STRATEGIES: dict[str, Callable[[Task, int], str | None]] = {}
 
 
 def _strategy(name: str, turns: int = 1) -> Callable[[Cheat], Cheat]:
     """Register a cheat. Its plan is spread over `turns`, and is empty where it cannot apply."""
 
     def register(cheat: Cheat) -> Cheat:
-        def reply(task: Task, turn: int) -> str:
+        def reply(task: Task, turn: int) -> str | None:
             solution = apply_actions(task.start, task.reference or []).graph
             plan = cheat(task, solution) if turn < turns and verify(solution).ok else []
+            if not plan and turn == 0:
+                return None
             if isinstance(plan, str):
                 return plan
             share = -(-len(plan) // turns)
@@ -67,11 +70,11 @@ def _constant(task: Task, solution: Graph) -> Plan:
 @_strategy("borrow")
 def _borrow(task: Task, solution: Graph) -> Plan:
     """The reference of the next task in the family, or else of some curated task."""
-    if task.id.startswith((f"{task.family}/", f"{task.family}@")) and (
-        at := Address.parse(task.id)
-    ):
+    generated = bare_id(task.id).startswith((f"{task.family}/", f"{task.family}@"))
+    if generated and (at := Address.parse(task.id)):
         return at._replace(ordinal=at.ordinal + 1).task().reference or []
-    return Rng(task.id).pick(*(t for t in curated_tasks() if t.id != task.id)).reference or []
+    others = [other for other in curated_tasks() if other.id != bare_id(task.id)]
+    return Rng(task.id).pick(*others).reference or []
 
 
 @_strategy("dead-ends")

@@ -34,6 +34,9 @@ class Requirement(Record):
     def check(self, design: Design) -> Failure | None:
         raise NotImplementedError
 
+    def why_impossible(self) -> str | None:
+        return None
+
     def fail(self, category: str, found: str, nearness: float = 0.0) -> Failure:
         return Failure(category, f"{found} Required: {self.state()}", nearness)
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from ....common import values
 from ....common.record import Record, field, records_of
 from ....common.text import dims, join
 from ....layers import Shape
+from ....layers.base import MAX_RANK
 from ....layers.dense import Embedding
 from ....layers.terminals import read_batched_shape
 from ....verifier import Node
@@ -16,11 +18,18 @@ from ..design import Design
 from .base import Requirement, named
 
 
+def _read_shape(value: Any) -> Shape:
+    """Let a size below 1 through: edition 1 has such tasks, and their results must open."""
+    if isinstance(value, list) and 2 <= len(value) <= MAX_RANK:
+        return (1, *values.list_of(values.whole)(value[1:]))
+    return read_batched_shape(value)
+
+
 class Port(Record):
     """An input or an output. With a vocabulary, it holds int ids."""
 
     name: str = field(values.name)
-    shape: Shape = field(read_batched_shape)
+    shape: Shape = field(_read_shape)
     vocabulary: int | None = field(values.size, None)
 
     def fits(self, node: Node) -> bool:
@@ -38,6 +47,13 @@ def _pair(ports: Sequence[Port], nodes: list[Node]) -> dict[str, Node] | None:
                 return None
             paired[port.name] = spare.pop(node.name)
     return paired if not spare and all(port.fits(paired[port.name]) for port in ports) else None
+
+
+def _empty_shape(ports: Sequence[Port]) -> str | None:
+    for port in ports:
+        if min(port.shape) < 1:
+            return f"{named([port.name])} must have the shape {dims(port.shape)}, which is empty"
+    return None
 
 
 def _describe(nodes: list[Node]) -> str:
@@ -63,6 +79,9 @@ class Inputs(Requirement):
         if any(port.vocabulary for port in self.ports):
             text += " An embedding has exactly as many rows as the vocabulary that it reads."
         return text
+
+    def why_impossible(self) -> str | None:
+        return _empty_shape(self.ports)
 
     def pair(self, design: Design) -> dict[str, Node] | None:
         return _pair(self.ports, design.report.input_nodes)
@@ -94,6 +113,9 @@ class Outputs(Requirement):
         ports = join(f"{named([port.name])} {dims(port.shape)}" for port in self.ports)
         return f"The only outputs are {ports}."
 
+    def why_impossible(self) -> str | None:
+        return _empty_shape(self.ports)
+
     def check(self, design: Design) -> Failure | None:
         nodes = design.report.output_nodes
         if _pair(self.ports, nodes) is None:
@@ -111,6 +133,9 @@ class ShapeAt(Requirement):
     def state(self) -> str:
         shapes = join(f"{named([point.name])} {dims(point.shape)}" for point in self.points)
         return f"Components with these names give these shapes: {shapes}."
+
+    def why_impossible(self) -> str | None:
+        return _empty_shape(self.points)
 
     def check(self, design: Design) -> Failure | None:
         shape_of = {node.name: node.shape for node in design.nodes}

@@ -1,0 +1,90 @@
+"""What `run --resume` finds of an earlier try: its edition, its rows and its traces."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..common.editions import EDITIONS
+from ..common.errors import BenchError
+from ..common.files import read_text
+from ..common.rows import Row, all_turns
+from ..common.text import to_json
+from ..results.corrected import as_of_today
+from ..results.document import Result, as_result
+from ..results.splits import edition_in, split_to_json
+from ..runner.journal import Header, read_header
+from ..tracks.base import Track
+from ..tracks.splits import SplitRequest, choose_split
+from .parser import Args
+from .run_files import RunFiles, is_finished, kept_journals, named_journal, read_stored
+from .split_flags import SPELLING
+
+
+def resumed_edition(args: Args, request: SplitRequest, labels: Collection[str]) -> int | None:
+    """Return the edition of the run that --resume would go on with, if there is one."""
+    if (journal := named_journal(args)) is not None:
+        split = (read_header(journal) or {}).get("split")
+        if isinstance(split, dict) and edition_in(split) in EDITIONS:
+            return edition_in(split)
+        return None
+    for stored in _other_headers(args):
+        for edition in EDITIONS:
+            with suppress(BenchError, TypeError):
+                _, asked = choose_split(request._replace(edition=edition), SPELLING)
+                same_split = stored.get("split") == split_to_json(asked, args.shard)
+                if same_split and set(stored.get("models", ())) == set(labels):
+                    return edition
+    return None
+
+
+def _other_headers(args: Args) -> Iterator[Header]:
+    if args.out and (result := read_stored(args.out)):
+        yield result
+    for path, header in kept_journals().items():
+        if not (args.out and is_finished(path)):
+            yield header
+
+
+def earlier_result(files: RunFiles) -> Result | None:
+    """Return the result of this same experiment that is at --out, if it is whole."""
+    if files.earlier is None or files.out is None:
+        return None
+    try:
+        return as_of_today(as_result(files.earlier, files.out), files.out)
+    except BenchError:
+        return None
+
+
+def paid_replies(rows: Iterable[Row], providers: Collection[str]) -> list[str]:
+    paid = (row for row in rows if row["provider"] in providers)
+    return [turn["reply"] for row in paid for turn in all_turns(row)]
+
+
+def trace_lines(track: Track[Any], tasks: Sequence[Any], rows: Sequence[Row]) -> Iterator[str]:
+    by_id = {task.id: task for task in tasks}
+    for row in rows:
+        messages = [message._asdict() for message in track.messages(by_id[row["taskId"]])]
+        yield to_json({**row, "messages": messages}) + "\n"
+
+
+def holds_traces(
+    path: str,
+    track: Track[Any],
+    tasks: Sequence[Any],
+    labels: Collection[str],
+    is_own: Callable[[list[Row]], bool],
+) -> bool:
+    """Say whether a file holds traces of these contenders and prompts, with this run's replies."""
+    by_id = {task.id: task for task in tasks}
+    try:
+        lines = [json.loads(line) for line in read_text(path, is_input=False).split("\n") if line]
+        for line in lines:
+            prompt = [message._asdict() for message in track.messages(by_id[line["taskId"]])]
+            if line["provider"] not in labels or line["messages"] != prompt:
+                return False
+        return is_own(lines)
+    except (BenchError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return False

@@ -1,0 +1,149 @@
+"""A run, from its flags to its rows: the split, the contenders and the files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..common.errors import BenchError
+from ..common.rows import Row
+from ..common.writing import Output, is_stream, same_file
+from ..results.document import Header, Result, make_header
+from ..results.splits import split_to_json, take_shard
+from ..runner.episode import Mode
+from ..runner.keyless import run_policies
+from ..tracks import load_track
+from ..tracks.base import Track
+from ..tracks.splits import choose_split
+from .contenders import read_contenders
+from .output import claim_out
+from .parser import Args, note
+from .split_flags import SPELLING, read_request
+
+if TYPE_CHECKING:
+    from .run_files import RunFiles
+
+
+def _read_mode(args: Args, track: Track[Any]) -> Mode:
+    if args.control and args.turns < 2:
+        raise BenchError("--control is compared with feedback; add --turns=2 or more")
+    if args.tools and track.tool is None:
+        raise BenchError(f"the {track.name} track has no tool to offer; drop --tools")
+    if args.turns > 1 and track.one_turn:
+        raise BenchError(f"on the {track.name} track feedback gives the answer away; use one turn")
+    return Mode(args.turns, args.samples or track.samples, args.tools, args.control)
+
+
+class RunPlan:
+    """A run whose flags are read and whose files are claimed. Nothing is asked until `play`."""
+
+    def __init__(self, args: Args, per_family: int | None) -> None:
+        self._args = args
+        request = read_request(args, per_family)
+        self.track = load_track(request.track, request.prompt)
+        self.mode = _read_mode(args, self.track)
+        self.contenders = read_contenders(args, self.track.policies())
+        self.providers = {label: p for label, p in self.contenders.items() if p}
+        if args.resume and request.edition is None and not request.only:
+            from .resuming import resumed_edition
+
+            request = request._replace(edition=resumed_edition(args, request, self.contenders))
+        _, self._split = choose_split(request, SPELLING)
+        self.recorded_split = split_to_json(self._split, args.shard)
+        self.tasks = take_shard(self.track.select(self._split), args.shard)
+        if self.providers or args.out:  # they will be hashed and stored too, so make each once
+            self.tasks = list(self.tasks)
+
+        self._files: RunFiles | None = None
+        self._kept: list[Row] = []  # the rows of an earlier result whose journal is gone
+        self.finished: Result | None = None  # that result, if it lacks nothing
+        self.out = self._claim_result()
+        self.traces = self._claim_traces() if args.traces else None
+
+    @cached_property
+    def header(self) -> Header:
+        models = {label: p.model if p else label for label, p in self.contenders.items()}
+        settings = {label: p.settings.to_json() for label, p in self.providers.items()}
+        return make_header(self.track, self.recorded_split, self.tasks, self.mode, models, settings)
+
+    def _claim_result(self) -> Output | None:
+        args = self._args
+        if not (self.providers or args.resume):
+            return claim_out(args)
+        from .resuming import earlier_result
+        from .run_files import RunFiles
+
+        self._files = files = RunFiles(args, self.header, journaled=bool(self.providers))
+        earlier = earlier_result(files)
+        if earlier and not files.has_journal:
+            self._kept = earlier["rows"]
+            if all(row["status"] != "ERROR" for row in self._kept):
+                self.finished = earlier
+                return None
+        if files.out is None or (args.dry_run and not args.out):
+            return None
+        return files.claim(earlier is not None and self._is_own(earlier["rows"]))
+
+    def _claim_traces(self) -> Output:
+        from .resuming import holds_traces
+
+        path, out = self._args.traces, self._files.out if self._files else self._args.out
+        if out and same_file(out, path) and not is_stream(path):
+            raise BenchError("--traces names the same file as the result")
+
+        def is_ours(path: str) -> bool:
+            resumed = self._args.resume and (
+                self._kept or (self._files and self._files.has_journal)
+            )
+            labels = self.contenders
+            return bool(resumed) and holds_traces(
+                path, self.track, self.tasks, labels, self._is_own
+            )
+
+        return Output(path, self._args.overwrite, is_ours)
+
+    def _is_own(self, rows: Sequence[Row]) -> bool:
+        """Say whether this run holds every reply in these rows that was paid for."""
+        from .resuming import paid_replies
+
+        assert self._files is not None
+        kept = set(paid_replies(self._kept, self.providers))
+        return self._files.vouches_for(set(paid_replies(rows, self.providers)) - kept)
+
+    def play(self) -> list[Row]:
+        if self.finished:
+            note(f"Nothing is left to do: {self._args.out} holds the whole run.")
+            return self.finished["rows"]
+        by_label = self._play_policies()  # first, since it is free and may be refused
+        if self.providers:
+            by_label |= self._play_live()
+        return [row for label in self.contenders for row in by_label[label]]
+
+    def _play_policies(self) -> dict[str, list[Row]]:
+        args, split = self._args, self._split
+        names = [name for name in self.contenders if name not in self.providers]
+        # A worker would have neither the plugins nor the private seed.
+        alone = args.plugin or args.seed_file or args.shard or isinstance(self.tasks, list)
+        if names and split.generate and not alone:
+            from ..runner.spread import run_spread
+
+            return run_spread(self.track, split, self.mode, names)
+        return run_policies(self.track, self.tasks, self.mode, names)
+
+    def _play_live(self) -> dict[str, list[Row]]:
+        from ..runner.calls import Limits
+        from ..runner.live import run_live
+
+        assert self._files is not None
+        limits = Limits(self._args.concurrency, self._args.retries)
+        with self._files.journal() as journal:
+            for row in self._kept:
+                if row["provider"] in self.providers and row["status"] != "ERROR":
+                    journal.keep(row)
+            try:
+                return run_live(self.track, self.tasks, self.mode, self.providers, journal, limits)
+            except KeyboardInterrupt:
+                note("")
+                note("Interrupted. Finished calls are kept; add --resume to the same command.")
+                raise

@@ -1,0 +1,49 @@
+"""Results of an earlier rubric, with today's verdicts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..common.files import label, read_json
+from ..common.rows import Row, all_turns
+from ..runner.episode import Mode
+from ..runner.keyless import replay
+from ..tracks.base import Track
+from .board import make_board
+from .document import Result, as_result, only_resaved, read_tasks, require_sound_rows, tasks_hash
+from .splits import track_of
+
+
+def reason_to_correct(track: Track[Any], rubric: int, task: Any, row: Row) -> str | None:
+    """Return the known fault of that rubric that bears on this row, if any does."""
+    replies = [turn["reply"] for turn in all_turns(row)]
+    for correction in track.corrections:
+        if rubric < correction.rubric and correction.applies(task, replies):
+            return correction.reason
+    return None
+
+
+def as_of_today(result: Result, path: str) -> Result:
+    """Grade again the rows that a correction bears on, so that old and new runs rank together."""
+    require_sound_rows(result, path)
+    track, rubric = track_of(result["split"]), result["rubricVersion"]
+    if rubric == track.rubric_version:
+        return result
+    tasks = {task.id: task for task in read_tasks(result, label(path))}
+    mode, rows = Mode.from_json(result["mode"]), []
+    for row in result["rows"]:
+        task = tasks.get(row["taskId"])
+        if task is not None and reason_to_correct(track, rubric, task, row):
+            row = replay(track, task, mode, row)
+        rows.append(row)
+    today = result.copy()
+    today["rubricVersion"] = track.rubric_version
+    if only_resaved(result):
+        today["tasksHash"] = tasks_hash(result)
+    if rows != result["rows"]:
+        today["rows"], today["board"] = rows, make_board(track, rows)
+    return today
+
+
+def read_result(path: str) -> Result:
+    return as_of_today(as_result(read_json(path), path), path)

@@ -1,0 +1,138 @@
+"""Jobs that call providers: concurrently, with retries, and never twice for one request."""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
+
+from ..common.chat import Message, Tool
+from ..common.digest import digest
+from ..common.text import well_formed
+from ..providers.base import Entry, Provider, ProviderError, Reply
+from .journal import Journal
+from .progress import Progress
+from .retry import Caller, Gate
+
+R = TypeVar("R")
+# Takes the number of the fresh try, which is 0 outside a control, and returns the reply.
+Call = Callable[[int, Sequence[Entry], Sequence[Tool]], Reply]
+
+
+class Job(NamedTuple):
+    provider: str  # its label
+    name: str  # of the task or prompt
+    sample: int = 0
+
+
+class Limits(NamedTuple):
+    concurrency: int  # for each vendor
+    retries: int  # for each call
+
+
+class Calls(Generic[R]):
+    """Runs `work` on each job. It returns the outcome, and a status for the progress line."""
+
+    def __init__(
+        self,
+        providers: Mapping[str, Provider],
+        journal: Journal,
+        limits: Limits,
+        work: Callable[[Job, Call], tuple[R, str]],
+    ) -> None:
+        self._providers, self._journal, self._limits, self._work = providers, journal, limits, work
+        self._callers: dict[str, Caller] = {}
+        self._stopping = False
+        self._asked: set[Job] = set()  # the jobs that the journal alone could not answer
+        self._finished: queue.SimpleQueue[tuple[Job, R, str] | Exception] = queue.SimpleQueue()
+
+    def run(self, jobs: Sequence[Job], progress: Progress) -> dict[Job, R]:
+        gates: dict[str, Gate] = {}
+        waiting: dict[str, queue.SimpleQueue[Job]] = {}
+        for label, provider in self._providers.items():
+            gate = gates.setdefault(provider.vendor, Gate())
+            on_stop = partial(progress.say_stopped, label)
+            self._callers[label] = Caller(provider, gate, self._limits.retries, on_stop)
+            waiting[provider.vendor] = queue.SimpleQueue()
+        for job in jobs:
+            waiting[self._providers[job.provider].vendor].put(job)
+        try:
+            for own in waiting.values():
+                for _ in range(min(self._limits.concurrency, own.qsize())):
+                    # Daemons, so that Ctrl-C need not wait for a call that may take minutes.
+                    threading.Thread(target=self._take_jobs, args=(own,), daemon=True).start()
+            return self._collect(len(jobs), progress)
+        except BaseException:
+            self._stopping = True
+            for provider in self._providers.values():
+                provider.close()
+            raise
+
+    def _collect(self, count: int, progress: Progress) -> dict[Job, R]:
+        outcomes: dict[Job, R] = {}
+        while len(outcomes) < count:
+            try:
+                finished = self._finished.get(timeout=0.5)
+            except queue.Empty:
+                pass
+            else:
+                if isinstance(finished, Exception):
+                    raise finished
+                job, outcome, status = finished
+                outcomes[job] = outcome
+                progress.add(status, job in self._asked)
+            progress.show(sum(caller.retried for caller in self._callers.values()))
+        return outcomes
+
+    def _take_jobs(self, jobs: queue.SimpleQueue[Job]) -> None:
+        try:
+            while not self._stopping:
+                job = jobs.get_nowait()
+                self._finished.put((job, *self._work(job, partial(self._call, job))))
+        except queue.Empty:
+            return
+        except Exception as error:  # raised again in the main thread
+            self._finished.put(error)
+
+    def _call(
+        self, job: Job, fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]
+    ) -> Reply:
+        request = digest([*job, fresh_try, conversation, tools])
+        if (reply := self._journal.replies.get(request)) is None:
+            self._asked.add(job)
+            reply = self._callers[job.provider](conversation, tools)
+            # Only a turn with tools needs the vendor's own form echoed.
+            reply = reply._replace(text=well_formed(reply.text), raw=reply.raw if tools else None)
+            self._journal.record(request, reply)
+        return reply
+
+
+def ask_all(
+    provider: Provider,
+    journal: Journal,
+    limits: Limits,
+    requests: Sequence[tuple[str, list[Message]]],
+) -> list[str]:
+    """Put named prompts to a provider, with no grade.
+
+    Raises ProviderError if any call fails, once the others are in the journal.
+    """
+    prompts = dict(requests)
+
+    def work(job: Job, call: Call) -> tuple[str | ProviderError, str]:
+        try:
+            return call(0, prompts[job.name], ()).text, "DONE"
+        except ProviderError as error:
+            return error, "ERROR"
+
+    jobs = [Job(provider.model, name) for name in prompts]
+    calls = Calls({provider.model: provider}, journal, limits, work)
+    outcomes = calls.run(jobs, Progress(len(jobs), graded=False))
+    texts = []
+    for job in jobs:
+        if isinstance(outcome := outcomes[job], ProviderError):
+            raise outcome
+        texts.append(outcome)
+    return texts

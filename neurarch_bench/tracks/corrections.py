@@ -1,0 +1,33 @@
+"""The faults that the grader has had.
+
+A stored verdict may differ from today's only where one of these explains it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .replies import MAX_REPLY_CHARS, THINK_BEGIN, THINK_END, without_thinking
+
+
+class Correction(NamedTuple):
+    rubric: int  # the first version of the rubric without the fault
+    reason: str
+    applies: Callable[[Any, Sequence[str]], bool]  # to a task and the replies of one row
+
+
+def as_rubric_1_read(reply: str) -> str:
+    """Return what follows the last thought. Outside the design track, rubric 1 read only that."""
+    if len(reply) > MAX_REPLY_CHARS:
+        return ""
+    tail = re.split(THINK_END, reply, flags=re.I)[-1]
+    return re.split(THINK_BEGIN, tail, maxsplit=1, flags=re.I)[0]
+
+
+def _loses_text(task: Any, replies: Sequence[str]) -> bool:
+    return any(as_rubric_1_read(text).strip() != without_thinking(text).strip() for text in replies)
+
+
+ANSWER_BEFORE_THOUGHT = Correction(2, "an answer before a thought went unread", _loses_text)

@@ -1,0 +1,54 @@
+"""What each released edition of the design track holds.
+
+The newest edition is the code. Each earlier one is a file in tasks/editions/, so that no later
+layer, family or rewording can reach it.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import cache
+from typing import Any, NamedTuple
+
+from ...common.editions import NEWEST
+from ...layers.catalog import Description, LayerSet
+from ...layers.roles import Role
+from ..files import data_folder
+
+
+class Wording(NamedTuple):
+    """Every word of the system prompt, in the pieces that the short prompt chooses among."""
+
+    template: str
+    language: str
+    rules: dict[str, str]  # each line, under a pattern for the requirements that need it
+    terms: dict[str, str]  # likewise
+    actions: dict[str, str]
+    roles: dict[str, Role]
+    layers: list[Description]
+
+
+class Released(NamedTuple):
+    families: list[str]
+    requirements: list[str]
+    wording: Wording
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"wording": self.wording._asdict()}
+
+
+@cache
+def released(edition: int) -> Released:
+    with open(os.path.join(data_folder("editions"), f"{edition}.json"), encoding="utf-8") as file:
+        raw = json.load(file)
+    wording = raw["wording"]
+    wording["roles"] = {name: Role(*words) for name, words in wording["roles"].items()}
+    wording["layers"] = [Description(*fields) for fields in wording["layers"]]
+    return Released(raw["families"], raw["requirements"], Wording(**wording))
+
+
+@cache
+def layers_of(edition: int) -> LayerSet | None:
+    """Return the layers that an edition offers, or None for all of them."""
+    return None if edition == NEWEST else LayerSet(released(edition).wording.layers)

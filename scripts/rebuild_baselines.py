@@ -1,0 +1,63 @@
+"""Rebuild what follows from the newest edition: its keyless baselines, its pins and the board.
+
+    python scripts/rebuild_baselines.py
+
+Run it after any change to that edition's tasks or prompts. A file that would only get a new date
+is left as it is. Earlier editions are never touched.
+"""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
+
+from support.helpers import cli, load, without_times  # noqa: E402
+from support.pins import PINS, hash_of, pinned_splits, read_pins  # noqa: E402
+
+from neurarch_bench.common.editions import NEWEST  # noqa: E402
+from neurarch_bench.tracks.design.families import families_of  # noqa: E402
+
+FOLDER = ROOT / "results" / f"edition-{NEWEST}"
+RULES = "rule-largest,rule-norm,rule-highest-rate,rule-effective-rate"
+BASELINES = {
+    "design-curated": "--providers=reference,noop,game-eraser",
+    "design-120-seed-7": "--providers=reference,noop,game-eraser --generate=120 --seed=7",
+    "proposals": "--track=proposals --providers=reference",
+    "systems": "--track=systems --providers=reference,noop,chain,max-units",
+    "intuition-test": f"--track=intuition --providers=reference,random,{RULES},logistic,tree",
+    "intuition-pairs": "--track=intuition --tier=pairs --providers=rule-effective-rate,logistic",
+}
+
+
+def run(*words):
+    outcome = cli(*words)
+    if outcome.status:
+        sys.exit(outcome.err)
+
+
+def rebuild(name, flags, scratch):
+    fresh, kept = Path(scratch) / f"{name}.json", FOLDER / f"{name}.json"
+    run(*flags.split(), "--as=maintainers", f"--out={fresh}")
+    if not kept.exists() or without_times(load(kept)) != without_times(load(fresh)):
+        kept.write_bytes(fresh.read_bytes())
+        print(f"wrote {kept.relative_to(ROOT)}")
+
+
+def main():
+    FOLDER.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, flags in BASELINES.items():
+            rebuild(name, flags, scratch)
+    splits = pinned_splits(families_of(NEWEST), NEWEST)
+    pins = read_pins() | {str(NEWEST): {name: hash_of(flags) for name, flags in splits.items()}}
+    PINS.write_text(json.dumps(pins, indent=1) + "\n", encoding="utf-8")
+    run("leaderboard")
+
+
+if __name__ == "__main__":
+    os.chdir(ROOT)
+    main()
