@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .graph import Graph
     from .interop.tracing import trace
     from .verifier import Finding, Report, verify
+    from .verifier.analysis.reads import reads
 
 __version__ = VERSION
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "GraphError",
     "Report",
     "Unsupported",
+    "reads",
     "trace",
     "verify",
 ]
@@ -34,6 +36,7 @@ _HOMES = {
     "trace": "interop.tracing",
     "Finding": "verifier",
     "Report": "verifier",
+    "reads": "verifier.analysis.reads",
     "verify": "verifier",
 }
 

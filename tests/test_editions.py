@@ -168,3 +168,24 @@ def test_no_dataset_holds_a_void_task():
     rows = list(dataset(136, seed="3", families=["branch-shapes"], levels=[5], edition=1))
     assert [row["task_id"] for row in rows] == [task.id for task in tasks if not task.why_void()]
     assert len(rows) < 136
+
+
+def test_a_task_file_is_recorded_in_the_latest_edition_of_its_tasks():
+    save("t.json", [TRACK.find(name).to_json() for name in ("cnn-cifar", "e2:mlp/7/0")])
+    cli("--tasks=t.json", "--out=r.json")
+    assert load("r.json")["generatorVersion"] == 2 and cli("reproduce", "r.json").status == 0
+    assert [task["id"] for task in load("r.json")["tasks"]] == ["e2:cnn-cifar", "e2:mlp/7/0"]
+    assert "needs edition 2" in cli("--tasks=t.json", "--edition=1").err
+
+
+def test_shards_of_two_editions_say_how_to_finish():
+    cli("--generate=4", "--shard=1/2", "--edition=1", "--out=a.json")
+    cli("--generate=4", "--shard=2/2", "--out=b.json")
+    assert "--edition=1" in cli("merge", "a.json", "b.json").err
+
+
+def test_a_model_cannot_pass_its_failures_off_as_void():
+    cli("--providers=game-gut", "--generate=6", "--out=r.json")
+    assert cli("reproduce", "r.json").status == 0
+    forged = load("r.json") | {"models": {"game-gut": "my-model"}}
+    assert "only a built-in policy" in cli("reproduce", save("r.json", forged)).out

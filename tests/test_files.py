@@ -69,6 +69,21 @@ def test_resume_spares_another_result_at_its_out():
     assert "a.json exists" in refused(*CAT, "--out=a.json", "--resume")
 
 
+def test_and_one_with_the_same_replies_to_other_tasks():
+    words = ["--providers=cmd:sh agent.sh", "--generate=2", "--concurrency=1"]
+    Path("agent.sh").write_text("head -n 1 replies; tail -n +2 replies > rest; mv rest replies")
+    Path("replies").write_text("A\nB\nB\nA\n")
+    cli(*words, "--out=a.json")
+    cli(*words, "--out=b.json")
+    os.replace("b.json", "a.json")
+    assert "a.json exists" in refused(*words, "--out=a.json", "--resume")
+
+
+def test_an_agents_own_script_is_an_input():
+    Path("agent.sh").write_text("echo")
+    assert "reads it" in refused("--providers=cmd:sh agent.sh", "--traces=agent.sh", "--overwrite")
+
+
 def test_resume_spares_a_file_beside_the_journal_that_it_names():
     cli(*CAT, "--out=a.json")
     shutil.copy("a.json.journal.jsonl", "other.journal.jsonl")
@@ -163,11 +178,12 @@ def test_a_signal_ends_the_agents_and_leaves_no_temporary_file(name, monkeypatch
         Path("go").touch()
 
 
-@pytest.mark.parametrize("providers", ["noop", "cmd:cat"])
-def test_resuming_a_finished_run_says_that_nothing_is_left(providers):
+@pytest.mark.parametrize(("providers", "journal"), [("noop", 0), ("cmd:cat", 0), ("cmd:cat", 1)])
+def test_resuming_a_finished_run_says_that_nothing_is_left(providers, journal):
     words = [f"--providers={providers}", "--generate=2", "--out=r.json"]
-    cli(*words)
-    Path("r.json.journal.jsonl").unlink(missing_ok=True)
+    cli(*words, "--as=me")
+    if not journal:
+        Path("r.json.journal.jsonl").unlink(missing_ok=True)
     before = contents()
     outcome = cli(*words, "--resume")
     assert outcome.status == 0 and "Nothing is left" in outcome.err and contents() == before

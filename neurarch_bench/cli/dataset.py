@@ -18,7 +18,7 @@ from .parser import DONE, NEGATIVE, Args, Parser, names, note
 from .split_flags import add_split_flags, read_split
 
 _NOTHING = {
-    "prompts": "every task is held out",
+    "prompts": "every task is held out or void",
     "sft": "no reply outside the held-out seeds passes at the first try",
     "repair": "no episode outside the held-out seeds fails and then passes",
     "preference": "no task outside the held-out seeds has both a passing and a failing first try",

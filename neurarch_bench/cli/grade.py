@@ -13,7 +13,7 @@ from ..common.errors import BenchError
 from ..common.files import label, read_records
 from ..common.text import fold, join, plural, quote, unknown
 from ..results.document import Result, make_header, make_result
-from ..results.splits import split_to_json
+from ..results.splits import split_to_json, with_edition_of
 from ..runner.episode import Mode
 from ..runner.keyless import grade_text
 from ..tracks.splits import choose_split
@@ -74,7 +74,9 @@ def execute(args: Args) -> int:
 
     def result() -> Result:
         asked = list(tasks.values())
-        header = make_header(track, split_to_json(split), asked, mode, {model: model}, {})
+        header = make_header(
+            track, split_to_json(with_edition_of(asked, split)), asked, mode, {model: model}, {}
+        )
         return make_result(track, header, rows, asked, args.submitter)
 
     deliver(args, out, result, lambda style: views.board_view(track, rows, mode, style))
@@ -87,8 +89,8 @@ def execute(args: Args) -> int:
 def _edition(args: Args, lines: Sequence[_Line]) -> int | None:
     """Return the edition that the replies were written for, as their ids say."""
     ids = [line.task_id for line in lines]
-    if args.tasks:  # a file may hold tasks of several
-        return args.edition or min(map(edition_of, ids))
+    if args.tasks:  # its ids may be of any form
+        return args.edition or max(map(edition_of, ids))
     try:
         return edition_of_ids(ids, args.edition)
     except BenchError as error:

@@ -72,10 +72,11 @@ def execute(args: Args) -> int:
     }
     files = RunFiles(args, header)
     replies = stored_replies(files.earlier)
-    if replies is not None and not files.has_journal:
+    is_own = replies is not None and (not files.has_journal or files.vouches_for(replies))
+    if is_own and not (files.held and files.held.unreadable):
         note(f"Nothing is left to do: {files.out} holds the whole loop.")
         return DONE
-    out = files.claim(replies is not None and files.vouches_for(replies))
+    out = files.claim(is_own)
     limits = Limits(args.concurrency, args.retries)
     with files.journal() as journal:
         solve, merge = (partial(ask_all, p, journal, limits) for p in roles.values())

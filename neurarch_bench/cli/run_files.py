@@ -44,7 +44,7 @@ class RunFiles:
     def __init__(self, args: Args, header: Mapping[str, Any], journaled: bool = True) -> None:
         self._args, self._header = args, dict(header)
         self._source = self._journal_to_resume() if args.resume and journaled else None
-        self._held = JournalContents(self._source) if self._source else None
+        self.held = JournalContents(self._source) if self._source else None
         self._path = self._source or _new_journal()
         if _has_file_out(args) and not isinstance(args.resume, str):
             self._path = journal_beside(args.out)
@@ -78,10 +78,10 @@ class RunFiles:
     def vouches_for(self, replies: Iterable[str]) -> bool:
         """Say whether the journal holds these replies, so that a file of them is this run's."""
         held, spare = set(), 0
-        if self._held:
-            held = {reply.text for reply in self._held.replies.values()}
-            held |= {turn["reply"] for row in self._held.rows.values() for turn in all_turns(row)}
-            spare = self._held.unreadable  # each torn line may have held one
+        if self.held:
+            held = {reply.text for reply in self.held.replies.values()}
+            held |= {turn["reply"] for row in self.held.rows.values() for turn in all_turns(row)}
+            spare = self.held.unreadable  # each torn line may have held one
         return len(set(map(well_formed, replies)) - set(map(well_formed, held))) <= spare
 
     def claim(self, is_own: bool) -> Output:

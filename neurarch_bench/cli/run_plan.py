@@ -10,7 +10,7 @@ from ..common.errors import BenchError
 from ..common.rows import Row
 from ..common.writing import Output, is_stream, same_file
 from ..results.document import Header, Result, make_header
-from ..results.splits import split_to_json, take_shard
+from ..results.splits import split_to_json, take_shard, with_edition_of
 from ..runner.episode import Mode
 from ..runner.keyless import run_policies
 from ..tracks import load_track
@@ -50,8 +50,9 @@ class RunPlan:
 
             request = request._replace(edition=resumed_edition(args, request, self.contenders))
         _, self._split = choose_split(request, SPELLING)
-        self.recorded_split = split_to_json(self._split, args.shard)
-        self.tasks = take_shard(self.track.select(self._split), args.shard)
+        tasks = self.track.select(self._split)
+        self.recorded_split = split_to_json(with_edition_of(tasks, self._split), args.shard)
+        self.tasks = take_shard(tasks, args.shard)
         if self.providers or args.out:  # they will be hashed and stored too, so make each once
             self.tasks = list(self.tasks)
 
@@ -78,12 +79,17 @@ class RunPlan:
         earlier = earlier_result(files)
         if earlier and not files.has_journal:
             self._kept = earlier["rows"]
-            if all(row["status"] != "ERROR" for row in self._kept):
+        is_own = earlier is not None and self._is_own(earlier["rows"])
+        if earlier and is_own:
+            args.submitter = args.submitter or earlier["submitter"]
+            whole = all(row["status"] != "ERROR" for row in earlier["rows"])
+            torn = files.held is not None and files.held.unreadable
+            if whole and not torn and args.submitter == earlier["submitter"]:
                 self.finished = earlier
                 return None
         if files.out is None or (args.dry_run and not args.out):
             return None
-        return files.claim(earlier is not None and self._is_own(earlier["rows"]))
+        return files.claim(is_own)
 
     def _claim_traces(self) -> Output:
         from .resuming import holds_traces
@@ -105,15 +111,22 @@ class RunPlan:
 
     def _is_own(self, rows: Sequence[Row]) -> bool:
         """Say whether this run holds every reply in these rows that was paid for."""
+        from ..runner.live import contradicts
         from .resuming import paid_replies
 
         assert self._files is not None
+        if (held := self._files.held) is not None:
+            by_id = {task.id: task for task in self.tasks}
+            for row in rows:
+                task = by_id.get(row["taskId"])
+                if task is None or contradicts(self.track, task, self.mode, held.replies, row):
+                    return False
         kept = set(paid_replies(self._kept, self.providers))
         return self._files.vouches_for(set(paid_replies(rows, self.providers)) - kept)
 
     def play(self) -> list[Row]:
         if self.finished:
-            note(f"Nothing is left to do: {self._args.out} holds the whole run.")
+            note(f"Nothing is left to do: {self._files and self._files.out} holds the whole run.")
             return self.finished["rows"]
         by_label = self._play_policies()  # first, since it is free and may be refused
         if self.providers:

@@ -11,6 +11,7 @@ from .values import whole_from
 
 EDITIONS = (1, 2)
 FIRST, NEWEST = EDITIONS[0], EDITIONS[-1]
+OF_THE_FILE = 0  # stands for the latest that any task of a task file is in
 
 read_edition = whole_from(FIRST, join(map(str, EDITIONS), "or"), NEWEST)
 

@@ -23,3 +23,7 @@ class NotAtHand(BenchError):
 
 class Unsupported(BenchError):
     """A model uses something that is not modelled here, so it can be neither passed nor blocked."""
+
+
+class TooMuchWork(BenchError):
+    """The analysis of what a graph reads has reached its limit of steps."""

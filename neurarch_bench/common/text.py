@@ -44,6 +44,10 @@ def clip(text: str, limit: int = 80) -> str:
     return printable(text if len(text) <= limit else text[: limit - 3] + "...")
 
 
+def code(name: str) -> str:
+    return f"`{clip(name)}`"
+
+
 def quote(value: object, depth: int = 2) -> str:
     """A short JSON-like picture of any value, however large or deep."""
     if isinstance(value, str):

@@ -13,6 +13,7 @@ from . import (
     pooling,
     recurrent,
     reshaping,
+    slicing,
     terminals,
 )
 from .base import KINDS, Attention, Experts, Fault, Layer, Shape, kind_named, type_spellings
@@ -20,7 +21,7 @@ from .base import KINDS, Attention, Experts, Fault, Layer, Shape, kind_named, ty
 # The order in which the prompt and the reference list them.
 MODULES = (
     *(terminals, dense, convolution, pooling, norms, activations, merges, recurrent),
-    *(attention, compact_attention, feed_forward, blocks, reshaping),
+    *(attention, compact_attention, feed_forward, blocks, reshaping, slicing),
 )
 
 __all__ = [

@@ -10,6 +10,10 @@ from ..common.record import field
 from ..common.text import dims
 from . import roles, rules
 from .base import Fault, Layer, Shape, axis_of, construct, register, replaced, variant
+from .norms import ONLY_A_SIGN
+from .patterns import ITSELF, POINTWISE, POINTWISE_BIASED, Flow, Mix, Step, View, Window, mix_all
+
+_POSITIVE_AT_ZERO = ("sigmoid", "hardSigmoid", "softplus")
 
 
 class Activation(Layer):
@@ -17,6 +21,9 @@ class Activation(Layer):
     function: ClassVar[str]
     parts = (roles.NONLINEARITY,)
     elementwise = True
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return POINTWISE_BIASED if self.type_name in _POSITIVE_AT_ZERO else POINTWISE
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"{self.function}({args[0]})"
@@ -51,6 +58,9 @@ class PRelu(Layer):
             )
         return x
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return POINTWISE
+
     def params(self) -> int:
         return self.num_parameters
 
@@ -72,6 +82,9 @@ class AlongAxis(Layer):
             raise Fault(fault.rule, fault.message, [x]) from None
         return x
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return Flow([(0, mix_all(output, [self.dim % len(output)]))], biased=True)
+
     def erases(self, inputs: Sequence[Shape]) -> bool:
         return inputs[0][self.dim] == 1
 
@@ -81,7 +94,19 @@ class AlongAxis(Layer):
 
 variant(AlongAxis, "softmax", function="F.softmax")
 variant(AlongAxis, "logSoftmax", function="F.log_softmax")
-variant(AlongAxis, "l2Normalize", function="F.normalize", parts=(("l2Normalize",),))
+
+
+@register
+class L2Normalize(AlongAxis):
+    type_name = "l2Normalize"
+    function = "F.normalize"
+    parts = (("l2Normalize",),)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return Flow(super().flow(inputs, output).routes, factors=[ITSELF])
+
+    def discards(self, inputs: Sequence[Shape]) -> str | None:
+        return ONLY_A_SIGN if self.erases(inputs) else None
 
 
 @register
@@ -99,6 +124,16 @@ class Glu(AlongAxis):
             raise Fault(rules.INDIVISIBLE, message)
         return replaced(x, axis, x[axis] // 2)
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        x, axis = inputs[0], self.dim % len(output)
+        half = output[axis]
+        both: list[Step] = [
+            View(x, replaced(x, axis, 2, half)),
+            Mix(axis, 2, 1),
+            View(replaced(x, axis, 1, half), output),
+        ]
+        return Flow([(0, both)], factors=[(0, [Window(axis, x[axis], half, 0)])])
+
 
 @register
 class Dropout(Layer):
@@ -108,6 +143,12 @@ class Dropout(Layer):
     elementwise = True
 
     p: float = field(values.probability, 0.5)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return POINTWISE
+
+    def discards(self, inputs: Sequence[Shape]) -> str | None:
+        return "is a dropout with p=1, so it discards its input" if self.p == 1 else None
 
     def erases(self, inputs: Sequence[Shape]) -> bool:
         return self.p > 0.9

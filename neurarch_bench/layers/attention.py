@@ -20,6 +20,7 @@ from .base import (
     must_divide,
     register,
 )
+from .patterns import Flow, Mix, band, chain, mix_last
 
 EMBED_DIM_SPELLINGS = ("hiddenDim", "dModel")
 
@@ -69,6 +70,15 @@ class HeadedLayer(Layer):
         size = width // heads
         return Attention(width, heads, heads, size, size, 2 * width, 4 * width, causal, window)
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        facts, length = self.attention(), output[1]
+        reach = (facts.held(length) - 1) * self.repeats()
+        tokens = band(1, length, reach, 0 if facts.causal else reach)
+        return chain(mix_last(output, self.embed_dim), tokens, biased=self._biased())
+
+    def _biased(self) -> bool:
+        return True
+
     def matmul_params(self) -> int:
         return 4 * self.embed_dim**2
 
@@ -96,6 +106,9 @@ class MultiHeadAttention(HeadedLayer):
 
     def attention(self) -> Attention:
         return self._equal_heads(self.causal, self.window_size)
+
+    def _biased(self) -> bool:
+        return self.bias
 
     def params(self) -> int:
         return self.matmul_params() + 4 * self.embed_dim * self.bias
@@ -128,6 +141,13 @@ class CrossAttention(HeadedLayer):
 
     def attention(self) -> Attention:
         return super().attention()._replace(kv_values=0, decode_flops=0)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        query, context = inputs
+        routes = [(1, [mix_last(context, self.embed_dim), Mix(1, context[1], query[1])])]
+        if context[1] > 1:  # a single key gets all the weight, whatever the query
+            routes.append((0, [mix_last(query, self.embed_dim)]))
+        return Flow(routes, biased=True)
 
     def params(self) -> int:
         return self.embed_dim * (2 * self.embed_dim + 2 * self.kv_dim + 4)

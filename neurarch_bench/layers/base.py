@@ -10,9 +10,10 @@ from ..common.record import REQUIRED, Derived, Field, Record
 from ..common.text import dims, fold
 from ..common.values import MAX_NAME_LENGTH, Invalid, Reader
 from . import rules
+from .patterns import Flow, Mix, Route, View
+from .patterns import Shape as Shape
 from .roles import Part
 
-Shape = tuple[int, ...]
 L = TypeVar("L", bound="type[Layer]")
 
 MAX_RANK = 16
@@ -120,6 +121,19 @@ class Layer(Record):
 
     def shape(self, x: Shape) -> Shape:
         return x
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        """Which input values each output value reads. Unless a kind says better, all of them."""
+        size = prod(output)
+        routes: list[Route] = [
+            (index, [View(x, (1, prod(x))), Mix(1, prod(x), size)])
+            for index, x in enumerate(inputs)
+        ]
+        return Flow(routes, biased=True, then=[View((1, size), output)])
+
+    def discards(self, inputs: Sequence[Shape]) -> str | None:
+        """Why no gradient passes it in training, if none does, in words that follow its name."""
+        return None
 
     def params(self) -> int:
         return 0

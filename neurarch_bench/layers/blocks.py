@@ -136,6 +136,9 @@ class DecoderBlock(_Stack):
     def attention(self) -> Attention:
         return self._attention.attention()
 
+    def _biased(self) -> bool:
+        return self._attention._biased() or getattr(self._feed_forward, "bias", False)
+
     def experts(self) -> Experts | None:
         return self._feed_forward.experts()
 

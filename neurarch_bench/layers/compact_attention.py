@@ -134,6 +134,9 @@ class GroupedQueryAttention(_FreeHeadDim):
             window=self.window_size,
         )
 
+    def _biased(self) -> bool:
+        return self.bias or self.qkv_bias
+
     def params(self) -> int:
         qkv_width = (self.num_heads + 2 * self.num_kv_heads) * self.head_dim
         biases = qkv_width * (self.bias or self.qkv_bias) + self.embed_dim * self.bias
@@ -191,6 +194,9 @@ class Mla(_FreeHeadDim):
             rope_dim=rope,
             q_latent=self.q_latent_dim,
         )
+
+    def _biased(self) -> bool:
+        return False
 
     def params(self) -> int:
         return self.matmul_params() + self.kv_latent_dim + (self.q_latent_dim or 0)

@@ -21,6 +21,7 @@ from .base import (
     register,
     variant,
 )
+from .patterns import ITSELF, Flow, Mix, Reorder, Step, View, Window, chain, mix_all
 
 
 def slide(x: Shape, channels: int, sizes: Sequence[int], kernel: Shape) -> Shape:
@@ -72,6 +73,21 @@ class Convolution(Layer):
 
     def erases(self, inputs: Sequence[Shape]) -> bool:
         return skips(self.kernel_size, self.stride)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        x = inputs[0]
+        steps: list[Step] = [Mix(1, self.in_channels, self.out_channels, self.groups)]
+        sizes = zip(self.kernel_size, self.dilation, self.stride, self._pads())
+        for axis, (kernel, dilation, stride, before) in enumerate(sizes, 2):
+            if self.padding == "same":
+                before = dilation * (kernel - 1) // 2
+            if kernel > 1 or stride > 1 or before or x[axis] != output[axis]:
+                steps.append(self._window(axis, x, output, -before, kernel, dilation, stride))
+        return Flow([(0, steps)], self.bias)
+
+    def _window(self, axis: int, x: Shape, output: Shape, *taps: int) -> Window:
+        first, kernel, dilation, stride = taps
+        return Window(axis, x[axis], output[axis], first, kernel, dilation, stride, slides=True)
 
     def _pads(self) -> Shape:
         return (0,) * self.axes if isinstance(self.padding, str) else self.padding
@@ -152,6 +168,9 @@ class TransposeConv(Conv):
         sizes = [(n - 1) * s - 2 * p + d * (k - 1) + o + 1 for n, k, s, p, d, o in axes]
         return slide(x, self.out_channels, sizes, self.kernel_size)
 
+    def _window(self, axis: int, x: Shape, output: Shape, *taps: int) -> Window:
+        return super()._window(axis, output, x, *taps).transposed()._replace(slides=False)
+
     def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
         return 2 * self.matmul_params() * prod(inputs[0][2:])
 
@@ -187,6 +206,16 @@ class PatchEmbed(Layer):
     def shape(self, x: Shape) -> Shape:
         grid = slide(x, 1, [n // p for n, p in zip(x[2:], self.patch_size)], self.patch_size)
         return (1, prod(grid), self.embed_dim)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        x = inputs[0]
+        windows = [
+            Window(axis, x[axis], x[axis] // patch, 0, patch, stride=patch, slides=True)
+            for axis, patch in enumerate(self.patch_size, 2)
+        ]
+        grid = (1, self.embed_dim, *(window.size_out for window in windows))
+        tokens = View(grid, (1, self.embed_dim, output[1])), Reorder((0, 2, 1))
+        return chain(Mix(1, x[1], self.embed_dim), *windows, *tokens, biased=True)
 
     def params(self) -> int:
         return self.matmul_params() + self.embed_dim
@@ -232,6 +261,9 @@ class SeBlock(Layer):
 
     channels: int = field(values.size)
     reduction: int = field(values.size, 16)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return Flow([(0, mix_all(output, (1, 2, 3)))], factors=[ITSELF])
 
     def _hidden(self) -> int:
         return max(1, self.channels // self.reduction)

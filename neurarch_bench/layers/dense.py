@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from ..common import values
@@ -9,6 +10,7 @@ from ..common.record import field
 from ..common.text import dims
 from . import roles, rules
 from .base import FEATURES, SEQUENCE, Fault, Layer, Shape, Takes, construct, register
+from .patterns import POINTWISE_BIASED, Flow, View, chain, mix_last
 
 
 @register
@@ -26,6 +28,9 @@ class Linear(Layer):
 
     def shape(self, x: Shape) -> Shape:
         return (*x[:-1], self.out_features)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return chain(mix_last(inputs[0], self.out_features), biased=self.bias)
 
     def params(self) -> int:
         return (0 if self.tied_to else self.matmul_params()) + self.bias * self.out_features
@@ -54,6 +59,10 @@ class Embedding(Layer):
     def shape(self, x: Shape) -> Shape:
         return (*x, self.embedding_dim)
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        ids = (*inputs[0], 1)
+        return chain(View(inputs[0], ids), mix_last(ids, self.embedding_dim), biased=True)
+
     def params(self) -> int:
         return self.num_embeddings * self.embedding_dim
 
@@ -78,6 +87,9 @@ class EmbeddingBag(Embedding):
 
     def shape(self, x: Shape) -> Shape:
         return (1, self.embedding_dim)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return chain(mix_last(inputs[0], self.embedding_dim), biased=True)
 
     def module(self, x: Shape) -> str:
         sizes = self.num_embeddings, self.embedding_dim
@@ -128,6 +140,9 @@ class PositionalEncoding(Layer):
             message = f"maxLen is {self.max_len} but its input {dims(x)} has {x[1]} tokens"
             raise Fault(rules.WIDTH, f"{message}; raise maxLen to {x[1]}", [x])
         return x
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return POINTWISE_BIASED
 
     def module(self, x: Shape) -> str:
         return construct("SinusoidalPositions", self.embed_dim, self.max_len)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from ..common import values
@@ -10,6 +10,7 @@ from ..common.record import field
 from . import roles, rules
 from .attention import EMBED_DIM_SPELLINGS
 from .base import FEATURES, Experts, Fault, Layer, Shape, construct, register, variant
+from .patterns import Flow, chain, mix_last
 
 
 class _Widening(Layer):
@@ -19,6 +20,9 @@ class _Widening(Layer):
 
     embed_dim: int = field(values.size)
     ff_dim: int
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return chain(mix_last(output, self.embed_dim), biased=getattr(self, "bias", False))
 
     def widths(self) -> tuple[int, ...]:
         return self.embed_dim, self.ff_dim, self.embed_dim

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, combinations
 from math import prod
 from typing import ClassVar
 
@@ -11,6 +12,7 @@ from ..common.record import field
 from ..common.text import dims, join
 from . import roles, rules
 from .base import MANY, Fault, Layer, Shape, Takes, axis_of, register, replaced, variant
+from .patterns import ITSELF, Flow, Mix, Pick, Route, Step, View, broadcast, mix_last, place
 
 _SEVERAL = Takes("2 or more of one rank", min_count=2, max_count=MANY)
 
@@ -46,6 +48,10 @@ class Elementwise(Layer):
             raise _mismatch(inputs, need, list(dict.fromkeys([*inputs, *projected])))
         return output
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        routes = [(i, () if x == output else broadcast(x, output)) for i, x in enumerate(inputs)]
+        return Flow(routes, factors=routes if self.operator == "*" else ())
+
     def erases(self, inputs: Sequence[Shape]) -> bool:
         # Broadcasting is how a gate multiplies. In a sum it hides a branch that has collapsed.
         return self.operator == "+" and len(set(inputs)) > 1
@@ -80,6 +86,14 @@ class Concatenate(Layer):
             raise _mismatch(inputs, need, list(dict.fromkeys(outputs)))
         return outputs[0]
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        axis = self.dim % len(output)
+        sizes = [x[axis] for x in inputs]
+        parts = enumerate(zip(sizes, accumulate(sizes, initial=0)))
+        return Flow(
+            [(i, [place(axis, size, output[axis], at)]) for i, (size, at) in parts], tiled=True
+        )
+
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"torch.cat([{', '.join(args)}], dim={self.dim})"
 
@@ -98,6 +112,11 @@ class Stack(Layer):
             raise _mismatch(inputs, "they need one shape; project or resize one")
         axis = axis_of("dim", self.dim, x, extra=1)
         return (*x[:axis], len(inputs), *x[axis:])
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        axis, count = self.dim % len(output), len(inputs)
+        widened = View(inputs[0], replaced(output, axis, 1))
+        return Flow([(i, [widened, place(axis, 1, count, i)]) for i in range(count)], tiled=True)
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"torch.stack([{', '.join(args)}], dim={self.dim})"
@@ -119,6 +138,17 @@ class Matmul(Layer):
             raise _mismatch(inputs, f"{need}; transpose or project one")
         return (*leading, a[-2], b[-1])
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        a, b = inputs
+        products = (*output[:-1], a[-1], output[-1])  # before they are summed
+        widened = (*a, 1), (*b[:-2], 1, *b[-2:])
+        routes: list[Route] = [
+            (i, [View(inputs[i], x), *broadcast(x, products)]) for i, x in enumerate(widened)
+        ]
+        axis = len(output) - 1
+        summed: list[Step] = [Mix(axis, a[-1], 1), View(replaced(products, axis, 1), output)]
+        return Flow(routes, factors=routes, then=summed)
+
     def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
         return 2 * prod(output) * inputs[0][-1]
 
@@ -139,6 +169,10 @@ class DotProduct(Layer):
         if inputs[0] != inputs[1]:
             raise _mismatch(inputs, "they need one shape; project or pool one", outputs)
         return outputs[0]
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        routes = [ITSELF, (1, ())]
+        return Flow(routes, factors=routes, then=[mix_last(inputs[0], 1)])
 
     def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
         return 2 * prod(inputs[0])
@@ -167,6 +201,19 @@ class FeatureInteraction(Layer):
             message = f"its input {dims(x)} has one field, so no pairs; stack two or more on axis 1"
             raise Fault(rules.OUTPUT_SHAPE, message)
         return (1, x[1] * (x[1] - 1) // 2)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        (_, fields, width), pairs = inputs[0], output[1]
+
+        def side(which: int) -> Route:
+            def indices() -> Iterator[int]:
+                return (pair[which] for pair in combinations(range(fields), 2))
+
+            return 0, [Pick(1, fields, pairs, indices, onto=False)]
+
+        routes = [side(0), side(1)]
+        summed: list[Step] = [Mix(2, width, 1), View((1, pairs, 1), output)]
+        return Flow(routes, factors=routes, then=summed)
 
     def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
         return 2 * prod(inputs[0]) * inputs[0][1]

@@ -22,6 +22,9 @@ from .base import (
     register,
     variant,
 )
+from .patterns import ITSELF, Flow, Mix, Step, chain, mix_all
+
+ONLY_A_SIGN = "normalises a single value, which leaves only its sign"
 
 
 class BatchNorm(Layer):
@@ -32,6 +35,11 @@ class BatchNorm(Layer):
 
     num_features: int = field(values.size)
     affine: bool = field(values.flag, True)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        # Other samples shift the mean, so even a channel of zeros does not stay zero.
+        positions = mix_all(output, range(2, len(output)))
+        return Flow([(0, positions)], biased=True, training_only=True)
 
     def params(self) -> int:
         return 2 * self.num_features * self.affine
@@ -69,6 +77,15 @@ class RmsNorm(Layer):
         mend = x[-1] if count == 1 else dims(x[-count:])
         raise Fault(rules.WIDTH, f"{problem}; set it to {mend}", [x, wanted], wanted)
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return Flow([(0, self._mixes(output))], factors=[ITSELF])
+
+    def _mixes(self, x: Shape) -> list[Step]:
+        return mix_all(x, range(len(x) - len(self.normalized_shape), len(x)))
+
+    def discards(self, inputs: Sequence[Shape]) -> str | None:
+        return ONLY_A_SIGN if self.erases(inputs) else None
+
     def params(self) -> int:
         return prod(self.normalized_shape)
 
@@ -91,6 +108,9 @@ class LayerNorm(RmsNorm):
 
     bias: bool = field(values.flag, True)
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return chain(*self._mixes(output), biased=self.bias)
+
     def params(self) -> int:
         return super().params() * (1 + self.bias)
 
@@ -112,6 +132,10 @@ class GroupNorm(Layer):
 
     def faults(self) -> Iterable[Fault]:
         return must_divide("numGroups", self.num_groups, "numChannels", self.num_channels)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        channels = Mix(1, self.num_channels, self.num_channels, self.num_groups)
+        return chain(channels, *mix_all(output, range(2, len(output))), biased=True)
 
     def params(self) -> int:
         return 2 * self.num_channels

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import product
+from math import gcd
 from typing import ClassVar
 
 from ..common import values
@@ -23,6 +25,7 @@ from .base import (
     variant,
 )
 from .convolution import skips, slide
+from .patterns import Flow, Mix, Reorder, Step, View, Window, chain, reduce_axes
 
 
 class _WindowPool(Layer):
@@ -46,6 +49,15 @@ class _WindowPool(Layer):
 
     def erases(self, inputs: Sequence[Shape]) -> bool:
         return skips(self.kernel_size, self.stride)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        dilations = getattr(self, "dilation", (1,) * self.axes)
+        sizes = enumerate(zip(self.padding, self.kernel_size, dilations, self.stride), 2)
+        windows = [
+            Window(axis, inputs[0][axis], output[axis], -pad, kernel, dilation, stride, slides=True)
+            for axis, (pad, kernel, dilation, stride) in sizes
+        ]
+        return chain(*windows)
 
     def _slide(self, x: Shape, dilation: Shape) -> Shape:
         sizes = []
@@ -95,6 +107,14 @@ for _base, _stem in ((MaxPool, "maxpool"), (AvgPool, "avgpool")):
         variant(_base, f"{_stem}{_axes}d", axes=_axes, takes=CHANNELS[_axes])
 
 
+def _adaptive_window(axis: int, size_in: int, size_out: int) -> Step:
+    """Each output reads the inputs that it overlaps, when both are stretched to one length."""
+    if size_out == 1:
+        return Mix(axis, size_in, 1)
+    stride, spread = (size // gcd(size_in, size_out) for size in (size_in, size_out))
+    return Window(axis, size_in, size_out, 1 - spread, stride + spread - 1, 1, stride, spread)
+
+
 class AdaptivePool(Layer):
     doc = "nn.Adaptive...PoolNd"
     axes: ClassVar[int] = 2
@@ -104,6 +124,10 @@ class AdaptivePool(Layer):
 
     def shape(self, x: Shape) -> Shape:
         return (*x[:2], *self.output_size)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        axes = range(2, len(output))
+        return chain(*(_adaptive_window(axis, inputs[0][axis], output[axis]) for axis in axes))
 
     def erases(self, inputs: Sequence[Shape]) -> bool:
         return any(new > old for old, new in zip(inputs[0][2:], self.output_size))
@@ -126,6 +150,9 @@ class GlobalPool2d(Layer):
     def shape(self, x: Shape) -> Shape:
         return x[:2]
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return reduce_axes(inputs[0], (2, 3), output)
+
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"{args[0]}.{self.method}((2, 3))"
 
@@ -141,6 +168,9 @@ class GlobalPool1d(Layer):
     def shape(self, x: Shape) -> Shape:
         return replaced(x, axis_of("dim", self.dim, x))
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return reduce_axes(inputs[0], [self.dim % 3], output)
+
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"{args[0]}.{self.method}({self.dim})"
 
@@ -155,6 +185,9 @@ class Reduction(Layer):
 
     def shape(self, x: Shape) -> Shape:
         return replaced(x, axis_of("dim", self.dim, x), *[1] * self.keep_dim)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return reduce_axes(inputs[0], [self.dim % len(inputs[0])], output)
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return construct(f"{args[0]}.{self.method}", self.dim, keepdim=(self.keep_dim, False))
@@ -193,6 +226,25 @@ class Upsample(Layer):
             raise Fault(rules.RANK, message, [output])
         return output
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        x = inputs[0]
+        grown = [axis for axis in range(2, len(x)) if output[axis] > x[axis]]
+        pieces = [self._windows(axis, x[axis], output[axis] // x[axis]) for axis in grown]
+        return Flow([(0, windows) for windows in product(*pieces)], tiled=True)
+
+    def _windows(self, axis: int, size: int, factor: int) -> list[Window]:
+        """Return the windows that together are what an output reads along one axis."""
+        centre = 1 - factor  # of an output, in half taps
+        spans = [(centre, 0)]
+        if self.mode in _RANK_OF_MODE:
+            reach = 2 * factor * (2 if self.mode == "bicubic" else 1)
+            first, last = (centre - reach) // 2 + 1, (centre + reach - 1) // 2
+            spans = [(first, last)]
+            if self.mode == "bicubic" and factor % 2:  # it gives no weight to one input away
+                left, right = centre // 2 - factor, centre // 2 + factor
+                spans = [(first, left - 1), (left + 1, right - 1), (right + 1, last)]
+        return [Window(axis, size, size * factor, a, b - a + 1, spread=factor) for a, b in spans]
+
     def erases(self, inputs: Sequence[Shape]) -> bool:
         return max(self.scale_factor) > 1
 
@@ -219,6 +271,12 @@ class PixelShuffle(Layer):
                 f"is {dims(x)}",
             )
         return (1, x[1] // factor**2, x[2] * factor, x[3] * factor)
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        x, factor, channels = inputs[0], self.upscale_factor, output[1]
+        split = View(x, (1, channels, factor, factor, x[2], x[3]))
+        joined = View((1, channels, x[2], factor, x[3], factor), output)
+        return chain(split, Reorder((0, 1, 4, 2, 5, 3)), joined)
 
     def module(self, x: Shape) -> str:
         return construct("nn.PixelShuffle", self.upscale_factor)

@@ -8,6 +8,7 @@ from typing import ClassVar
 from ..common import values
 from ..common.record import field
 from .base import SEQUENCE, Layer, Shape, construct, variant
+from .patterns import Flow, Route, Step, View, Window, band, mix_last, place
 
 
 class Recurrent(Layer):
@@ -28,6 +29,21 @@ class Recurrent(Layer):
 
     def shape(self, x: Shape) -> Shape:
         return (*x[: 1 + self.return_sequences], self._output_width())
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        x, width = inputs[0], self._output_width()
+        length, hidden = x[1], self.hidden_size
+        routes: list[Route]
+        if not self.bidirectional:
+            routes = [(0, [mix_last(x, width), band(1, length, length, 0)])]
+        elif self.num_layers > 1:  # the second layer reads both directions of the first
+            routes = [(0, [mix_last(x, width), band(1, length, length, length)])]
+        else:
+            forward = [band(1, length, length, 0), place(2, hidden, width, 0)]
+            backward = [band(1, length, 0, length), place(2, hidden, width, hidden)]
+            routes = [(0, [mix_last(x, hidden), *steps]) for steps in (forward, backward)]
+        last: list[Step] = [Window(1, length, 1, length - 1), View((1, 1, width), output)]
+        return Flow(routes, biased=True, then=() if self.return_sequences else last, tiled=True)
 
     def params(self) -> int:
         return self.matmul_params() + 2 * self.gates * self._output_width() * self.num_layers

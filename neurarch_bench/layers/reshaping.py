@@ -1,4 +1,4 @@
-"""Layers that rearrange or cut a tensor. They pass ids and floats alike."""
+"""Layers that give a tensor another shape or order of axes. They pass ids and floats alike."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from math import prod
 from ..common import values
 from ..common.record import field
 from ..common.text import dims
-from . import roles, rules
+from . import rules
 from .base import MAX_RANK, Fault, Layer, Shape, Takes, axis_of, register, replaced
+from .patterns import Flow, Reorder, View, chain
 
 _wholes = values.list_of(values.whole, most=MAX_RANK)
 
@@ -17,6 +18,9 @@ _wholes = values.list_of(values.whole, most=MAX_RANK)
 class Reshaping(Layer):
     takes = Takes("any, int too")
     dtype = None
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return chain(View(inputs[0], output))
 
 
 @register
@@ -86,6 +90,9 @@ class Permute(Reshaping):
             raise Fault(rules.BATCH_AXIS, f"{shown}, which moves the batch axis; start it with 0")
         return tuple(x[axis] for axis in order)
 
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return chain(Reorder(tuple(axis % len(output) for axis in self.order)))
+
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"{args[0]}.permute({', '.join(map(str, self.order))})"
 
@@ -101,6 +108,11 @@ class Transpose(Reshaping):
     def shape(self, x: Shape) -> Shape:
         a, b = axis_of("dim0", self.dim0, x), axis_of("dim1", self.dim1, x)
         return replaced(replaced(x, a, x[b]), b, x[a])
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        order = list(range(len(output)))
+        order[self.dim0], order[self.dim1] = order[self.dim1], order[self.dim0]
+        return chain(Reorder(tuple(order)))
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"{args[0]}.transpose({self.dim0}, {self.dim1})"
@@ -129,47 +141,3 @@ class Unsqueeze(Squeeze):
     def shape(self, x: Shape) -> Shape:
         axis = axis_of("dim", self.dim, x, extra=1)
         return (*x[:axis], 1, *x[axis:])
-
-
-@register
-class Select(Reshaping):
-    type_name = "select"
-    doc = "takes one index and drops the axis"
-    parts = (roles.POOLING,)  # taking the first or last token
-
-    dim: int = field(values.whole)
-    index: int = field(values.whole)
-
-    def shape(self, x: Shape) -> Shape:
-        axis = axis_of("dim", self.dim, x)
-        if not -x[axis] <= self.index < x[axis]:
-            message = f"index is {self.index} but axis {axis} of {dims(x)} has {x[axis]} entries"
-            raise Fault(rules.AXIS, f"{message}; use 0 to {x[axis] - 1}", [replaced(x, axis)])
-        return replaced(x, axis)
-
-    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
-        return f"{args[0]}.select({self.dim}, {self.index})"
-
-
-@register
-class Slice(Reshaping):
-    type_name = "slice"
-    doc = "start:end on one axis, by Python's rules"
-
-    dim: int = field(values.whole)
-    start: int = field(values.whole, 0)
-    end: int = field(values.whole)
-
-    def shape(self, x: Shape) -> Shape:
-        axis = axis_of("dim", self.dim, x)
-        kept = len(range(x[axis])[self.start : self.end])
-        if not kept:
-            message = f"{self.start}:{self.end} keeps nothing of axis {axis} of {dims(x)}"
-            raise Fault(rules.OUTPUT_SHAPE, f"{message}; widen it")
-        return replaced(x, axis, kept)
-
-    def erases(self, inputs: Sequence[Shape]) -> bool:
-        return self.shape(inputs[0]) != inputs[0]
-
-    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
-        return f"{args[0]}[{':, ' * (self.dim % len(x))}{self.start}:{self.end}]"

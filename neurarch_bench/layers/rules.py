@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 RULES: dict[str, str] = {}
+WARNINGS: set[str] = set()
 
 
 def _rule(rule_id: str, meaning: str) -> str:
     RULES[rule_id] = meaning
     return rule_id
+
+
+def _warning(rule_id: str, meaning: str) -> str:
+    WARNINGS.add(rule_id)
+    return _rule(rule_id, f"{meaning} (a warning).")
 
 
 UNKNOWN_TYPE = _rule("unknown-layer-type", "The type is not a known layer.")
@@ -30,4 +36,12 @@ DUPLICATE_NAME = _rule("structure-duplicate-name", "Two components have one name
 DANGLING = _rule("structure-dangling-connection", "A connection names a missing component.")
 NO_INPUT = _rule("structure-no-input", "The graph has no `input`.")
 NO_OUTPUT = _rule("structure-no-output", "The graph has no `output`.")
-IGNORED_PARAM = _rule("unknown-param", "A parameter is unknown or has no effect (a warning).")
+
+# A graph with these findings still runs.
+IGNORED_PARAM = _warning("unknown-param", "A parameter is unknown or has no effect")
+FUTURE_LEAK = _warning("future-leak", "With `--causal`, an output reads a later input")
+CONSTANT_OUTPUT = _warning("constant-output", "An output does not depend on any input")
+UNUSED_INPUT = _warning("unused-input", "An input changes no output")
+DEAD_PARAMETERS = _warning("dead-parameters", "No weight of a layer can get a gradient")
+NOT_ANALYSED = _warning("not-analysed", "The analysis of what the graph reads reached its limit")
+SCRAMBLED_AXES = _warning("scrambled-axes", "A reshape stands where a transpose was meant")

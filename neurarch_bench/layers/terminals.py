@@ -8,6 +8,7 @@ from typing import Any
 from ..common import values
 from ..common.record import field
 from .base import MAX_RANK, Layer, Shape, Takes, register
+from .patterns import POINTWISE, Flow
 
 read_dtype = values.one_of(
     "float", "int", float32="float", float16="float", bfloat16="float", int32="int", int64="int",
@@ -43,6 +44,9 @@ class Identity(Layer):
     type_name = "identity"
     doc = "the same tensor"
     elementwise = True
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        return POINTWISE
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return args[0]

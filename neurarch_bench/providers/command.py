@@ -18,6 +18,7 @@ from typing import IO
 
 from ..common.chat import Message, Tool
 from ..common.errors import BenchError
+from ..common.files import note_input
 from ..common.seeds import SEED_VARIABLE
 from ..common.text import clip, quote
 from .base import MAX_RESPONSE_BYTES, Entry, Fatal, ProviderError, Reply, Settings
@@ -45,6 +46,8 @@ class CommandProvider:
         if (program := shutil.which(self._words[0])) is None:
             raise BenchError(f"cmd: there is no program {quote(redact(words[0]))} that can be run")
         self._words[0] = program
+        for path in filter(os.path.isfile, self._words):  # the agent's own script is an input
+            note_input(os.stat(path))
 
     def complete(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
         try:

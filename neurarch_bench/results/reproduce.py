@@ -76,6 +76,9 @@ def _check_rows(
         if (task := tasks.get(row["taskId"])) is None:
             continue
         today, name = replay(track, task, mode, row), _row_name(*row_key(row))
+        is_policy = result["models"].get(row["provider"]) == row["provider"]
+        if today["status"] == "VOID" and not (is_policy or track.why_void(task)):
+            found.differences.append(f"{name}: is void, but only a built-in policy may decline")
         changes = list(differences(_verdicts(row), _verdicts(today), f"{name}:"))
         reason = changes and reason_to_correct(track, result["rubricVersion"], task, row)
         if reason:

@@ -14,7 +14,7 @@ from ..common.text import join
 from ..tracks.base import Track
 from .board import grouped, make_board
 from .document import Result, only_resaved, read_tasks, stored_task, tasks_hash
-from .splits import prompt_digests, track_of
+from .splits import edition_in, prompt_digests, track_of
 
 _SHARED = ("split", "submitter", "rubricVersion", "generatorVersion", "mode", "models", "settings")
 
@@ -33,6 +33,12 @@ def merge_shards(shards: Mapping[str, Result]) -> Result:
         if "shard" not in shard["split"]:
             raise BenchError(f"{label(path)} is not a shard: it was run without --shard")
         ours, theirs = run_identity(shard), run_identity(first)
+        editions = edition_in(first["split"]), edition_in(shard["split"])
+        if editions[0] != editions[1]:
+            raise BenchError(
+                f"{label(first_path)} is of edition {editions[0]} and {label(path)} of edition "
+                f"{editions[1]}; run every shard with --edition={min(editions)}"
+            )
         if keys := [key for key in _SHARED if ours[key] != theirs[key]]:
             raise BenchError(f"{label(path)} and {label(first_path)} differ in {join(keys)}")
         number, total = shard["split"]["shard"]

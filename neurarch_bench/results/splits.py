@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..common.digest import digest
-from ..common.editions import FIRST
+from ..common.editions import FIRST, edition_of
 from ..common.text import plural
 from ..tracks import OPTIONS, load_track
 from ..tracks.base import FULL_PROMPT, Split, Track
@@ -19,7 +19,7 @@ def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
     """Only what was set. Of a task file only the name is kept: its tasks are in the result."""
     raw = {
         "track": split.track,
-        "edition": split.edition != FIRST and split.edition,  # the first release wrote none
+        "edition": split.edition > FIRST and split.edition,  # the first release wrote none
         "generate": split.generate,
         "seed": split.seed if split.generate else None,
         "tiers": sorted(split.tiers),
@@ -32,6 +32,11 @@ def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
         "shard": shard and list(shard),
     }
     return {key: value for key, value in raw.items() if value}
+
+
+def with_edition_of(tasks: Sequence[Any], split: Split) -> Split:
+    """Return the split in the edition that its task file turned out to be in."""
+    return split._replace(edition=edition_of(tasks[0].id)) if split.tasks_file else split
 
 
 def split_from_json(raw: dict[str, Any]) -> Split:

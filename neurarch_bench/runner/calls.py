@@ -32,6 +32,12 @@ class Limits(NamedTuple):
     retries: int  # for each call
 
 
+def request_key(
+    job: Job, fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]
+) -> str:
+    return digest([*job, fresh_try, conversation, tools])
+
+
 class Calls(Generic[R]):
     """Runs `work` on each job. It returns the outcome, and a status for the progress line."""
 
@@ -99,7 +105,7 @@ class Calls(Generic[R]):
     def _call(
         self, job: Job, fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]
     ) -> Reply:
-        request = digest([*job, fresh_try, conversation, tools])
+        request = request_key(job, fresh_try, conversation, tools)
         if (reply := self._journal.replies.get(request)) is None:
             self._asked.add(job)
             reply = self._callers[job.provider](conversation, tools)

@@ -58,7 +58,10 @@ def changes_from(stored: Header, header: Header) -> list[str]:
 
 
 def require_same_run(path: str, header: Header) -> None:
-    if changes := changes_from(read_header(path) or {}, header):
+    stored = read_header(path) or {}
+    if changes := changes_from(stored, header):
+        if (edition := stored.get("generatorVersion")) != header.get("generatorVersion"):
+            changes = [f"that run is of edition {edition}"]
         afresh = "to start afresh, give --overwrite in place of --resume"
         raise BenchError(f"cannot resume from {label(path)}: {join(changes)}; {afresh}")
 

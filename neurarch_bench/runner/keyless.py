@@ -60,7 +60,7 @@ def replay(track: Track[Any], task: Any, mode: Mode, row: Row) -> Row:
         records = row.get("control", []) if history.fresh_try else row["turns"]
         position = history.fresh_try - 1 if history.fresh_try else len(history.played)
         if position >= len(records):
-            if row["status"] == "VOID" and not records and row["provider"] in track.policies():
+            if row["status"] == "VOID" and not records and track.may_decline(row["provider"]):
                 raise NotApplicable
             raise ProviderError(row.get("error", "the next reply is not stored"))
         return stored_turn(records[position])

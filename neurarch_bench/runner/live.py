@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from ..common.rows import Row
-from ..common.text import plural, quote
-from ..providers.base import DONE, Entry, Provider, Reply, ToolResults, Usage
+from ..common.chat import Tool
+from ..common.rows import Row, all_turns, row_key
+from ..common.text import plural, quote, well_formed
+from ..providers.base import DONE, Entry, Provider, ProviderError, Reply, ToolResults, Usage
 from ..tracks.base import Track
-from .calls import Call, Calls, Job, Limits
+from .calls import Call, Calls, Job, Limits, request_key
 from .episode import History, Mode, Turn, play
 from .journal import Journal
 from .progress import Progress
@@ -78,3 +79,20 @@ def _take_turn(track: Track[Any], task: Any, mode: Mode, any_call: Call, history
         exchanges += [reply, ToolResults(tuple(answers))]
     usage = Usage(*map(sum, zip(*(r.usage for r in replies if r.usage))))
     return Turn(reply._replace(usage=usage, ms=sum(r.ms for r in replies)), exchanges, log)
+
+
+def contradicts(
+    track: Track[Any], task: Any, mode: Mode, replies: Mapping[str, Reply], row: Row
+) -> bool:
+    """Say whether a journal's replies answer one of the row's requests in another way."""
+    job = Job(*row_key(row))
+
+    def call(fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
+        if (reply := replies.get(request_key(job, fresh_try, conversation, tools))) is None:
+            raise ProviderError("the reply is not in the journal")
+        return reply
+
+    ask = partial(_take_turn, track, task, mode, call)
+    held = play(track, task, job.provider, job.sample, mode, ask)
+    turns = zip(all_turns(held), all_turns(row))
+    return any(well_formed(ours["reply"]) != well_formed(theirs["reply"]) for ours, theirs in turns)

@@ -108,6 +108,7 @@ class _Graded(Address, Attempt):
 class _Batch(Record):
     items: list[Any] = field(values.array)
     track: str = field(values.name, DEFAULT_TRACK)  # of the items that name none
+    edition: int | None = field(read_edition, None)  # likewise
 
 
 def as_object(body: Any) -> Json:
@@ -140,7 +141,7 @@ def list_tasks(query: Json) -> list[Json]:
 
 
 def describe_grade(scorer: Scorer, grade: Grade) -> Json:
-    reward = scorer.reward(grade)
+    reward, void = scorer.reward(grade), scorer.track.why_void(scorer.task)
     return {
         "taskId": scorer.task.id,
         "pass": reward.passed,
@@ -149,6 +150,7 @@ def describe_grade(scorer: Scorer, grade: Grade) -> Json:
         "failures": list(reward.failures),
         "failureCategories": list(reward.categories),
         **scorer.track.describe_grade(grade),
+        **({"void": void} if void else {}),
     }
 
 
@@ -166,7 +168,9 @@ def grade_batch(body: Any) -> Json:
     results = []
     for item in batch.items:
         try:
-            results.append(grade({"track": batch.track} | as_object(item)))
+            results.append(
+                grade({"track": batch.track, "edition": batch.edition} | as_object(item))
+            )
         except BenchError as error:
             results.append({"error": str(error)})
     return {"results": results}

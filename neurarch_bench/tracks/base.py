@@ -8,11 +8,11 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..common.chat import Message, Tool
 from ..common.differences import Reproduction
-from ..common.editions import NEWEST, edition_of, id_in_edition
+from ..common.editions import NEWEST, OF_THE_FILE, edition_of, id_in_edition
 from ..common.errors import BenchError
 from ..common.rows import Row
 from ..common.table import Table
-from ..common.text import unknown
+from ..common.text import quote, unknown
 from ..common.values import whole_from
 from .corrections import Correction
 
@@ -175,6 +175,10 @@ class Track(ABC, Generic[T]):
         """Check a file of the track's own kind, one of `OWN_FILES`."""
         raise NotImplementedError
 
+    def may_decline(self, policy: str) -> bool:
+        """Whether this is the name of a policy that does not apply to every task."""
+        return False
+
     def must_fail(self) -> list[str]:
         """The policies that no sound task lets pass."""
         return [name for name in self.policies() if name != "reference"]
@@ -210,14 +214,12 @@ class Track(ABC, Generic[T]):
         return []
 
     def _as_asked(self, tasks: Sequence[T], split: Split) -> Sequence[T]:
-        """Put stored tasks into the split's edition, and keep those that it names.
-
-        A task whose id says a later edition stays in that one.
-        """
-        asked = [
-            self.with_id(task, id_in_edition(task.id, max(split.edition, edition_of(task.id))))
-            for task in tasks
-        ]
+        """Put stored tasks into the split's edition, and keep those that it names."""
+        latest = max(tasks, key=lambda task: edition_of(task.id))
+        edition = max(split.edition, edition_of(latest.id))
+        if split.edition not in (edition, OF_THE_FILE):
+            raise BenchError(f"{quote(latest.id)} needs edition {edition}; drop --edition")
+        asked = [self.with_id(task, id_in_edition(task.id, edition)) for task in tasks]
         if not split.only:
             return asked
         by_id = {task.id: task for task in asked}

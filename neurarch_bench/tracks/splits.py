@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..common.editions import FIRST, NEWEST, edition_of_ids
+from ..common.editions import FIRST, NEWEST, OF_THE_FILE, edition_of, edition_of_ids
 from ..common.errors import BenchError
 from ..common.seeds import name_seed
 from . import OPTIONS, load_track
@@ -67,7 +67,8 @@ def choose_split(request: SplitRequest, spelling: Spelling) -> tuple[Track[Any],
 
 def _edition(request: SplitRequest) -> int:
     if request.tasks_file:  # each of its tasks says its own edition, which a request may raise
-        return request.edition or edition_of_ids(request.only[:1]) or FIRST
+        latest = max(map(edition_of, request.only), default=FIRST)
+        return request.edition or (latest if latest > FIRST else OF_THE_FILE)
     return edition_of_ids(request.only, request.edition) or NEWEST
 
 

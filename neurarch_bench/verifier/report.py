@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..common.text import clip, dims
@@ -20,7 +21,7 @@ class Finding(NamedTuple):
 
 
 def finding(rule: str, component: str | None, message: str) -> Finding:
-    severity = "warning" if rule == rules.IGNORED_PARAM else "blocker"
+    severity = "warning" if rule in rules.WARNINGS else "blocker"
     named = message if component is None else f"{clip(component)}: {message}"
     return Finding(rule, severity, component, named)
 
@@ -70,13 +71,22 @@ class Report:
     def __init__(
         self, declared: list[Node], nodes: list[Node], findings: list[Finding], complete: bool
     ) -> None:
-        self.findings = findings
+        self._structural = findings
         self.blockers = [item for item in findings if item.severity == "blocker"]
         self.ok = not self.blockers
         self.params = sum([node.layer.params() for node in nodes]) if self.ok else None
         self.nodes = nodes  # each after all that feed it
         self.complete = complete  # no fault can be hiding behind another
         self._declared = declared
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The blockers and the warnings. What the graph computes is analysed on first use."""
+        if not self.ok:
+            return self._structural
+        from .analysis.warnings import warnings_of
+
+        return [*self._structural, *warnings_of(self)]
 
     @property
     def input_nodes(self) -> list[Node]:

@@ -6,7 +6,8 @@ from collections import Counter
 import pytest
 import torch
 from support.helpers import cases, chain, curated, generated, solution
-from support.torch_graphs import BATCH, LAYER_KINDS, define, grow, random_inputs
+from support.random_graphs import LAYER_KINDS
+from support.torch_graphs import BATCH, define, grow, random_inputs
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -56,8 +57,8 @@ def stricter_on_purpose(blocker, node, tensors):
         rules.MERGE: len({t.dim() for t in inputs}) > 1 or layer.type_name == "dotProduct",
         # The default headDim is embedDim/numHeads, so it has to be whole.
         rules.INDIVISIBLE: "head_dim" not in vars(layer) and "embedDim" in blocker.message,
-        # Slicing's source takes the axis modulo the rank, so it cannot be out of range.
-        rules.AXIS: layer.type_name == "slice" and not -x.dim() <= layer.dim < x.dim(),
+        # The source of these takes the axis modulo the rank, so it cannot be out of range.
+        rules.AXIS: layer.type_name in ("slice", "pad") and not -x.dim() <= layer.dim < x.dim(),
     }.get(blocker.rule, False)
 
 

@@ -4,16 +4,13 @@ Sizes are drawn from what PyTorch really produced, never from the verifier, and 
 on purpose. Growth stops at the first layer that PyTorch rejects.
 """
 
-from math import prod
-
 import torch
 
 from neurarch_bench.graph import Builder
-from neurarch_bench.layers import KINDS
+from support.random_graphs import LAYER_KINDS, draw_params
 
 BATCH = 3
 MOST_VALUES = 6000
-LAYER_KINDS = [kind for name, kind in KINDS.items() if name not in ("input", "output")]
 
 
 def define(source):
@@ -29,85 +26,6 @@ def random_inputs(report, batch=BATCH):
         else torch.randint(2, (batch, *node.shape[1:]))
         for node in report.input_nodes
     ]
-
-
-def draw_params(rng, kind, inputs):
-    x, context = inputs[0].shape, inputs[-1].shape
-    channels, axes = x[min(1, len(x) - 1)], getattr(kind, "axes", 1)
-
-    def right(size):
-        return size if rng.random() < 0.95 else rng.choice([1, size + 1, 2 * size])
-
-    def divisor(size):
-        return right(rng.choice([n for n in range(1, 9) if size % n == 0]))
-
-    def spatial(low, high, words=()):
-        several = [rng.randint(low, high) for _ in range(axes)]
-        return rng.choice([several[0], several[0], several, *words])
-
-    def axis():
-        good = rng.randint(1, max(1, len(x) - 1))
-        return rng.choice([good] * 6 + [good - len(x)] * 3 + [rng.randint(-len(x) - 2, len(x) + 1)])
-
-    def reshaped():
-        first = divisor(values := prod(x[1:]))
-        rest = rng.choice([[-1], [first, -1], [first, max(1, values // first)], [right(values)]])
-        return [rng.choice([1, -1]), *rest]
-
-    def order():
-        rest = rng.sample(range(1, len(x)), len(x) - 1)
-        return [0, *(right(n) - len(x) * rng.randint(0, 1) for n in rest)]
-
-    def small():
-        return rng.randint(1, 6)
-
-    heads, groups = divisor(x[-1]), divisor(channels)
-    words = ("same", "valid") if kind.type_name.startswith(("conv", "depth")) else ()
-    modes = ["nearest", "nearest-exact", "area", "linear", "bilinear", "bicubic", "trilinear"]
-    draws = {
-        **dict.fromkeys(("inFeatures", "inputSize"), lambda: right(x[-1])),
-        **dict.fromkeys(
-            ("inChannels", "numFeatures", "numChannels", "channels"), lambda: right(channels)
-        ),
-        **dict.fromkeys(("dim", "dim0", "dim1", "startDim", "endDim"), axis),
-        **dict.fromkeys(("kernelSize", "patchSize", "outputSize"), lambda: spatial(1, 4)),
-        **dict.fromkeys(("stride", "dilation"), lambda: spatial(1, 3)),
-        **dict.fromkeys(("groups", "numGroups"), lambda: groups),
-        **dict.fromkeys(("numLayers", "topK", "upscaleFactor"), lambda: rng.randint(1, 2)),
-        "embedDim": small if kind.type_name == "patchEmbed" else lambda: right(x[-1]),
-        "kvDim": lambda: right(context[-1]),
-        "outChannels": lambda: right(
-            (groups if "groups" in kind.fields else channels) * rng.randint(1, 2)
-        ),
-        "padding": lambda: spatial(0, 2, words),
-        "outputPadding": lambda: spatial(0, 1),
-        "numHeads": lambda: heads,
-        "numKVHeads": lambda: divisor(heads),
-        "numParameters": lambda: right(rng.choice([1, channels])),
-        "numEmbeddings": lambda: rng.randint(2, 9),
-        "numSharedExperts": lambda: rng.randint(0, 2),
-        "normalizedShape": lambda: rng.choice([right(x[-1]), [right(n) for n in x[-2:]]]),
-        "maxLen": lambda: max(1, channels + rng.randint(-1, 5)),
-        "scaleFactor": lambda: rng.choice([2, 3, [rng.randint(1, 2) for _ in x[2:]] or 1]),
-        "mode": lambda: rng.choice(
-            modes if kind.type_name == "upsample" else ["sum", "mean", "max"]
-        ),
-        "p": rng.random,
-        "shape": reshaped,
-        "dims": order,
-        "index": lambda: rng.randint(-4, 3),
-        "start": lambda: rng.randint(-3, 2),
-        "end": lambda: rng.randint(-2, 9),
-    }
-    params = {}
-    for key, field in kind.fields.items():
-        if key != "tiedTo" and (field.attribute in kind._required or rng.random() < 0.4):
-            is_flag = isinstance(field.default, bool)
-            params[key] = rng.random() < 0.5 if is_flag else draws.get(key, small)()
-    if kind.type_name == "decoderBlock":  # a missing parameter is not PyTorch's to judge
-        params |= {"ropeHeadDim": small()} if "kvLatentDim" in params else {}
-        params |= {"topK": rng.randint(1, 2)} if "numExperts" in params else {}
-    return params
 
 
 _HELPERS = {}

@@ -159,12 +159,33 @@ def _index(x: Flow, index: Any) -> Flow:
             x = x.then("unsqueeze", dim=axis)
         elif type(item) is int:
             x, axis = x.then("select", dim=axis, index=item), axis - 1
-        elif not isinstance(item, slice) or item.step not in (None, 1):
-            raise Unsupported("with a step, a list or a tensor")
+        elif not isinstance(item, slice):
+            raise Unsupported("with a list or a tensor")
         elif item != slice(None):
-            start, end, _ = item.indices(x.shape[axis])
-            x = x.then("slice", dim=axis, start=start, end=end)
+            start, end, step = item.indices(x.shape[axis])
+            x = x.then("slice", dim=axis, start=start, end=end, step=step if step != 1 else None)
         axis += 1
+    return x
+
+
+def _flip(x: Flow, *axes: Any) -> Flow:
+    for axis in _listed(axes):
+        x = x.then("flip", dim=axis)
+    return x
+
+
+def _roll(x: Flow, shifts: Any, dims: Any) -> Flow:
+    for shift, axis in zip(_listed((shifts,)), _listed((dims,))):
+        x = x.then("roll", dim=axis, shift=shift)
+    return x
+
+
+def _pad(x: Flow, pad: Any, mode: str = "constant", value: float | None = None) -> Flow:
+    if mode != "constant" or value or min(pad) < 0:
+        raise Unsupported("that crops, or pads with anything but zeros")
+    for back, (before, after) in enumerate(zip(pad[::2], pad[1::2]), 1):
+        if before or after:
+            x = x.then("pad", dim=-back, before=before, after=after)
     return x
 
 
@@ -207,6 +228,9 @@ RULES: dict[str, Rule] = {
     **_by_axes(_adaptive, "adaptive_max_pool", "adaptiveMaxPool", 2),
     "interpolate": _interpolate,
     "pixel_shuffle": lambda x, upscale_factor: x.then("pixelShuffle", upscaleFactor=upscale_factor),
+    "flip": _flip,
+    "roll": _roll,
+    "pad": _pad,
     "split": _split,
     "chunk": _chunk,
     "getitem": _index,

@@ -121,6 +121,9 @@ class DesignTrack(Track[Task]):
     def policies(self, sample: int = 0) -> Mapping[str, Policy]:
         return POLICIES
 
+    def may_decline(self, policy: str) -> bool:
+        return policy.startswith("game-") and policy in POLICIES
+
     def slip(self, task: Task) -> tuple[str, str] | None:
         from .slips import slip
 

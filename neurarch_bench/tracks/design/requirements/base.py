@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar
 from ....common import values
 from ....common.errors import BenchError
 from ....common.record import Record, field
-from ....common.text import clip, fold, join, quote, unknown
+from ....common.text import code, fold, join, quote, unknown
 from ....layers.roles import ROLES
 from ...base import Failure
 from ..design import Design
@@ -73,4 +73,4 @@ def parse_requirement(raw: object, place: str) -> Requirement:
 
 
 def named(names: Iterable[str], conjunction: str = "and", limit: int | None = None) -> str:
-    return join((f"`{clip(name)}`" for name in names), conjunction, limit)
+    return join(map(code, names), conjunction, limit)

@@ -9,7 +9,7 @@ from ....common import values
 from ....common.record import field
 from ....common.text import dims, plural
 from ....layers.recurrent import Recurrent
-from ....layers.reshaping import Select
+from ....layers.slicing import Select
 from ....layers.terminals import Output
 from ....verifier import Node
 from ...base import Failure

@@ -1,0 +1,1 @@
+"""What a graph that runs computes: which values can change which."""

@@ -1,0 +1,193 @@
+"""Which positions of an input each position of a layer reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import compress, count
+from math import prod
+from typing import Any, NamedTuple, TypeVar, overload
+
+from ...common.errors import BenchError
+from ...common.text import code, dims, quote, unknown
+from ...graph import Graph
+from ...layers import Shape
+from ..report import Node
+from ..verify import verify
+from .band import Band, band_between
+from .dependence import Dependence
+from .lines import Work
+from .regions import SETS, Region, Regions
+
+T = TypeVar("T")
+
+_MOST_IN_A_TABLE = 8192  # positions of the source, each a bit of every label
+_MOST_IN_LISTS = 1 << 22  # pairs of positions; past that, `reads` makes entries on access
+_BITS_PER_STEP = 1024
+
+
+class End(NamedTuple):
+    """A tensor, and the axes along which its positions are counted."""
+
+    node: Node
+    axes: tuple[int, ...]
+
+    @property
+    def sizes(self) -> Shape:
+        return tuple(self.node.shape[axis] for axis in self.axes)
+
+    @property
+    def length(self) -> int:
+        return prod(self.sizes)
+
+    def indices(self, position: int) -> tuple[int, ...]:
+        sizes = self.sizes
+        return tuple(position // prod(sizes[i + 1 :]) % size for i, size in enumerate(sizes))
+
+    def show(self, position: int) -> str:
+        index = self.indices(position)
+        return str(index[0]) if len(index) == 1 else f"({', '.join(map(str, index))})"
+
+    def only(self, position: int) -> Region:
+        """Return the part of the tensor that is at one position."""
+        lines = zip(self.axes, self.sizes, self.indices(position))
+        return [{a: [0] * i + [SETS.top] + [0] * (n - i - 1) for a, n, i in lines if n > 1}]
+
+
+def end_of(node: Node, axes: Sequence[int]) -> End:
+    rank = len(node.shape)
+    valid = all(type(axis) is int and 0 < axis < rank for axis in axes)
+    if not valid or list(axes) != sorted(set(axes)):
+        raise BenchError(
+            f"{code(node.name)} is {dims(node.shape)}, so its axes must ascend from 1 to "
+            f"{rank - 1}; they are {quote(list(axes))}"
+        )
+    return End(node, tuple(axes))
+
+
+class Reads:
+    """The reads between two ends, by whichever way is cheapest at their size."""
+
+    def __init__(self, dependence: Dependence, source: End, target: End) -> None:
+        self.dependence, self.source, self.target = dependence, source, target
+
+    @cached_property
+    def band(self) -> Band | None:
+        """The band that each position reads all of, if there is one."""
+        (source, axes), target = self.source, self.target
+        band = (
+            band_between(self.dependence, source, axes[0], target.node) if len(axes) == 1 else None
+        )
+        return band if band and target.axes == (band.axis,) and self.dependence.is_plain() else None
+
+    @property
+    def fits_a_table(self) -> bool:
+        return self.source.length <= _MOST_IN_A_TABLE and self.target.length <= 8 * _MOST_IN_A_TABLE
+
+    @cached_property
+    def table(self) -> list[int]:
+        """For each target position, the source positions that it reads, a bit each."""
+        source, target, work = self.source, self.target, self.dependence.work
+        lattice = SETS._replace(cost=1 + source.length // _BITS_PER_STEP)
+        work.spend(sum(source.sizes) * lattice.cost)
+        labelled = self.dependence.forward({source.node: _labelled(source)}, lattice, target.node)
+        return Regions(lattice, work).project(labelled[target.node], target.node.shape, target.axes)
+
+    def of(self, position: int) -> Sequence[int]:
+        """Return the source positions that one target position reads."""
+        if band := self.band:
+            end = min(self.source.length, position + band.ahead + 1)
+            return range(max(0, position - band.behind), end)
+        if self.fits_a_table:
+            return positions_in(self.table[position])
+        (source, axes), dependence = self.source, self.dependence
+        dependence.work.spend(sum(self.target.sizes))
+        read = dependence.backward({self.target.node: self.target.only(position)})[source]
+        return list(compress(count(), dependence.parts.project(read, source.shape, axes)))
+
+
+def positions_in(bits: int) -> list[int]:
+    return [position for position, bit in enumerate(bin(bits)[:1:-1]) if bit == "1"]
+
+
+def _labelled(source: End) -> Region:
+    """Return the source with each value labelled by its own position."""
+    everything = (1 << source.length) - 1
+    box, block = {0: [everything]}, source.length
+    for axis, size in zip(source.axes, source.sizes):
+        inner = block // size
+        first = ((1 << inner) - 1) * (everything // ((1 << block) - 1))  # all with index 0 here
+        if size > 1:
+            box[axis] = [first << (inner * index) for index in range(size)]
+        block = inner
+    return [{axis: line for axis, line in box.items() if axis or len(box) == 1}]
+
+
+class LazyList(Sequence[T]):
+    """A list too long to hold, whose items are made on access."""
+
+    def __init__(self, length: int, item: Callable[[int], T]) -> None:
+        self._indices, self._item = range(length), item
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        if isinstance(index, slice):
+            return list(map(self._item, self._indices[index]))
+        return self._item(self._indices[index])
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self._item, self._indices)
+
+    def __eq__(self, other: object) -> bool:
+        alike = isinstance(other, Sequence) and len(other) == len(self)
+        return alike and all(a == b for a, b in zip(self, other))  # type: ignore[call-overload]
+
+    def __repr__(self) -> str:
+        return f"<a list of {len(self):,} items, made on access>"
+
+
+def reads(
+    graph: Graph | dict[str, Any],
+    source: tuple[str, Sequence[int]],
+    target: tuple[str, Sequence[int]],
+) -> Sequence[Sequence[int]]:
+    """Return, for each position of the target, the sorted source positions that can change it.
+
+    `source` is an input's name and `target` any component's, each with the axes along which its
+    positions are counted, in row-major order. The result is a list of lists. Past 4 million pairs
+    of positions, it is a sequence that makes its entries on access.
+    """
+    report = verify(graph)
+    if not report.ok:
+        raise BenchError(f"the graph does not run: {report.blockers[0].message}")
+    ends = _find("input", source, report.input_nodes), _find("component", target, report.nodes)
+    found = Reads(Dependence(report, Work()), *ends)
+    if ends[0].length * ends[1].length <= _MOST_IN_LISTS and (found.fits_a_table or found.band):
+        return [list(found.of(position)) for position in range(ends[1].length)]
+
+    def entry(position: int) -> Sequence[int]:
+        found.dependence.work.steps = 0  # the limit is on one entry
+        read = found.of(position)
+        return LazyList(len(read), read.__getitem__) if isinstance(read, range) else read
+
+    return LazyList(ends[1].length, entry)
+
+
+def _find(what: str, end: Any, nodes: Sequence[Node]) -> End:
+    is_pair = isinstance(end, (tuple, list)) and len(end) == 2
+    if not (is_pair and isinstance(end[0], str) and isinstance(end[1], (tuple, list, range))):
+        raise BenchError(
+            f'give the {what} as a name and its axes, such as ("x", [1]), not {quote(end)}'
+        )
+    by_name = {node.name: node for node in nodes}
+    if end[0] not in by_name:
+        raise BenchError(unknown(what, end[0], by_name))
+    return end_of(by_name[end[0]], end[1])

@@ -1,0 +1,187 @@
+"""What can be proved of a whole tensor's values, which is just enough to see a constant.
+
+A layer that no rule here names gives values of which nothing is known, so a rule that is missing
+can hide a constant, but never invent one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+from ...common.text import code
+from ...layers.activations import Activation, AlongAxis, Dropout, L2Normalize
+from ...layers.convolution import Convolution
+from ...layers.dense import Linear, PositionalEncoding
+from ...layers.merges import Concatenate, DotProduct, Elementwise, Stack
+from ...layers.norms import GroupNorm, LayerNorm
+from ...layers.patterns import Flow, Mix, Pick, Reorder, Step, View, Window
+from ...layers.pooling import AvgPool, PixelShuffle, Upsample
+from ...layers.reshaping import Reshaping
+from ...layers.terminals import Identity
+from ..report import Node, Report, consumers_of
+from .bounds import Bounds, bounds_of
+
+_AVERAGES = {"mean", "sum", *(f"{s}AvgPool{n}d" for s in ("global", "adaptive") for n in (1, 2))}
+
+
+class FixedSum(NamedTuple):
+    """The sum over these axes does not depend on the input."""
+
+    axes: frozenset[int]
+    origin: Node
+
+
+class Values:
+    """Is told each node in order, and remembers what is known of those before."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self.bounds: dict[Node, Bounds] = {}
+        self._sums: dict[Node, FixedSum] = {}
+        self._level: dict[Node, frozenset[int]] = {}  # the axes along which values are all equal
+        self._broadcast_adds: list[Node] = []
+
+    def is_zero(self, node: Node) -> bool:
+        return self.bounds.get(node) == (0, 0)
+
+    def why_constant(self, node: Node, flow: Flow) -> str | None:
+        """Return the reason in words that follow the node's name, if it makes a constant."""
+        layer, source = node.layer, node.inputs[0]
+        if (bounds := bounds_of(node, self.bounds)) is not None:
+            self.bounds[node] = bounds
+        if isinstance(layer, Activation):
+            if source in self._level:
+                self._level[node] = self._level[source]
+            return self._why_saturated(node) if bounds and bounds[0] == bounds[1] else None
+        if isinstance(layer, (AlongAxis, LayerNorm, GroupNorm)):
+            return self._normalise(node)
+        if isinstance(layer, DotProduct) and node.inputs[1] is source and _is_unit(source):
+            return "takes the length of a unit vector, which is always 1"
+        if len(node.inputs) > 1 or source in self._level or isinstance(layer, Upsample):
+            self._note_copies(node, flow)
+        return self._carry_sum(node, flow) if source in self._sums else None
+
+    def _why_saturated(self, node: Node) -> str | None:
+        source, value = node.inputs[0], self.bounds[node][0]
+        low, high = self.bounds[source]
+        if low == high:
+            return None  # it was constant before
+        limit = f"above {high:g}" if high <= 0 else f"below {low:g}"
+        return (
+            f"is a {node.layer.type_name}, and {code(source.name)} is never {limit}, so it "
+            f"always gives {value:g}"
+        )
+
+    def _normalise(self, node: Node) -> str | None:
+        axes, source = _centred(node), node.inputs[0]
+        if axes is None:
+            return None
+        level = self._level.get(source, frozenset())
+        if all(node.shape[axis] == 1 for axis in axes):
+            return "normalises a single value, which gives a constant"
+        if all(node.shape[axis] == 1 or axis in level for axis in axes):
+            return "normalises copies of one value, which gives a constant"
+        # A layer norm's weights differ along its own axes, so they undo its fixed sum.
+        if node.layer.type_name in ("softmax", "groupNorm"):
+            self._sums[node] = FixedSum(frozenset(a for a in axes if node.shape[a] > 1), node)
+        return None
+
+    def _note_copies(self, node: Node, flow: Flow) -> None:
+        layer, source = node.layer, node.inputs[0]
+        level = self._level.get(source, frozenset())
+        if isinstance(layer, Elementwise):
+            if layer.operator == "+" and any(other.shape != node.shape for other in node.inputs):
+                self._broadcast_adds.append(node)
+            return
+        if isinstance(layer, (Concatenate, Stack)):
+            axis = layer.dim % len(node.shape)
+            if len(set(node.inputs)) == 1 and node.shape[axis] == len(node.inputs):
+                self._level[node] = frozenset([axis])
+        elif isinstance(layer, Upsample):
+            ones = [axis for axis in range(2, len(node.shape)) if source.shape[axis] == 1]
+            self._level[node] = level.union(ones)
+        elif isinstance(layer, (Linear, Reshaping, Identity, Dropout)):
+            self._level[node] = _carried(level, flow.routes[0][1], evenly=False) or frozenset()
+
+    def _carry_sum(self, node: Node, flow: Flow) -> str | None:
+        layer, (axes, origin) = node.layer, self._sums[node.inputs[0]]
+        if isinstance(layer, Elementwise):
+            sums = [self._sums.get(source) for source in node.inputs]
+            alike = all(source.shape == node.shape for source in node.inputs)
+            if layer.operator == "+" and alike and all(s and s.axes == axes for s in sums):
+                self._sums[node] = FixedSum(axes, origin)
+            return None
+        evenly = layer.type_name in _AVERAGES or isinstance(layer, (AvgPool, Reshaping))
+        linear = (Linear, Convolution, PositionalEncoding, PixelShuffle, Identity, Dropout)
+        if not (evenly or isinstance(layer, linear)):
+            return None
+        if (kept := _carried(axes, flow.routes[0][1], evenly)) is None:
+            return None
+        if kept:
+            self._sums[node] = FixedSum(kept, origin)
+            return None
+        fixed = "sum to 1" if origin.layer.type_name == "softmax" else "have a fixed mean"
+        return f"pools values that {fixed} after {code(origin.name)}, which gives a constant"
+
+    def cancelled_terms(self) -> dict[Node, tuple[list[int], str]]:
+        """Return the adds of which a norm subtracts a term again, each with the terms left."""
+        found = {}
+        consumers = consumers_of(self._report.nodes) if self._broadcast_adds else {}
+        for node in self._broadcast_adds:
+            centred = [_centred(consumer) for consumer in consumers[node]]
+            if None in centred:
+                continue
+            axes = {axis for each in centred for axis in each or ()}
+            kept = [i for i, x in enumerate(node.inputs) if prod(x.shape[a] for a in axes) > 1]
+            if len(kept) < len(node.inputs):
+                norm = code(consumers[node][0].name)
+                found[node] = kept, f"adds one amount to all the values that {norm} then centres"
+        return found
+
+
+def _is_unit(node: Node) -> bool:
+    return isinstance(node.layer, L2Normalize) and node.layer.dim in (-1, len(node.shape) - 1)
+
+
+def _centred(node: Node) -> Sequence[int] | None:
+    """Return the axes along which adding one amount to all of its input changes nothing."""
+    layer, rank = node.layer, len(node.shape)
+    if isinstance(layer, LayerNorm):
+        return range(rank - len(layer.normalized_shape), rank)
+    if isinstance(layer, GroupNorm):
+        return range(2, rank) if layer.num_groups == layer.num_channels else None
+    if isinstance(layer, AlongAxis) and layer.type_name in ("softmax", "logSoftmax"):
+        return [layer.dim % rank]
+    return None
+
+
+def _carried(axes: frozenset[int], steps: Sequence[Step], evenly: bool) -> frozenset[int] | None:
+    """Return where the steps take these axes, less any that they sum away; None if they are lost.
+
+    With `evenly` the layer has no weights, so a step may act on the axes if it keeps their sum.
+    """
+    for step in steps:
+        if isinstance(step, Reorder):
+            axes = frozenset(map(step.order.index, axes))
+        elif isinstance(step, View):
+            runs = [(min(axes), max(axes))] if axes else []
+            if axes and len(axes) <= max(axes) - min(axes):  # they are not side by side
+                runs = [(axis, axis) for axis in axes]
+            carried = [step.carry(*run) for run in runs]
+            if None in carried:
+                return None
+            axes = frozenset(a for run in carried for a in run or () if step.after[a] > 1)
+        elif step.axis in axes:
+            if not (evenly and _keeps_sum(step)):
+                return None
+            axes -= {step.axis} if step.size_out == 1 else set()
+    return axes
+
+
+def _keeps_sum(step: Window | Mix | Pick) -> bool:
+    if not isinstance(step, Window):
+        return step.onto
+    tiles = step.first == 0 and step.size_in == step.size_out * step.stride
+    return step.onto and step.spread == 1 and step.taps == step.stride and (tiles or step.taps == 1)

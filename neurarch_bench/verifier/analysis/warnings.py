@@ -1,0 +1,114 @@
+"""The warnings on a graph that runs. Each gives the place, a witness and the likely mend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ...common.errors import TooMuchWork
+from ...common.text import code, dims
+from ...layers import Layer, rules
+from ...layers.activations import PRelu
+from ...layers.attention import HeadedLayer
+from ...layers.convolution import Convolution
+from ...layers.dense import Linear
+from ...layers.norms import BatchNorm, GroupNorm, RmsNorm
+from ...layers.reshaping import Reshape
+from ...layers.slicing import Pad, Roll
+from ..report import Finding, Node, Report, finding
+from .dependence import Dependence
+from .leaks import find_leak
+from .lines import Work
+from .reads import End
+from .waste import Waste
+
+_MOST_DEAD = 25  # one cause may kill every layer
+_MEND = "mend or remove that layer"
+
+
+def warnings_of(report: Report) -> list[Finding]:
+    found = list(_scrambled(report))
+    try:
+        dependence = Dependence(report, Work(), gradients=True)
+        waste = Waste(dependence)
+        found += _constant_or_unused(report, waste)
+        found += islice(_dead(dependence, waste), _MOST_DEAD)
+    except TooMuchWork as error:
+        found.append(finding(rules.NOT_ANALYSED, None, f"{error}, so warnings may be missing"))
+    return found
+
+
+def _scrambled(report: Report) -> Iterator[Finding]:
+    for node in report.nodes:
+        if node.kind is not Reshape:
+            continue
+        x, y = node.inputs[0].shape, node.shape
+        before, after = ([size for size in shape if size > 1] for shape in (x, y))
+        if before != after and sorted(before) == sorted(after):
+            message = (
+                f"it reshapes {dims(x)} to {dims(y)}, the same sizes in another order, which "
+                "scrambles the axes and does not swap them; use transpose or permute"
+            )
+            yield finding(rules.SCRAMBLED_AXES, node.name, message)
+
+
+def _constant_or_unused(report: Report, waste: Waste) -> Iterator[Finding]:
+    for node in report.output_nodes:
+        if not waste.varies[node]:
+            message = f"no input can change it, since {waste.why_constant(node)}; {_MEND}"
+            yield finding(rules.CONSTANT_OUTPUT, node.name, message)
+    for node in report.input_nodes:
+        if not waste.matters[node]:
+            message = f"it changes no output, since {waste.why_unused(node)}; {_MEND}"
+            yield finding(rules.UNUSED_INPUT, node.name, message)
+
+
+def _dead(dependence: Dependence, waste: Waste) -> Iterator[Finding]:
+    nodes = dependence.report.nodes
+    heads = [node for node in nodes if isinstance(node.layer, Linear) and waste.matters[node]]
+    shared = {getattr(node.layer, "tied_to", None) for node in heads}  # these learn as heads
+    for node in nodes:
+        if not node.layer.params() or node.name in shared:
+            continue
+        if cause := _why_dead(node, dependence, waste):
+            message = f"none of its weights can get a gradient, since {cause}; {_MEND}"
+            yield finding(rules.DEAD_PARAMETERS, node.name, message)
+
+
+def _why_dead(node: Node, dependence: Dependence, waste: Waste) -> str | None:
+    source = node.inputs[0]
+    if not waste.matters[node]:
+        return waste.why_unused(node)
+    if not waste.varies[source] and not dependence.nonzero[node]:
+        return f"its input is always 0: {waste.why_constant(source)}"
+    if isinstance(node.layer, PRelu) and dependence.values.bounds.get(source, (-1, 0))[0] >= 0:
+        return f"it acts only on negative values, and {code(source.name)} gives none"
+    return None
+
+
+def leak_warning(dependence: Dependence, source: End, target: End) -> Finding | None:
+    """Return the warning that an output reads a later input. One that eval mode has comes first."""
+    if (leak := find_leak(dependence, source, target)) is None:
+        return None
+    in_eval = find_leak(Dependence(dependence.report, Work(), training=False), source, target)
+    leak, when = (in_eval, "") if in_eval else (leak, ", in training only")
+    return finding(rules.FUTURE_LEAK, leak.through.name, f"{leak}{when}; {_mend(leak.through)}")
+
+
+def _mend(node: Node) -> str:
+    layer: Layer = node.layer
+    if isinstance(layer, HeadedLayer):
+        return "set causal" if "causal" in layer.fields else "use causal attention"
+    if isinstance(layer, (BatchNorm, GroupNorm, RmsNorm)):
+        return "normalise each position by itself, with a layerNorm over its features"
+    if isinstance(layer, Convolution) and max(layer.stride) == 1:
+        return "give it no padding of its own, and pad before it on the left only"
+    if isinstance(layer, (Pad, Roll)):
+        return "to delay a sequence, pad it on the left and slice off its end"
+    if getattr(layer, "bidirectional", False):
+        return "unset bidirectional"
+    if isinstance(layer, Reshape):
+        return "to swap axes, use transpose"
+    if hasattr(layer, "stride"):
+        return "pad on the left before it, so that each window ends at the present"
+    return "it must not mix later positions into earlier ones"
