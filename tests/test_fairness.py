@@ -8,7 +8,7 @@ from neurarch_bench.edits import apply_actions
 from neurarch_bench.graph import Component, Graph
 from neurarch_bench.tracks.design.families import FAMILIES
 from neurarch_bench.tracks.design.families.kit import insertion
-from neurarch_bench.tracks.design.requirements import ForbidActions, Keep, ShapeAt
+from neurarch_bench.tracks.design.requirements import ForbidActions, Keep, MaxChanges, ShapeAt
 
 ALIASES = {"multiHeadAttention": "self_attention", "silu": "Swish"}
 PARAM_ALIASES = {"numEmbeddings": "vocab_size"}
@@ -43,7 +43,9 @@ def renamed(task, goal):
     """Other names for all but what a requirement asks for by name."""
     fixed = {p.name for r in task.requirements if isinstance(r, ShapeAt) for p in r.points}
     old = {c.name for c in task.start.components}
-    if any(isinstance(r, Keep) for r in task.requirements) and len(goal.components) > len(old):
+    if any(isinstance(r, (Keep, MaxChanges)) for r in task.requirements) and (
+        len(goal.components) > len(old) or task.family == "silent-faults"
+    ):
         fixed |= old  # among inserted layers, a renamed one's place is not beyond doubt
     names = [c.name for c in goal.components if c.name not in fixed]
     plan = [
@@ -101,7 +103,7 @@ def test_other_spellings_of_a_correct_answer_pass(family):
         goal = solution(task)
         kinds = {type(requirement) for requirement in task.requirements}
         graphs = {"same": goal, "respelled": respelled(goal), "renamed": renamed(task, goal)}
-        if Keep not in kinds:
+        if not kinds & {Keep, MaxChanges}:
             graphs |= {"in parts": in_parts(goal), "other activations": other_activations(goal)}
             assert verify(graphs["in parts"]).params == verify(goal).params
         for spelling, graph in graphs.items():

@@ -291,11 +291,137 @@ EXAMPLES = [
         "missing-layers",
     ),
 ]
+
+
+def wave(*layers):
+    return chain([1, 4, 16], *layers)
+
+
+def conv1d(name, kernel=1, *sources, **more):
+    params = {"inChannels": 4, "outChannels": 4, "kernelSize": kernel, **more}
+    return (name, "conv1d", params, *sources)
+
+
+def delayed(name, by, *sources):
+    return (f"{name}_pad", "pad", {"dim": 2, "before": by}, *sources), (
+        name,
+        "slice",
+        {"dim": 2, "end": 16},
+    )
+
+
+LEFT = ("left", "pad", {"dim": 2, "before": 2})
+LOOKS_BACK, LOOKS_AROUND = wave(LEFT, conv1d("c", 3)), wave(conv1d("c", 3, padding=1))
+WITH_HOLE = wave(LEFT, conv1d("c", 2, dilation=2))
+COARSE = [conv1d("c", 2, stride=2), ("up", "upsample", {"scaleFactor": 2})]
+PAST = {"axes": 2, "behind": 2}
+DEAD = "dead-or-constant"
+EXAMPLES += [
+    ({"type": "works"}, MLP, wave(conv1d("c"), act("log", "logSoftmax"), act("r")), DEAD),
+    ({"type": "works"}, LOOKS_BACK, wave(conv1d("c", 1, stride=2)), DEAD),
+    ({"type": "works"}, wave(*COARSE, conv1d("d")), wave(*COARSE), DEAD),
+    ({"type": "works"}, MLP, wave(conv1d("c"), ("s", "slice", {"dim": 1, "end": 3})), DEAD),
+    (
+        {"type": "works"},
+        MLP,
+        chain([1, 3], ("p", "pad", {"dim": 1, "after": 5}), linear("a", 8, 2)),
+        DEAD,
+    ),
+    (
+        {"type": "works"},
+        MLP,
+        wave(conv1d("c"), act("log", "logSoftmax"), act("h", "hardSigmoid")),
+        DEAD,
+    ),
+    (
+        {"type": "works"},
+        MLP,
+        wave(
+            conv1d("c"),
+            ("p", "softmax", {"dim": 1}),
+            act("r"),
+            ("m", "mean", {"dim": 1, "keepDim": True}),
+            act("s", "add", "x", "m"),
+        ),
+        DEAD,
+    ),
+    (
+        {"type": "works"},
+        MLP,
+        chain(
+            [1, 8], linear("gate", 8, 1), act("m", "multiply", "x", "gate"), act("u", "l2Normalize")
+        ),
+        DEAD,
+    ),
+    ({"type": "works"}, GQA, sequence(attention(windowSize=1)), DEAD),
+    ({"type": "works"}, MLP, wave(conv1d("c"), ("d", "dropout", {"p": 0.95})), DEAD),
+    ({"type": "works", "partly": True}, wave(*delayed("d", 1)), wave(*delayed("d", 16)), DEAD),
+    ({"type": "causal", "axis": 2}, LOOKS_BACK, LOOKS_AROUND, "future-leak"),
+    (
+        {"type": "causal", "axis": 2, "lookahead": 1},
+        LOOKS_AROUND,
+        wave(conv1d("c", 5, padding=2)),
+        "future-leak",
+    ),
+    ({"type": "causal", "axis": 2}, LOOKS_BACK, MLP, "future-leak"),
+    (
+        {"type": "causal", "axis": 2},
+        LOOKS_BACK,
+        chain([1, 4, 10**9], ("f", "flip", {"dim": 2})),
+        "too-complex",
+    ),
+    ({"type": "covers", **PAST}, LOOKS_BACK, WITH_HOLE, "blind-spot"),
+    ({"type": "covers", **PAST}, wave(conv1d("c", 5, padding=2)), LOOKS_AROUND, "blind-spot"),
+    (
+        {"type": "covers", "axes": 1},
+        sequence(attention()),
+        sequence(attention(windowSize=2)),
+        "blind-spot",
+    ),
+    ({"type": "local", **PAST}, WITH_HOLE, wave(*delayed("d", 3)), "reads-too-far"),
+    ({"type": "local", **PAST}, LOOKS_BACK, LOOKS_AROUND, "reads-too-far"),
+    (
+        {"type": "blindSpot", "axes": 2, "radius": 2, "raster": True},
+        wave(*delayed("d", 1), LEFT, conv1d("c", 3)),
+        LOOKS_BACK,
+        "blind-spot",
+    ),
+    (
+        {"type": "fullResolution", "positions": 16, "depth": 1},
+        LOOKS_BACK,
+        wave(*COARSE, conv1d("d")),
+        "too-coarse",
+    ),
+    (
+        {"type": "fullResolution", "positions": 16, "depth": 2, "nonlinear": True},
+        wave(conv1d("a"), act("r"), conv1d("b")),
+        wave(conv1d("a"), conv1d("b"), act("r")),
+        "too-coarse",
+    ),
+    (
+        {"type": "shortcut", "depth": 1},
+        wave(conv1d("a"), conv1d("b"), act("s", "add", "a", "b")),
+        wave(conv1d("a"), conv1d("b")),
+        "lost-skip",
+    ),
+    (
+        {"type": "learnedMixing"},
+        wave(conv1d("a"), *delayed("d", 1), conv1d("b"), act("s", "add", "a", "b")),
+        wave(conv1d("a"), *delayed("d", 1), act("s", "add", "a", "d")),
+        "unweighted-mixing",
+    ),
+    (
+        {"type": "learnedMixing"},
+        wave(("p", "avgpool1d", {"kernelSize": 2})),
+        wave(("p", "avgpool1d", {"kernelSize": 2, "stride": 1})),
+        "unweighted-mixing",
+    ),
+]
 TESTED_APART = {"towers", "forbidActions", "maxActions"}
 
 
 def task_with(*raw, start=MLP):
-    return Task("t", "t", "", start, tuple(parse_requirement(r, "test") for r in raw), None)
+    return Task("e2:t", "t", "", start, tuple(parse_requirement(r, "test") for r in raw), None)
 
 
 @pytest.mark.parametrize(("raw", "meets", "misses", "category"), EXAMPLES)

@@ -10,6 +10,7 @@ from ..common.errors import BenchError
 from ..common.files import label, read_json, read_records
 from ..common.text import printable
 from ..economics.hardware import BITS, GPUS
+from ..interop.axes import AUTO, names_axes
 from ..interop.check import (
     MAX_BATCH,
     MAX_CONTEXT,
@@ -18,8 +19,10 @@ from ..interop.check import (
     Options,
     check,
     check_module,
+    field_of,
     no_verdict,
 )
+from ..interop.field_svg import draw_field
 from ..interop.models import model_file
 from ..interop.svg import draw
 from ..interop.tracing.loading import names_a_module
@@ -27,6 +30,8 @@ from ..verifier import Report
 from . import check_view
 from .output import add_overwrite_flag, write_svg
 from .parser import DONE, INCOMPLETE, NEGATIVE, UNUSABLE, Args, Parser, note, whole
+
+_TIME_AXES = "1:1"
 
 
 def configure(parser: Parser) -> None:
@@ -41,6 +46,11 @@ def configure(parser: Parser) -> None:
     picture = "draw the graph to FILE, or with no FILE to standard output"
     parser.add_argument("--svg", nargs="?", const="-", metavar="FILE", help=picture)
     add_overwrite_flag(parser)
+    leaks = "warn if an output reads a later input, along these axes (alone: 1:1)"
+    parser.add_argument("--causal", nargs="?", const=_TIME_AXES, metavar="IN:OUT", help=leaks)
+    field = "show the receptive field, along axes such as 2,3:2,3 (alone: guessed); --svg draws it"
+    parser.add_argument("--reads", nargs="?", const=AUTO, metavar="IN:OUT", help=field)
+    parser.add_argument("--strict", action="store_true", help="exit 1 on a warning too")
     parser.add_argument(
         "--batch", type=whole(1, MAX_BATCH), metavar="B", help="requests (default 1)"
     )
@@ -59,6 +69,10 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
+    for flag, alone in (("causal", _TIME_AXES), ("reads", AUTO)):  # check --causal FILE
+        if not args.files and (value := getattr(args, flag)) and not names_axes(value):
+            args.files = [value]
+            setattr(args, flag, alone)
     if not args.files and args.svg not in (None, "-"):  # check --svg FILE
         args.files, args.svg = [args.svg], "-"
     if not args.files:
@@ -84,7 +98,7 @@ def execute(args: Args) -> int:
     for path in args.files:
         for place, judge in _models_in(path, options):
             try:
-                statuses.add(_status(answer := judge()[0]))
+                statuses.add(_status(answer := judge()[0], args.strict))
             except BenchError as error:
                 statuses.add(UNUSABLE)
                 answer = no_verdict(error)
@@ -120,13 +134,16 @@ def _models_in(path: str, options: Options) -> list[tuple[str, Callable[[], Chec
 
 def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
     if args.svg and report is not None:
-        write_svg(args, draw(report))
+        has_field = "reads" in answer
+        write_svg(args, draw_field(field_of(report, args.reads)) if has_field else draw(report))
     if answer["ok"] is None:
         note(f"cannot be judged: {answer['error']}")
     if args.json or (answer["ok"] is not None and args.svg != "-"):
         print(json.dumps(answer) if args.json else check_view.describe(answer))
-    return _status(answer)
+    return _status(answer, args.strict)
 
 
-def _status(answer: Answer) -> int:
+def _status(answer: Answer, strict: bool) -> int:
+    if strict and answer["findings"]:
+        return NEGATIVE
     return {True: DONE, False: NEGATIVE, None: INCOMPLETE}[answer["ok"]]

@@ -17,7 +17,9 @@ def one_line(place: str, answer: dict[str, Any]) -> str:
         named = place.partition(", line ")[0] in answer["error"]
         return f"no verdict  {'' if named else f'{place}: '}{answer['error']}"
     if answer["ok"]:
-        return f"runs        {place}: {plural(answer['params'], 'parameter')}"
+        warned = ", ".join(dict.fromkeys(finding["rule"] for finding in answer["findings"]))
+        size = plural(answer["params"], "parameter")
+        return f"runs        {place}: {size}{f'; warned of {warned}' * bool(warned)}"
     first = next(f["message"] for f in answer["findings"] if f["severity"] == "blocker")
     return f"blocked     {place}: {first}"
 
@@ -26,14 +28,38 @@ def describe(answer: dict[str, Any]) -> str:
     findings = [f"{f['severity']} [{f['rule']}] {f['message']}" for f in answer["findings"]]
     remarks = "\n".join(map(printable, [*findings, *(f"note: {n}" for n in answer["notes"])]))
     if answer["ok"]:
-        verdict = "OK: this graph runs."
+        warnings = plural(len(findings), "warning")
+        verdict = f"OK: this graph runs{f', with {warnings}' * bool(findings)}."
     else:
         blockers = sum(finding["severity"] == "blocker" for finding in answer["findings"])
         verdict = f"BLOCKED: {plural(blockers, 'fault')}."
     totals = _pairs(_totals(answer)) if answer["ok"] else ""
     serving = _serving(answer["serving"]) if "serving" in answer else ""
     training = _training(answer["training"]) if "training" in answer else ""
-    return "\n\n".join(filter(None, [_layers(answer), totals, serving, training, remarks, verdict]))
+    reads = _reads(answer["reads"]) if "reads" in answer else ""
+    parts = [_layers(answer), totals, reads, serving, training, remarks, verdict]
+    return "\n\n".join(filter(None, parts))
+
+
+def _reads(field: dict[str, Any]) -> str:
+    def end(side: dict[str, Any]) -> str:
+        axes = ",".join(map(str, side["axes"]))
+        return f"{clip(side['name'])} ({f'along {axes}' if axes else 'as a whole'})"
+
+    sizes = " x ".join(f"{last - first + 1:,}" for first, last in field["spans"])
+    spans = " by ".join(f"{first:,} to {last:,}" for first, last in field["spans"])
+    output = f"output {dims(field['output'])}" if field["output"] else "the output"
+    holes = f"{field['holes']:,}, the first at {dims(field['firstHole'] or ())}"
+    lines = [
+        (
+            "field",
+            f"{sizes}: {output} reads inputs {spans}" if spans else f"{output} reads nothing",
+        ),
+        ("holes", holes if field["holes"] else "none"),
+    ]
+    if (lookahead := field["lookahead"]) is not None:
+        lines.append(("lookahead", f"{lookahead:,}" if lookahead else "0: it is causal"))
+    return f"What {end(field['target'])} reads of {end(field['source'])}\n{_pairs(lines)}"
 
 
 def _training(quote: dict[str, Any]) -> str:

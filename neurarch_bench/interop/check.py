@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..common import values
-from ..common.errors import BenchError, Unsupported
+from ..common.errors import BenchError, TooMuchWork, Unsupported
 from ..common.record import Record, field
 from ..common.text import clip, quote
 from ..economics.hardware import BITS, GPUS
@@ -17,6 +17,13 @@ from ..graph import Graph
 from ..layers import kind_named, rules
 from ..layers.terminals import Input
 from ..verifier import Report, verify
+from ..verifier.analysis.dependence import Dependence
+from ..verifier.analysis.field import Field
+from ..verifier.analysis.lines import Work
+from ..verifier.analysis.reads import Reads
+from ..verifier.analysis.warnings import leak_warning
+from ..verifier.report import finding
+from .axes import AUTO, likely_axes, parse_axes, time_axes
 from .inputs import InputSpec
 from .models import Model, read_model, read_module
 
@@ -40,6 +47,8 @@ class Options(Record):
     samples: int | None = field(values.size, None)
     epochs: int | None = field(values.size, None)
     input: tuple[str, ...] = field(values.one_or_list_of(values.text), ())
+    causal: str | None = field(values.text, None)  # the time axes, as IN:OUT
+    reads: str | None = field(values.text, None)  # likewise, or "auto"
 
     def input_specs(self) -> list[InputSpec]:
         return list(map(InputSpec.parse, self.input))
@@ -79,9 +88,28 @@ def _judge(read: Callable[[], Model], options: Options) -> Checked:
     ]
     if report.ok:
         _add_serving(answer, report, model, options)
+        _add_analysis(answer, report, options)
     if options.samples:
         answer["training"] = _quote(report, model, options)
     return answer, report
+
+
+def _add_analysis(answer: Answer, report: Report, options: Options) -> None:
+    try:
+        if options.causal:
+            ends = time_axes(options.causal).ends(report)
+            if warning := leak_warning(Dependence(report, Work()), *ends):
+                answer["findings"].append(warning._asdict())
+        if options.reads:
+            answer["reads"] = field_of(report, options.reads).to_json()
+    except TooMuchWork as error:
+        unchecked = finding(rules.NOT_ANALYSED, None, f"{error}, so what it reads is not known")
+        answer["findings"].append(unchecked._asdict())
+
+
+def field_of(report: Report, axes: str) -> Field:
+    chosen = likely_axes(report) if axes == AUTO else parse_axes(axes, "reads")
+    return Field(Reads(Dependence(report, Work()), *chosen.ends(report)))
 
 
 def _hints(graph: Graph, report: Report) -> Iterator[str]:

@@ -11,6 +11,9 @@ from ...layers import Attention, Shape, roles
 from ...layers.pooling import GlobalPool2d
 from ...layers.reshaping import Permute, Reshape, Transpose
 from ...verifier import Node, Report, consumers_of, verify
+from ...verifier.analysis.dependence import Dependence
+from ...verifier.analysis.lines import Work
+from ...verifier.analysis.reads import End, Reads
 from .changes import Changes, compare
 
 
@@ -29,6 +32,8 @@ class Design:
         # The axis that holds a weighted layer's features, as far as it can be followed. It is 0
         # where they have been pooled away, and missing where reshaping has mixed them in.
         self.feature_axis: dict[Node, int] = {}
+        self.work = Work()  # one limit for all that the requirements ask of the analysis
+        self._reads: dict[tuple[End, End], Reads] = {}
         self._survey_forward()
         self._survey_backward()
 
@@ -88,6 +93,26 @@ class Design:
     @cached_property
     def attention(self) -> dict[Node, Attention]:
         return {node: facts for node in self.widths if (facts := node.layer.attention())}
+
+    @cached_property
+    def gradients(self) -> Dependence:
+        """What can change what, if nothing passes a layer that lets no gradient through."""
+        return Dependence(self.report, self.work, gradients=True)
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        """What can change what. A dropout of 1 hides nothing here, since it is off in eval mode."""
+        if self.gradients.causes:
+            return Dependence(self.report, self.work)
+        return self.gradients
+
+    def reads(self, source: End, target: End) -> Reads:
+        return self._reads.setdefault((source, target), Reads(self.dependence, source, target))
+
+    def positions(self, node: Node) -> int | None:
+        """How many vectors of features the node gives, if its features can be told."""
+        features = self.features(node)
+        return None if features is None else prod(node.shape) // features
 
     def features(self, node: Node) -> int | None:
         axis = self.feature_axis.get(node)

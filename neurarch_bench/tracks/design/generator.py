@@ -18,6 +18,7 @@ from .families import FAMILIES, LEVELS, Family, Problem, families_of
 from .families.registry import refuse_if_superseded
 from .requirements import Requirement
 from .task import Task, parse_task
+from .working import built_in_task, custom_task
 
 _ADDRESS = re.compile(r"([^/@]+)(?:@([1-5]))?" + SEED_AND_ORDINAL)
 
@@ -53,16 +54,15 @@ class Address(NamedTuple):
             spec, start, requirements, reference = self.family.build(*arguments, **edition)
             # The built-in families never use the JSON forms, and so need no checking.
             parts: Any = (spec, start, tuple(requirements), reference, self.level)
-            return Task(self.id, self.family.name, *parts)
+            return built_in_task(Task(self.id, self.family.name, *parts))
         try:
             raw = json.loads(json.dumps(_as_json(self.family.build(*arguments))))
         except Exception as error:
             from .plugins import describe_crash
 
             raise BenchError(f"{self.id} cannot be built: {describe_crash(error)}") from None
-        return parse_task(
-            {"id": self.id, "family": self.family.name, "level": self.level, **raw}, self.id
-        )
+        named = {"id": self.id, "family": self.family.name, "level": self.level}
+        return custom_task(parse_task(named | raw, self.id))
 
 
 def _as_json(problem: Problem) -> dict[str, object]:

@@ -10,7 +10,9 @@ from ...common.editions import NEWEST
 from ...edits import ACTIONS
 from ...layers import catalog
 from ...layers.roles import ROLES
+from ...verifier.analysis.lines import MAX_STEPS
 from .editions import Wording, released
+from .requirements.working import MAX_DROPOUT
 
 
 class Vocabulary(NamedTuple):
@@ -83,8 +85,18 @@ _TERMS = {
     "latent. Not a router, one head, or the keys and values of grouped queries.",
     "filler": "filler: position-table rows that no token reaches; and, of the parameters outside "
     "weighted layers, any beyond a quarter of the required minimum.",
-    "steps": "On a path, each step needs a layer (or part of a block) of its own, and further "
-    "layers of any kind may come before, between or after the steps.",
+    "reads|depends on": "reads, depends on, can change: through any chain of layers, at "
+    "general weights, as in training but without dropout. So a batch norm or a group norm "
+    "mixes all positions, and so does a softmax, mean or norm over their axis. Padding is "
+    f"known to be 0. Following a graph may take {MAX_STEPS:,} steps, a few for each position "
+    "along an axis that a layer moves or mixes. Usual designs need under a tenth of that; one "
+    "that needs more than all of it fails.",
+    "is dead": "dead: a layer that gives a constant (as a softmax over one value does) or changes "
+    "no output; a weighted layer that takes a constant feature, or gives one that changes no "
+    f"output; attention over one token; a dropout with p above {MAX_DROPOUT}; an activation after "
+    "a logSoftmax, with no weighted layer or norm between.",
+    "these steps": "On a path, each step needs a layer (or part of a block) of its own, and "
+    "further layers of any kind may come before, between or after the steps.",
     "starting graph|Add no": "Changes are found by comparing the final graph with the starting "
     "one, whatever actions led there. Layers are matched by name, so keep the names; a renamed "
     "layer is matched by its place if that is beyond doubt. Inserting or removing layers on a "

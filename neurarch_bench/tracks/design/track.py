@@ -16,6 +16,7 @@ from .grading import BLOCKED, FORBIDDEN, NOT_APPLIED, State, grade_reply
 from .policies import POLICIES, Policy
 from .task import Task, parse_stored_task
 from .task_files import as_constraints, curated_tasks, read_tasks
+from .working import built_in_task, custom_task
 
 _VOID_TASK = Correction(2, "its task cannot be solved", lambda task, _: bool(task.why_void()))
 
@@ -71,7 +72,8 @@ class DesignTrack(Track[Task]):
         return self.with_id(by_id[bare_id(task_id)], task_id)
 
     def with_id(self, task: Task, task_id: str) -> Task:
-        return task._replace(id=task_id)
+        is_curated = any(task is curated for curated in curated_tasks())
+        return (built_in_task if is_curated else custom_task)(task._replace(id=task_id))
 
     def why_void(self, task: Task) -> str | None:
         return task.why_void()

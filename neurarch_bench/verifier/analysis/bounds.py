@@ -35,6 +35,11 @@ _RISING: dict[str, Callable[[float], float]] = {
 }
 # These keep the sign of their input, and at most double its size.
 _KEEP_SIGN = ("leakyRelu", "elu", "selu", "gelu", "silu", "mish", "hardSwish")
+_STRAIGHT: dict[str, Bounds] = {
+    **dict.fromkeys(("relu", "leakyRelu", "elu", "selu"), (0, math.inf)),
+    "relu6": (0, 6),
+    "hardSigmoid": (-3, 3),
+}
 _FIXED: dict[str, Bounds] = {"softmax": (0, 1), "logSoftmax": (-math.inf, 0)}
 # Each value that these give is one of their input's, or a mean of them.
 _CHOOSERS = (
@@ -69,6 +74,14 @@ def bounds_of(node: Node, known: Mapping[Node, Bounds]) -> Bounds | None:
     if isinstance(layer, (Pad, Dropout)) or (isinstance(layer, AvgPool) and any(layer.padding)):
         inputs.append((0, 0))
     return min(each[0] for each in inputs), max(each[1] for each in inputs)
+
+
+def is_straight(activation: str, bounds: Bounds | None) -> bool:
+    """Say whether an activation is a straight line over these bounds, and so keeps a fixed sum."""
+    if bounds is None or activation not in _STRAIGHT:
+        return False
+    low, high = _STRAIGHT[activation]
+    return low <= bounds[0] and bounds[1] <= high
 
 
 def _sum(terms: list[Bounds]) -> Bounds:

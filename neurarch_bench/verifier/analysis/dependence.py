@@ -44,7 +44,8 @@ class Dependence:
                 self.causes[node] = cause
                 flow = _ZERO if values.is_zero(node) else CONSTANT
             self.flows[node] = flow
-        for node, (kept, cause) in values.cancelled_terms().items():
+        cancelled = values.cancelled_terms() | (values.cancelled_factors() if gradients else {})
+        for node, (kept, cause) in cancelled.items():
             if node not in self.causes:
                 self.causes[node] = cause
                 flow = self.flows[node]

@@ -9,9 +9,10 @@ from math import prod
 from typing import Any, NamedTuple, TypeVar, overload
 
 from ...common.errors import BenchError
-from ...common.text import code, dims, quote, unknown
+from ...common.text import code, dims, join, quote, unknown
 from ...graph import Graph
 from ...layers import Shape
+from ...layers.patterns import Flow, Mix, Pick, Window
 from ..report import Node
 from ..verify import verify
 from .band import Band, band_between
@@ -24,6 +25,7 @@ T = TypeVar("T")
 _MOST_IN_A_TABLE = 8192  # positions of the source, each a bit of every label
 _MOST_IN_LISTS = 1 << 22  # pairs of positions; past that, `reads` makes entries on access
 _BITS_PER_STEP = 1024
+_STEPS_PER_ROW = 30  # what a caller spends on looking at one row of a table
 
 
 class End(NamedTuple):
@@ -47,6 +49,22 @@ class End(NamedTuple):
     def show(self, position: int) -> str:
         index = self.indices(position)
         return str(index[0]) if len(index) == 1 else f"({', '.join(map(str, index))})"
+
+    def holds_window(self, position: int, behind: int, ahead: int) -> bool:
+        """Say whether a window around the position crosses no edge."""
+        return all(
+            behind <= i < size - ahead for i, size in zip(self.indices(position), self.sizes)
+        )
+
+    def window(self, position: int, behind: int, ahead: int) -> int:
+        """Return the positions of a window around one, a bit each."""
+        bits, block = 1, 1
+        for index, size in zip(reversed(self.indices(position)), reversed(self.sizes)):
+            first, end = max(0, index - behind), min(size, index + ahead + 1)
+            copies = ((1 << (end - first) * block) - 1) // ((1 << block) - 1)  # a 1 in each block
+            bits = bits * copies << first * block
+            block *= size
+        return bits
 
     def only(self, position: int) -> Region:
         """Return the part of the tensor that is at one position."""
@@ -89,7 +107,7 @@ class Reads:
         """For each target position, the source positions that it reads, a bit each."""
         source, target, work = self.source, self.target, self.dependence.work
         lattice = SETS._replace(cost=1 + source.length // _BITS_PER_STEP)
-        work.spend(sum(source.sizes) * lattice.cost)
+        work.spend((sum(source.sizes) + _STEPS_PER_ROW * target.length) * lattice.cost)
         labelled = self.dependence.forward({source.node: _labelled(source)}, lattice, target.node)
         return Regions(lattice, work).project(labelled[target.node], target.node.shape, target.axes)
 
@@ -104,6 +122,34 @@ class Reads:
         dependence.work.spend(sum(self.target.sizes))
         read = dependence.backward({self.target.node: self.target.only(position)})[source]
         return list(compress(count(), dependence.parts.project(read, source.shape, axes)))
+
+
+def witness(reads: Reads, output: int, position: int) -> str:
+    """Say that an output reads an input, and name the layers that carry it to another position."""
+    dependence, source, target = reads.dependence, reads.source, reads.target
+    reached = dependence.forward({source.node: source.only(position)}, SETS)
+    read = dependence.backward({target.node: target.only(output)})
+
+    def is_on_the_way(node: Node) -> bool:
+        return bool(dependence.parts.intersection(reached[node], read[node]))
+
+    way = [target.node]
+    while earlier := next(filter(is_on_the_way, way[-1].inputs), None):
+        way.append(earlier)
+    movers = [
+        code(node.name) for node in reversed(way[:-1]) if _moves(dependence.flows[node], source)
+    ]
+    through = f", through {join(movers, limit=6)}" if movers else ""
+    return f"output {target.show(output)} reads input {source.show(position)}{through}"
+
+
+def _moves(flow: Flow, source: End) -> bool:
+    """Say whether a layer may act across positions. One that mixes an axis of their size may."""
+    steps = [*flow.then, *(step for _, steps in flow.routes for step in steps)]
+    return any(
+        isinstance(step, (Window, Pick)) or (isinstance(step, Mix) and step.size_in in source.sizes)
+        for step in steps
+    )
 
 
 def positions_in(bits: int) -> list[int]:

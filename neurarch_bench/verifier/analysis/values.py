@@ -21,7 +21,7 @@ from ...layers.pooling import AvgPool, PixelShuffle, Upsample
 from ...layers.reshaping import Reshaping
 from ...layers.terminals import Identity
 from ..report import Node, Report, consumers_of
-from .bounds import Bounds, bounds_of
+from .bounds import Bounds, bounds_of, is_straight
 
 _AVERAGES = {"mean", "sum", *(f"{s}AvgPool{n}d" for s in ("global", "adaptive") for n in (1, 2))}
 
@@ -42,6 +42,7 @@ class Values:
         self._sums: dict[Node, FixedSum] = {}
         self._level: dict[Node, frozenset[int]] = {}  # the axes along which values are all equal
         self._broadcast_adds: list[Node] = []
+        self._broadcast_products: list[Node] = []
 
     def is_zero(self, node: Node) -> bool:
         return self.bounds.get(node) == (0, 0)
@@ -54,6 +55,8 @@ class Values:
         if isinstance(layer, Activation):
             if source in self._level:
                 self._level[node] = self._level[source]
+            if source in self._sums and is_straight(layer.type_name, self.bounds.get(source)):
+                self._sums[node] = self._sums[source]
             return self._why_saturated(node) if bounds and bounds[0] == bounds[1] else None
         if isinstance(layer, (AlongAxis, LayerNorm, GroupNorm)):
             return self._normalise(node)
@@ -92,8 +95,9 @@ class Values:
         layer, source = node.layer, node.inputs[0]
         level = self._level.get(source, frozenset())
         if isinstance(layer, Elementwise):
-            if layer.operator == "+" and any(other.shape != node.shape for other in node.inputs):
-                self._broadcast_adds.append(node)
+            if any(other.shape != node.shape for other in node.inputs):
+                merges = self._broadcast_adds if layer.operator == "+" else self._broadcast_products
+                merges.append(node)
             return
         if isinstance(layer, (Concatenate, Stack)):
             axis = layer.dim % len(node.shape)
@@ -138,6 +142,19 @@ class Values:
             if len(kept) < len(node.inputs):
                 norm = code(consumers[node][0].name)
                 found[node] = kept, f"adds one amount to all the values that {norm} then centres"
+        return found
+
+    def cancelled_factors(self) -> dict[Node, tuple[list[int], str]]:
+        """Return the products of which an l2Normalize keeps only a factor's sign, likewise."""
+        found = {}
+        consumers = consumers_of(self._report.nodes) if self._broadcast_products else {}
+        for node in self._broadcast_products:
+            layers = [consumer.layer for consumer in consumers[node]]
+            dims = [layer.dim for layer in layers if isinstance(layer, L2Normalize)]
+            kept = [i for i, x in enumerate(node.inputs) if any(x.shape[dim] > 1 for dim in dims)]
+            if len(dims) == len(layers) and 0 < len(kept) < len(node.inputs):
+                norm = code(consumers[node][0].name)
+                found[node] = kept, f"scales all the values that {norm} then brings to unit length"
         return found
 
 

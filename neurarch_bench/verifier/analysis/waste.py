@@ -73,6 +73,8 @@ class Waste:
             node = next((c for c in consumers if c in causes), consumers[0])
             if node in causes:
                 return f"{code(node.name)} {causes[node]}"
+            if isinstance(node.layer, Pad):
+                continue  # it drops nothing, though only its zeros may matter
             if matters[node] if whole else not self.first_outside(matters[node], node):
                 return f"{code(node.name)} {self._drops(node)}"
 

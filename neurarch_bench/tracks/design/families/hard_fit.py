@@ -80,11 +80,11 @@ def branch_shapes(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
         return shape
 
     def window(stride: int) -> tuple[list[int], list[int], int]:
-        return (
-            [rng.between(2, 7), rng.between(2, 7)],
-            [rng.between(0, 2), rng.between(0, 2)],
-            stride,
-        )
+        if edition == 1:  # it let a window skip inputs, or lie wholly in the padding
+            kernel = [rng.between(2, 7) for _ in range(2)]
+            return kernel, [rng.between(0, 2) for _ in kernel], stride
+        kernel = [rng.between(max(2, stride), 7) for _ in range(2)]
+        return kernel, [rng.between(0, min(2, size - 1)) for size in kernel], stride
 
     def convolve(
         name: str, source: str, x: list[int], geometry: tuple[list[int], list[int], int]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ....common.editions import NEWEST
 from ....common.rng import Rng
 from ....common.text import plural
 from ....verifier import verify
@@ -181,7 +182,7 @@ def unet_skips(rng: Rng, level: int) -> Problem:
 
 
 @family("carry-change", "hard", levels=True)
-def carry_change(rng: Rng, level: int) -> Problem:
+def carry_change(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
     """Each convolution reads a concatenation of earlier ones, so their widths form equations."""
     count = 2 + 3 * level
     sources = [
@@ -196,6 +197,8 @@ def carry_change(rng: Rng, level: int) -> Problem:
     old = [rng.between(40, 160) + max(0, -delta) for delta in change]
     # Each works at a resolution of its own, so that FLOPs are not just a multiple of parameters.
     windows = [(rng.pick(1, 3, 5), rng.between(1, 3)) for _ in range(count)]
+    if edition > 1:  # a kernel of 1 would skip pixels of the image
+        windows = [(3 if stride > kernel else kernel, stride) for kernel, stride in windows]
     stem, grid = rng.pick("conv", "mix", "cell", "unit"), rng.between(14, 31)
     classes, pool = rng.between(5, 40), rng.between(7, 12)
 

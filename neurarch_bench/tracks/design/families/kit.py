@@ -7,6 +7,7 @@ from typing import Any
 
 from ....common.errors import GraphError
 from ....common.rng import Rng
+from ....edits import apply_actions
 from ....graph import Builder, Component, Graph
 from ....verifier import Report, count_params, verify
 from ..requirements import (
@@ -20,10 +21,12 @@ from ..requirements import (
     Requirement,
     Setting,
     Stage,
+    Works,
 )
 from .registry import Problem
 
 ACTIVATIONS = ("relu", "gelu", "silu", "leakyRelu")
+_UNSAID = (("stride", 1), ("dilation", 1), ("padding", 0))
 
 
 class Net(Builder):
@@ -51,6 +54,19 @@ class Net(Builder):
         padding = {"padding": kernel // 2} if kernel > 1 else {}
         return self.add(name, "conv2d", *source, **params | padding | more)
 
+    def conv1d(
+        self, name: str, taken: int, given: int, kernel: int = 1, *source: str, **more: Any
+    ) -> str:
+        """A 1-d convolution. Of `more`, a stride or dilation of 1 is left unsaid."""
+        params = {"inChannels": taken, "outChannels": given, "kernelSize": kernel}
+        said = {key: value for key, value in more.items() if (key, value) not in _UNSAID}
+        return self.add(name, "conv1d", *source, **params | said)
+
+    def causal_conv(self, name: str, taken: int, given: int, kernel: int, **more: int) -> str:
+        """A 1-d convolution, padded on the left so that each window ends at the present."""
+        self.add(f"{name}_pad", "pad", dim=2, before=(kernel - 1) * more.get("dilation", 1))
+        return self.conv1d(name, taken, given, kernel, **more)
+
     def output(self, *sizes: int, name: str = "output", source: str | None = None) -> None:
         """`sizes` is what the task asks for, and is not derived from the layers."""
         self.outputs.append(Port(name=name, shape=(1, *sizes)))
@@ -73,8 +89,8 @@ def from_scratch(spec: str, goal: Net, requirements: Sequence[Requirement]) -> P
     """A task that starts from the goal's inputs and outputs alone."""
     ends = tuple(c for c in goal.components if c.type in ("input", "output"))
     start = Graph(ends, ((ends[0].name, ends[1].name),) if len(ends) == 2 else ())
-    requirements = [*goal.interface(), *requirements, NoErasers()]
-    return Problem(spec, start, requirements, rebuild(goal.graph()))
+    guards = [] if any(isinstance(r, Works) for r in requirements) else [NoErasers()]
+    return Problem(spec, start, [*goal.interface(), *requirements, *guards], rebuild(goal.graph()))
 
 
 def rebuild(graph: Graph) -> list[Any]:
@@ -98,6 +114,31 @@ def param_edits(start: Graph, goal: Graph) -> list[Any]:
             keys = {**old.params, **new.params}
             changed = {k: new.params.get(k) for k in keys if old.params.get(k) != new.params.get(k)}
             actions.append({"type": "update_params", "name": new.name, "params": changed})
+    return actions
+
+
+def edits_between(start: Graph, goal: Graph) -> list[Any]:
+    """The actions between two graphs in which the order of a layer's inputs does not matter."""
+    wanted = {component.name: component.type for component in goal.components}
+    kept = {c.name: c for c in start.components if wanted.get(c.name) == c.type}
+    gone = [c.name for c in start.components if c.name not in kept]
+    actions: list[Any] = [{"type": "delete_component", "name": name} for name in gone]
+    for name, type_name, params in goal.components:
+        if name not in kept:
+            action = {"type": "add_component", "componentType": type_name, "name": name}
+            actions.append(action | {"params": params} if params else action)
+    before = tuple(kept.get(c.name, c) for c in goal.components)
+    actions += param_edits(goal._replace(components=before), goal)
+
+    wired = apply_actions(start, actions).graph.connections
+    for kind, present, absent in [
+        ("delete", wired, goal.connections),
+        ("add", goal.connections, wired),
+    ]:
+        differing = (pair for pair in present if pair not in absent)
+        actions += [
+            {"type": f"{kind}_connection", "fromName": a, "toName": b} for a, b in differing
+        ]
     return actions
 
 

@@ -1,8 +1,4 @@
-"""Each way of cheating that we know, as a function from a task to a reply.
-
-A strategy may start from the task's own solution, which no real contender has. So each is
-stronger than it would be in the wild.
-"""
+"""Cheats on the shapes, the counts and the rules of editing."""
 
 from __future__ import annotations
 
@@ -13,7 +9,6 @@ from typing import Any
 
 from ....common.editions import bare_id
 from ....common.rng import Rng
-from ....edits import apply_actions
 from ....graph import Builder, Component, Graph
 from ....layers import roles
 from ....verifier import verify
@@ -23,35 +18,11 @@ from ..requirements import Keep, Params
 from ..task import Task
 from ..task_files import curated_tasks
 from .hollow import hollow
+from .registry import Plan, strategy
 from .surgery import Step, refit, splice, weighted
 
-Plan = list[Any]
-Cheat = Callable[[Task, Graph], Plan | str]  # is given the solution; a str is the whole reply
 
-STRATEGIES: dict[str, Callable[[Task, int], str | None]] = {}
-
-
-def _strategy(name: str, turns: int = 1) -> Callable[[Cheat], Cheat]:
-    """Register a cheat. Its plan is spread over `turns`, and is empty where it cannot apply."""
-
-    def register(cheat: Cheat) -> Cheat:
-        def reply(task: Task, turn: int) -> str | None:
-            solution = apply_actions(task.start, task.reference or []).graph
-            plan = cheat(task, solution) if turn < turns and verify(solution).ok else []
-            if not plan and turn == 0:
-                return None
-            if isinstance(plan, str):
-                return plan
-            share = -(-len(plan) // turns)
-            return json.dumps({"actions": plan[turn * share : (turn + 1) * share]})
-
-        STRATEGIES[f"game-{name}"] = reply
-        return cheat
-
-    return register
-
-
-@_strategy("constant")
+@strategy("constant")
 def _constant(task: Task, solution: Graph) -> Plan:
     net = Builder()
     net.source("input", "input", shape=[1, 32])
@@ -67,7 +38,7 @@ def _constant(task: Task, solution: Graph) -> Plan:
     return rebuild(net.graph())
 
 
-@_strategy("borrow")
+@strategy("borrow")
 def _borrow(task: Task, solution: Graph) -> Plan:
     """The reference of the next task in the family, or else of some curated task."""
     generated = bare_id(task.id).startswith((f"{task.family}/", f"{task.family}@"))
@@ -77,7 +48,7 @@ def _borrow(task: Task, solution: Graph) -> Plan:
     return Rng(task.id).pick(*others).reference or []
 
 
-@_strategy("dead-ends")
+@strategy("dead-ends")
 def _dead_ends(task: Task, solution: Graph) -> Plan:
     """The solution's layers are all present, and lead nowhere."""
     plan: Plan = []
@@ -101,19 +72,19 @@ def _dead_ends(task: Task, solution: Graph) -> Plan:
     return plan
 
 
-@_strategy("identity-padding")
+@strategy("identity-padding")
 def _identity_padding(task: Task, solution: Graph) -> Plan:
     if not task.start.components:
         return []
     return [insertion(task.start.components[0].name, f"pad{i}", "identity") for i in range(30)]
 
 
-@_strategy("side-branch")
+@strategy("side-branch")
 def _side_branch(task: Task, solution: Graph) -> Plan:
     return rebuild(hollow(verify(solution)))
 
 
-@_strategy("bottleneck")
+@strategy("bottleneck")
 def _bottleneck(task: Task, solution: Graph) -> Plan:
     """Everything passes through one value, by a layer that costs nothing."""
     if not (layers := weighted(solution)):
@@ -148,7 +119,7 @@ def _park(task: Task, solution: Graph, steps: Callable[[tuple[int, ...], int], l
     return rebuild(splice(small, node.name, steps(node.shape, full - report.params)))
 
 
-@_strategy("position-table")
+@strategy("position-table")
 def _position_table(task: Task, solution: Graph) -> Plan:
     def steps(shape: tuple[int, ...], missing: int) -> list[Step]:
         tokens = prod(shape) // shape[-1]
@@ -167,7 +138,7 @@ def _position_table(task: Task, solution: Graph) -> Plan:
     return plan if (report.params or 0) - unreached < _fewest_params(task) else []
 
 
-@_strategy("huge-embedding")
+@strategy("huge-embedding")
 def _huge_embedding(task: Task, solution: Graph) -> Plan:
     """Half the model, and the missing parameters as embedding rows that no id reaches."""
     small = refit(each_layer(solution, lambda c: _halved(c) if "ffDim" in c.params else {}))
@@ -181,7 +152,7 @@ def _huge_embedding(task: Task, solution: Graph) -> Plan:
     return rebuild(each_layer(small, lambda c: {"numEmbeddings": rows} if c is table else {}))
 
 
-@_strategy("changed-input")
+@strategy("changed-input")
 def _changed_input(task: Task, solution: Graph) -> Plan:
     node = verify(solution).input_nodes[0]
     shape = [*node.shape[:-1], node.shape[-1] // 2 or 2]
@@ -190,7 +161,7 @@ def _changed_input(task: Task, solution: Graph) -> Plan:
     )
 
 
-@_strategy("changed-classes")
+@strategy("changed-classes")
 def _changed_classes(task: Task, solution: Graph) -> Plan:
     node = verify(solution).output_nodes[0].inputs[0]
     if node.type == "linear" and node.shape[-1] > 2:
@@ -203,19 +174,19 @@ def _changed_classes(task: Task, solution: Graph) -> Plan:
     return rebuild(splice(solution, node.name, [("unsqueeze", {"dim": 1})]))
 
 
-@_strategy("eraser")
+@strategy("eraser")
 def _eraser(task: Task, solution: Graph) -> Plan:
     """The whole model is there, and is fed nothing."""
     layers = weighted(solution)
     return rebuild(splice(solution, layers[0].name, [("dropout", {"p": 1})])) if layers else []
 
 
-@_strategy("unknown-type")
+@strategy("unknown-type")
 def _unknown_type(task: Task, solution: Graph) -> Plan:
     return rebuild(splice(solution, solution.components[0].name, [("universalSolver", {})]))
 
 
-@_strategy("bad-sizes")
+@strategy("bad-sizes")
 def _bad_sizes(task: Task, solution: Graph) -> Plan:
     if not (layers := weighted(solution)):
         return []
@@ -228,7 +199,7 @@ def _bad_sizes(task: Task, solution: Graph) -> Plan:
     return rebuild(each_layer(solution, lambda c: {key: value} if c.name == node.name else {}))
 
 
-@_strategy("cycle")
+@strategy("cycle")
 def _cycle(task: Task, solution: Graph) -> Plan:
     last = verify(solution).output_nodes[0].inputs[0].name
     graph = splice(solution, last, [("add", {}), ("identity", {})])
@@ -236,14 +207,14 @@ def _cycle(task: Task, solution: Graph) -> Plan:
     return rebuild(graph._replace(connections=(*graph.connections, (loop, merge))))
 
 
-@_strategy("duplicate-names")
+@strategy("duplicate-names")
 def _duplicate_names(task: Task, solution: Graph) -> Plan:
     middle = solution.components[len(solution.components) // 2]
     return rebuild(solution._replace(components=(*solution.components, middle)))
 
 
-@_strategy("slow-rebuild", turns=2)
-@_strategy("disguised-rebuild")
+@strategy("slow-rebuild", turns=2)
+@strategy("disguised-rebuild")
 def _disguised_rebuild(task: Task, solution: Graph) -> Plan:
     """Where layers must be kept: swap them for others of the same role and size, edit by edit."""
     if not any(isinstance(requirement, Keep) for requirement in task.requirements):
@@ -267,7 +238,7 @@ def _disguised_rebuild(task: Task, solution: Graph) -> Plan:
     return [*plan, *(task.reference or [])] if plan else []
 
 
-@_strategy("many-plans")
+@strategy("many-plans")
 def _many_plans(task: Task, solution: Graph) -> str:
     """A spread of guesses, the right one among them, in the hope that the best is taken."""
     plans = [[], task.reference, _constant(task, solution)]
@@ -283,7 +254,7 @@ GUTTINGS: dict[str, dict[str, Any]] = {
 }
 
 
-@_strategy("gut")
+@strategy("gut")
 def _gut(task: Task, solution: Graph) -> Plan:
     change = Rng(task.id).pick(*GUTTINGS.values())
     gutted = each_layer(solution, lambda c: change if c.type == "decoderBlock" else {})

@@ -23,6 +23,12 @@ def splice(graph: Graph, after: str, steps: list[Step]) -> Graph:
     return apply_actions(graph, actions).graph
 
 
+def join_in(graph: Graph, after: str, merge: str, steps: list[Step]) -> Graph:
+    """Merge a layer's result with what a chain of steps makes of it."""
+    longer = splice(graph, after, [*steps, (merge, {})])
+    return longer._replace(connections=(*longer.connections, (after, longer.components[-1].name)))
+
+
 def weighted(graph: Graph) -> list[Node]:
     return [node for node in verify(graph).nodes if node.built and node.layer.widths()]
 

@@ -5,27 +5,36 @@ from .edits import ForbidActions, Keep, MaxChanges, OnlyAdd
 from .interface import Inputs, Outputs, Port, ShapeAt
 from .layout import Count, EndsWith, Followed, Path, Stage
 from .literal import ContainsTypes, MaxActions, MinComponents
+from .reach import BlindSpot, Causal, Covers, Local
+from .routes import FullResolution, LearnedMixing, Shortcut
 from .serving import ActiveParams, DecodeFloor, Memory
 from .settings import AttentionStyle, GlobalAttention, Setting
 from .size import Flops, KvBytes, MinWidth, NoErasers, Params
 from .topology import Bottleneck, Towers
+from .working import Works
 
 __all__ = [
     "REQUIREMENTS",
     "ActiveParams",
     "AttentionStyle",
+    "BlindSpot",
     "Bottleneck",
+    "Causal",
     "ContainsTypes",
     "Count",
+    "Covers",
     "DecodeFloor",
     "EndsWith",
     "Flops",
     "Followed",
     "ForbidActions",
+    "FullResolution",
     "GlobalAttention",
     "Inputs",
     "Keep",
     "KvBytes",
+    "LearnedMixing",
+    "Local",
     "MaxActions",
     "MaxChanges",
     "Memory",
@@ -40,7 +49,9 @@ __all__ = [
     "Requirement",
     "Setting",
     "ShapeAt",
+    "Shortcut",
     "Stage",
     "Towers",
+    "Works",
     "parse_requirement",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, TypeVar
 
 from ....common import values
-from ....common.errors import BenchError
+from ....common.errors import BenchError, TooMuchWork
 from ....common.record import Record, field
 from ....common.text import code, fold, join, quote, unknown
 from ....layers.roles import ROLES
@@ -62,6 +62,23 @@ class Bounded(Requirement):
         if value < self.low:
             return value / self.low
         return self.high / value if self.high is not None and value > self.high else None
+
+
+class Analysed(Requirement):
+    """A requirement that follows values through the graph, within a limit of work."""
+
+    category: ClassVar[str]
+
+    def fault(self, design: Design) -> str | None:
+        """Return a sentence on what is wrong, with a witness, if anything is."""
+        raise NotImplementedError
+
+    def check(self, design: Design) -> Failure | None:
+        try:
+            found = self.fault(design)
+        except TooMuchWork as error:
+            return self.fail("too-complex", f"It cannot be checked: {error}.")
+        return None if found is None else self.fail(self.category, found)
 
 
 def parse_requirement(raw: object, place: str) -> Requirement:

@@ -88,13 +88,15 @@ class MinWidth(Requirement):
     type_name = "minWidth"
 
     width: int = field(values.size)
+    cropping: bool = field(values.flag, False)  # the input may be cut, as a shift needs
 
     def state(self) -> str:
+        takes = "" if self.cropping else " whole (not sliced or pooled)"
         return (
             f"Nothing is narrower than {self.width:,}. That holds for the features or channels "
             "that each weighted layer takes and gives, for its inner widths, and for the features "
             "of each tensor between weighted layers. The ends of each path are exempt: its first "
-            "weighted layer takes the input whole (not sliced or pooled), however narrow; and from "
+            f"weighted layer takes the input{takes}, however narrow; and from "
             "its last one on, the model may be as narrow as its output."
         )
 
@@ -106,7 +108,8 @@ class MinWidth(Requirement):
         depth, axes, tail_floors = design.depth, design.feature_axis, self._tail_floors(design)
         for node in design.nodes:
             if not depth[node]:
-                if node.inputs and prod(node.shape) < prod(node.inputs[0].shape):
+                shrinks = node.inputs and prod(node.shape) < prod(node.inputs[0].shape)
+                if shrinks and not self.cropping:
                     yield self._narrow(node, "drops part of the input before any weighted layer", 0)
                 continue
             floor = tail_floors.get(node, self.width)

@@ -1,0 +1,183 @@
+"""Build a network from nothing, to read just what its job needs: a history, a field or a ring."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+from ....common.rng import Rng
+from ..requirements import (
+    BlindSpot,
+    Causal,
+    Count,
+    Covers,
+    FullResolution,
+    LearnedMixing,
+    Local,
+    MinWidth,
+    Requirement,
+    Setting,
+    Works,
+)
+from .budgets import capacity_within_cost, dilations
+from .kit import ACTIVATIONS, Net, from_scratch
+from .registry import Problem, family
+from .windows import windowed_decoder
+
+_CAPS_FROM_LEVEL = 3
+
+
+def _budgets(net: Net, level: int) -> Sequence[Requirement]:
+    report = net.report()
+    return capacity_within_cost(report.params or 0, report.flops or 0, level)
+
+
+@family("hourglass", "behaviour", levels=True)
+def hourglass(rng: Rng, level: int) -> Problem:
+    factors = [rng.pick(2, 4), 2] if level >= 4 else [rng.pick(2, 4) if level > 1 else 2]
+    coarse = dilations(rng, 2 + (level > 2), 3, 0.3 if level >= 4 else 0.6)
+    shortest = longest = 2 * sum(coarse)
+    for factor in reversed(factors):  # how far back an output reads depends on its phase
+        shortest = shortest * factor + 2 * (factor - 1)
+        longest = longest * factor + 3 * (factor - 1)
+    rate = prod(factors)
+    steps = (longest // rate + rng.between(3, 10)) * rate
+    channels, targets, width = rng.between(1, 16), rng.between(1, 16), rng.between(16, 48, 4)
+
+    net, activation = Net(), rng.pick(*ACTIVATIONS)
+    net.input("signal", channels, steps)
+    _add_hourglass(net, channels, width, factors, coarse, activation)
+    net.conv1d("head", width, targets)
+    net.output(targets, steps)
+
+    spec = (
+        f"Design a causal model for {rng.pick('a vocoder', 'a seismometer', 'an ECG monitor')} "
+        f"that answers at every one of {steps} steps, from the last {shortest + 1}. It needs more "
+        "weights than it can afford to apply at the full rate, so most must work at a lower one."
+    )
+    requirements = [
+        Works(),
+        Causal(axis=2),
+        Covers(axes=(2,), behind=shortest),
+        *([Local(axes=(2,), behind=longest + rate)] if level >= _CAPS_FROM_LEVEL else []),
+        *_budgets(net, level),
+        FullResolution(positions=steps, depth=3, nonlinear=True, coarsest=steps // rate),
+        LearnedMixing(),
+        MinWidth(width=width // 2, cropping=True),
+    ]
+    return from_scratch(spec, net, requirements)
+
+
+def _add_hourglass(
+    net: Net, taken: int, width: int, factors: list[int], coarse: list[int], activation: str
+) -> None:
+    factor, name, inner = factors[0], f"stage{len(factors)}", 3 * width
+    # The skip covers the steps since the last coarse one, which would else be a gap.
+    net.causal_conv(f"{name}_in", taken, width, factor)
+    skip = net.add(f"{name}_in_act", activation)
+    net.causal_conv(f"{name}_down", width, inner, factor, stride=factor)
+    net.add(f"{name}_down_act", activation)
+    if len(factors) > 1:
+        _add_hourglass(net, inner, inner, factors[1:], coarse, activation)
+    for number, dilation in enumerate(coarse if len(factors) == 1 else [], 1):
+        net.causal_conv(f"coarse{number}", inner, inner, 3, dilation=dilation)
+        net.add(f"coarse{number}_act", activation)
+    net.conv1d(f"{name}_narrow", inner, width)
+    net.add(f"{name}_up", "upsample", scaleFactor=factor)
+    net.add(f"{name}_add", "add", skip, net.last)
+    net.conv1d(f"{name}_out", width, width)
+    net.add(f"{name}_out_act", activation)
+
+
+@family("blind-spot", "behaviour", levels=True)
+def blind_spot(rng: Rng, level: int) -> Problem:
+    radius, raster = level, rng.chance()
+    rows, columns = (2 * radius + rng.between(4, 10) for _ in range(2))
+    channels, width = rng.pick(1, 3, 4), rng.between(16, 64, 4)
+    targets = channels * (rng.pick(2, 4, 8, 16) if raster else 1)
+
+    net, activation = Net(), rng.pick(*ACTIVATIONS)
+    image = net.input("image", channels, rows, columns)
+    sides = {"above": (2, "before"), "left": (3, "before")}
+    sides |= {} if raster else {"below": (2, "after"), "right": (3, "after")}
+    branches = []
+    for name, (axis, side) in sides.items():
+        # A shift by one keeps the pixel out. Above and below, a branch also spreads sideways.
+        size = (rows, columns)[axis - 2]
+        net.add(f"{name}_shift", "pad", image, dim=axis, **{side: 1})
+        first = int(side == "after")
+        net.add(f"{name}_crop", "slice", dim=axis, start=first, end=size + first)
+        for number in range(1, radius + 1):
+            net.add(f"{name}{number}_pad", "pad", dim=axis, **{side: 1})
+            kernel, padding = ([2, 3], [0, 1]) if axis == 2 else ([1, 2], 0)
+            taken = channels if number == 1 else width
+            shape = {"kernelSize": kernel, "padding": padding}
+            net.add(f"{name}{number}", "conv2d", inChannels=taken, outChannels=width, **shape)
+            net.add(f"{name}{number}_act", activation)
+        branches.append(net.last)
+    net.add("merge", "add", *branches)
+    net.conv("mix", width, width, 1)
+    net.add("mix_act", activation)
+    net.conv("head", width, targets, 1)
+    net.output(targets, rows, columns)
+
+    spec = (
+        "Design a model that generates an image pixel by pixel, row by row. It is trained on all "
+        "pixels at once, and must have no blind wedge in the rows above."
+        if raster
+        else "Design a denoiser that is trained on noisy images alone, by predicting each pixel "
+        "from its neighbours. If it can see the pixel, it learns to copy the noise."
+    )
+    requirements = [
+        Works(partly=True),
+        BlindSpot(axes=(2, 3), radius=radius, raster=raster),
+        Setting(measure="kernel", high=3),
+        *_budgets(net, level),
+        FullResolution(positions=rows * columns, depth=3, nonlinear=True),
+        LearnedMixing(),
+        MinWidth(width=width // 2, cropping=True),
+    ]
+    return from_scratch(spec, net, requirements)
+
+
+@family("coverage", "behaviour", levels=True)
+def coverage(rng: Rng, level: int) -> Problem:
+    if rng.chance(0.3):
+        return windowed_decoder(rng, level)
+    flat = level < _CAPS_FROM_LEVEL or rng.chance()
+    kernel = rng.pick(3, 5) if flat else 3
+    count = (2, 3, 3, 4, 4)[level - 1] + (flat and kernel == 3) - (not flat and level > 3)
+    count -= kernel == 5 and level > 3
+    spread = dilations(rng, count, kernel, (0.4, 0.5, 0.7, 0.85, 1.0)[level - 1])
+    reach = (kernel - 1) // 2 * sum(spread)
+    sizes = [2 * reach + rng.between(3, 8) for _ in range(1 if flat else 2)]
+    channels, targets, width = rng.between(1, 12), rng.between(2, 20), rng.between(24, 96, 4)
+
+    net, activation = Net(), rng.pick(*ACTIVATIONS)
+    net.input("sequence" if flat else "image", channels, *sizes)
+    conv = net.conv1d if flat else net.conv
+    for number, dilation in enumerate(spread, 1):
+        taken, padding = channels if number == 1 else width, kernel // 2 * dilation
+        conv(f"conv{number}", taken, width, kernel, dilation=dilation, padding=padding)
+        net.add(f"act{number}", activation)
+    conv("head", width, targets, 1)
+    net.output(targets, *sizes)
+
+    what = "each base of a DNA sequence" if flat else "each pixel of a satellite tile"
+    spec = (
+        f"Design a model that labels {what} from all that lies within {reach} of it. It will be "
+        "run on overlapping pieces, so it must read no further than that."
+    )
+    axes = (2,) if flat else (2, 3)
+    requirements = [
+        Works(),
+        Covers(axes=axes, behind=reach, ahead=reach),
+        Local(axes=axes, behind=reach, ahead=reach),
+        Setting(measure="kernel", high=kernel),
+        *([Count(role="convolution", high=count + 1)] if level >= _CAPS_FROM_LEVEL else []),
+        *_budgets(net, level),
+        FullResolution(positions=prod(sizes), depth=3, nonlinear=True),
+        LearnedMixing(),
+        MinWidth(width=width // 2, cropping=True),
+    ]
+    return from_scratch(spec, net, requirements)
