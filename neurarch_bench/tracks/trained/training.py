@@ -1,0 +1,83 @@
+"""One design trained on one seed. The only module of this track that needs PyTorch."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+
+from . import recipe
+from .problems import PROBLEMS, Problem, rows_of
+from .runs import Job, Run
+
+_PARTS = ("train", "validation", "test")
+_ROWS_AT_ONCE = 256
+
+
+@lru_cache(maxsize=64)
+def _tensors(problem: Problem, rule_seed: str, part: str) -> tuple[list[Any], Any]:
+    rows = rows_of(problem, rule_seed, part)
+    inputs = []
+    for place, tensor in enumerate(problem.inputs):
+        dtype = torch.long if tensor.vocabulary else torch.float32
+        flat = torch.tensor([row.inputs[place] for row in rows], dtype=dtype)
+        inputs.append(flat.view(-1, *tensor.shape))
+    dtype = torch.long if problem.classifies else torch.float32
+    return inputs, torch.tensor([row.target for row in rows], dtype=dtype)
+
+
+def _loss(problem: Problem, output: Any, target: Any, smoothing: float = 0.0) -> Any:
+    if not problem.classifies:
+        return F.mse_loss(output.flatten(1), target)
+    return F.cross_entropy(output.flatten(0, -2), target.flatten(), label_smoothing=smoothing)
+
+
+def _expected_loss(model: Any, problem: Problem, inputs: list[Any], target: Any) -> float:
+    """Return the loss on exact targets, as it would be on average under the data's noise."""
+    model.eval()
+    with torch.no_grad():
+        pieces = zip(*(x.split(_ROWS_AT_ONCE) for x in inputs))
+        output = torch.cat([model(*piece) for piece in pieces])
+    model.train()
+    loss = float(_loss(problem, output, target, problem.relabelled))
+    return loss if problem.classifies else loss + problem.floor
+
+
+def _rate(step: int) -> float:
+    if step < recipe.WARMUP_STEPS:
+        return recipe.LEARNING_RATE * (step + 1) / recipe.WARMUP_STEPS
+    progress = (step - recipe.WARMUP_STEPS) / (recipe.STEPS - recipe.WARMUP_STEPS)
+    return recipe.LEARNING_RATE * (1 + math.cos(math.pi * progress)) / 2
+
+
+def train(job: Job) -> Run:
+    torch.set_num_threads(1)  # so that a result does not depend on the machine's cores
+    torch.set_flush_denormal(True)  # else a saturated layer can slow a step tenfold
+    problem = PROBLEMS[job.problem]
+    (inputs, target), validation, test = (_tensors(problem, job.rule_seed, p) for p in _PARTS)
+    scope: dict[str, Any] = {}
+    exec(job.source, scope)  # our own export of a verified graph
+    torch.manual_seed(job.seed)
+    model = scope["Model"]()
+    weights = list(model.parameters())
+    optimizer = torch.optim.AdamW(weights, weight_decay=recipe.WEIGHT_DECAY, fused=True)
+
+    order = torch.Generator().manual_seed(job.seed)
+    size = (recipe.CURVE_POINTS, recipe.STEPS // recipe.CURVE_POINTS, recipe.BATCH)
+    training_curve, validation_curve, step = [], [], 0
+    for batches in torch.randint(len(target), size, generator=order):
+        total = 0.0
+        for rows in batches:
+            loss = _loss(problem, model(*(x[rows] for x in inputs)), target[rows])
+            optimizer.zero_grad()
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(weights, recipe.MAX_GRADIENT_NORM, foreach=True)
+            optimizer.param_groups[0]["lr"] = _rate(step)
+            optimizer.step()
+            total, step = total + loss.item(), step + 1
+        training_curve.append(total / len(batches))
+        validation_curve.append(_expected_loss(model, problem, *validation))
+    return Run.of(training_curve, validation_curve, _expected_loss(model, problem, *test))
