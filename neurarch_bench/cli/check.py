@@ -62,8 +62,10 @@ def configure(parser: Parser) -> None:
     quote = "quote one training run on this many samples"
     parser.add_argument("--samples", type=whole(1, 10**18), metavar="N", help=quote)
     parser.add_argument("--epochs", type=whole(1, 10**6), metavar="E", help="of it (default 1)")
-    add = parser.add_argument_group("to simulate a system's canvas instead").add_argument
-    parser.choice("--track", ("design", "systems"), "default design")
+    add = parser.add_argument_group(
+        "to simulate a system's canvas, or to train a graph"
+    ).add_argument
+    parser.choice("--track", ("design", "systems", "trained"), "default design")
     add("--only", metavar="ID", help="the problem that it is for")
     add("--tasks", metavar="FILE", help="the file of that problem, if it is your own")
 
@@ -79,16 +81,16 @@ def execute(args: Args) -> int:
         raise BenchError("name a FILE to check (see neurarch-bench check --help)")
     if args.svg == "-" and args.json:
         raise BenchError("beside --json, --svg needs a FILE of its own")
-    if args.track == "systems":
-        from . import check_system
+    if args.track in ("systems", "trained"):
+        from . import check_system, check_trained
 
         if idle := [key for key in Options.fields if getattr(args, key)]:
-            raise BenchError(f"--{idle[0]} is for a neural network, not a canvas")
+            raise BenchError(f"--{idle[0]} does not apply with --track={args.track}")
         if len(args.files) > 1:
-            raise BenchError("--track=systems checks one canvas")
-        return check_system.execute(args)
+            raise BenchError(f"--track={args.track} checks one file")
+        return (check_system.execute if args.track == "systems" else check_trained.execute)(args)
     if args.only or args.tasks:
-        raise BenchError("--only and --tasks are for --track=systems")
+        raise BenchError("--only and --tasks are for --track=systems or trained")
     options = Options(**{key: getattr(args, key) for key in Options.fields})
     if len(args.files) == 1 and not _holds_lines(args.files[0]):
         return _show_one(args, *_check_file(args.files[0], options))

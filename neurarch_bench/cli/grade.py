@@ -5,23 +5,29 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from ..common.editions import edition_of, edition_of_ids
 from ..common.errors import BenchError
 from ..common.files import label, read_records
-from ..common.text import fold, join, plural, quote, unknown
-from ..results.document import Result, make_header, make_result
+from ..common.rows import Row
+from ..common.text import fold, join, plural, quote, unknown, well_formed
+from ..common.writing import Output
+from ..results.document import Header, Result, make_header, make_result
 from ..results.splits import split_to_json, with_edition_of
 from ..runner.episode import Mode
-from ..runner.keyless import grade_text
+from ..runner.keyless import grade_text, play_each
+from ..tracks.base import Track
 from ..tracks.splits import choose_split
 from . import views
 from .output import add_output_flags, add_submitter_flag, claim_out, deliver
-from .parser import DONE, Args, Parser, note
+from .parser import Args, Parser, note
+from .resuming import earlier_result, paid_replies
+from .run_files import RunFiles
 from .split_flags import SPELLING, add_split_flags, read_request
-from .warnings import warn_of
+from .warnings import exit_status, warn_of
 
 
 class _Line(NamedTuple):
@@ -36,6 +42,8 @@ def configure(parser: Parser) -> None:
     parser.add_argument("file", metavar="FILE", help=lines)
     who = "who wrote them (default: the lines' \"model\", or else the file's name)"
     parser.add_argument("--model", metavar="NAME", help=who)
+    redo = "on the trained track, train only what is missing"
+    parser.add_argument("--resume", nargs="?", const=True, metavar="JOURNAL", help=redo)
     add_split_flags(parser)
     add_output_flags(parser)
     add_submitter_flag(parser)
@@ -51,9 +59,8 @@ def execute(args: Args) -> int:
     known = {task.id: task for task in track.select(split)}
     tasks: dict[str, Any] = {}
     samples: Counter[str] = Counter()
-    rows = []
-    out = claim_out(args)
     model = args.model or _author(args.file, lines)
+    replies = []
     for place, task_id, reply, _ in lines:
         if task_id not in tasks:
             try:
@@ -62,7 +69,7 @@ def execute(args: Args) -> int:
                 tasks[task_id] = known.get(task_id) or track.find(task_id)
             except BenchError as error:
                 raise BenchError(f"{place}: {error}") from None
-        rows.append(grade_text(track, tasks[task_id], model, samples[task_id], reply))
+        replies.append((tasks[task_id], model, samples[task_id], reply))
         samples[task_id] += 1
 
     if tasks.keys() == known.keys():
@@ -71,19 +78,42 @@ def execute(args: Args) -> int:
         split = split._replace(only=tuple(tasks))
     counts = set(samples.values())
     mode = Mode(samples=counts.pop() if len(counts) == 1 else None)
+    asked = list(tasks.values())
 
-    def result() -> Result:
-        asked = list(tasks.values())
-        header = make_header(
-            track, split_to_json(with_edition_of(asked, split)), asked, mode, {model: model}, {}
-        )
-        return make_result(track, header, rows, asked, args.submitter)
+    def header() -> Header:
+        recorded = split_to_json(with_edition_of(asked, split))
+        return make_header(track, recorded, asked, mode, {model: model}, {})
 
-    deliver(args, out, result, lambda style: views.board_view(track, rows, mode, style))
+    def grade_all(grader: Track[Any]) -> list[Row]:
+        return play_each(grader, (partial(grade_text, grader, *each) for each in replies))
+
+    if track.slow:
+        files = RunFiles(args, header())
+        out: Output | None = files.claim(_holds_only(earlier_result(files), lines))
+        with files.journal() as journal:
+            rows = grade_all(track.with_notebook(journal))
+    elif args.resume:
+        raise BenchError(f"the {track.name} track grades at once, so there is nothing to --resume")
+    else:
+        out, rows = claim_out(args), grade_all(track)
+    deliver(
+        args,
+        out,
+        lambda: make_result(track, header(), rows, asked, args.submitter),
+        lambda style: views.board_view(track, rows, mode, style),
+    )
     warn_of(rows)
     if bounded and (unanswered := len(known) - len(tasks)):
         note(f"warning: {plural(unanswered, 'task')} had no reply and no score")
-    return DONE
+    return exit_status(rows)
+
+
+def _holds_only(result: Result | None, lines: Sequence[_Line]) -> bool:
+    """Say whether there is a result, and replacing it would lose no reply."""
+    if result is None:
+        return False
+    given = {well_formed(line.reply) for line in lines}
+    return given.issuperset(paid_replies(result["rows"], result["models"]))
 
 
 def _edition(args: Args, lines: Sequence[_Line]) -> int | None:

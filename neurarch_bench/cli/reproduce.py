@@ -23,6 +23,8 @@ def configure(parser: Parser) -> None:
     parser.add_argument(
         "paths", nargs="*", metavar="PATH", help=f"result files or folders; {default}"
     )
+    again = "on the trained track, train every design again, and compare the losses"
+    parser.add_argument("--retrain", action="store_true", help=again)
     add_private_flags(parser.add_argument)
 
 
@@ -36,7 +38,8 @@ def execute(args: Args) -> int:
             size, found = "its replies", owner.reproduce_file(raw, label(path))
         else:
             result = as_result(raw, path)
-            size, found = plural(len(result["rows"]), "row"), reproduce(result, label(path))
+            size = plural(len(result["rows"]), "row")
+            found = reproduce(result, label(path), args.retrain)
         if not _show(label(path), size, found):
             status = NEGATIVE
     if not args.paths and not _show(LEADERBOARD_FILE, "the board", _check_board()):

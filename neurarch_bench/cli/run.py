@@ -21,10 +21,10 @@ from ..tracks.base import Track
 from . import views
 from .contenders import add_contender_flags
 from .output import View, add_output_flags, add_submitter_flag, deliver
-from .parser import DONE, INCOMPLETE, Args, Parser, note, whole
+from .parser import DONE, Args, Parser, note, whole
 from .run_plan import RunPlan
 from .split_flags import add_split_flags
-from .warnings import warn_of
+from .warnings import exit_status, warn_of
 
 _CHARACTERS_PER_TOKEN = 3.2  # prompts are part prose and part JSON
 
@@ -85,14 +85,11 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
 
             run.traces.write(trace_lines(run.track, run.tasks, rows))
     except BenchError:
-        if run.providers:
+        if run.providers or run.track.slow:
             note("Every reply is in the journal. Mend the cause below, and add --resume.")
         raise
     warn_of(rows)
-    if any(row["status"] == "ERROR" for row in rows):
-        note("The run is incomplete. Add --resume to the same command to redo only those rows.")
-        return INCOMPLETE
-    return DONE
+    return exit_status(rows)
 
 
 def _dry_run(

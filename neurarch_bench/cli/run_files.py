@@ -106,12 +106,19 @@ class RunFiles:
                 note(f"the earlier journal is kept as {journal.set_aside}")
             if self._source:
                 held = plural(len(journal.replies), "reply", "replies")
+                if journal.measurements:
+                    held += f" and {plural(len(journal.measurements), 'measurement')}"
                 note(f"resuming from {self._path}, which holds {held}")
             else:
                 note(f"journal: {self._path}")
                 with writing(self._path):  # it holds the same replies, so it is as private
                     copy_mode(self.out or "", self._path, 0o600)
-            yield journal
+            try:
+                yield journal
+            except KeyboardInterrupt:
+                note("")
+                note("Interrupted. Finished calls are kept; add --resume to the same command.")
+                raise
 
 
 def named_journal(args: Args) -> str | None:

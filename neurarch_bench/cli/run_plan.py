@@ -45,6 +45,7 @@ class RunPlan:
         self.mode = _read_mode(args, self.track)
         self.contenders = read_contenders(args, self.track.policies())
         self.providers = {label: p for label, p in self.contenders.items() if p}
+        self._journaled = bool(self.providers) or self.track.slow
         if args.resume and request.edition is None and not request.only:
             from .resuming import resumed_edition
 
@@ -53,9 +54,11 @@ class RunPlan:
         tasks = self.track.select(self._split)
         self.recorded_split = split_to_json(with_edition_of(tasks, self._split), args.shard)
         self.tasks = take_shard(tasks, args.shard)
-        if self.providers or args.out:  # they will be hashed and stored too, so make each once
+        if self._journaled or args.out:  # they will be hashed and stored too, so make each once
             self.tasks = list(self.tasks)
 
+        if not args.dry_run:
+            self.track.require_extras()
         self._files: RunFiles | None = None
         self._kept: list[Row] = []  # the rows of an earlier result whose journal is gone
         self.finished: Result | None = None  # that result, if it lacks nothing
@@ -70,12 +73,12 @@ class RunPlan:
 
     def _claim_result(self) -> Output | None:
         args = self._args
-        if not (self.providers or args.resume):
+        if not (self._journaled or args.resume):
             return claim_out(args)
         from .resuming import earlier_result
         from .run_files import RunFiles
 
-        self._files = files = RunFiles(args, self.header, journaled=bool(self.providers))
+        self._files = files = RunFiles(args, self.header, journaled=self._journaled)
         earlier = earlier_result(files)
         if earlier and not files.has_journal:
             self._kept = earlier["rows"]
@@ -117,9 +120,10 @@ class RunPlan:
         assert self._files is not None
         if (held := self._files.held) is not None:
             by_id = {task.id: task for task in self.tasks}
+            track = self.track.with_notebook(held)
             for row in rows:
                 task = by_id.get(row["taskId"])
-                if task is None or contradicts(self.track, task, self.mode, held.replies, row):
+                if task is None or contradicts(track, task, self.mode, held.replies, row):
                     return False
         kept = set(paid_replies(self._kept, self.providers))
         return self._files.vouches_for(set(paid_replies(rows, self.providers)) - kept)
@@ -128,12 +132,10 @@ class RunPlan:
         if self.finished:
             note(f"Nothing is left to do: {self._files and self._files.out} holds the whole run.")
             return self.finished["rows"]
-        by_label = self._play_policies()  # first, since it is free and may be refused
-        if self.providers:
-            by_label |= self._play_live()
+        by_label = self._play_with_journal() if self._journaled else self._play_policies(self.track)
         return [row for label in self.contenders for row in by_label[label]]
 
-    def _play_policies(self) -> dict[str, list[Row]]:
+    def _play_policies(self, track: Track[Any]) -> dict[str, list[Row]]:
         args, split = self._args, self._split
         names = [name for name in self.contenders if name not in self.providers]
         # A worker would have neither the plugins nor the private seed.
@@ -141,22 +143,24 @@ class RunPlan:
         if names and split.generate and not alone:
             from ..runner.spread import run_spread
 
-            return run_spread(self.track, split, self.mode, names)
-        return run_policies(self.track, self.tasks, self.mode, names)
+            return run_spread(track, split, self.mode, names)
+        return run_policies(track, self.tasks, self.mode, names)
 
-    def _play_live(self) -> dict[str, list[Row]]:
+    def _play_with_journal(self) -> dict[str, list[Row]]:
         from ..runner.calls import Limits
         from ..runner.live import run_live
 
         assert self._files is not None
+        # Policies go first, since they are free and may be refused. Quick ones need no journal.
+        by_label = {} if self.track.slow else self._play_policies(self.track)
         limits = Limits(self._args.concurrency, self._args.retries)
         with self._files.journal() as journal:
+            track = self.track.with_notebook(journal)
             for row in self._kept:
                 if row["provider"] in self.providers and row["status"] != "ERROR":
                     journal.keep(row)
-            try:
-                return run_live(self.track, self.tasks, self.mode, self.providers, journal, limits)
-            except KeyboardInterrupt:
-                note("")
-                note("Interrupted. Finished calls are kept; add --resume to the same command.")
-                raise
+            if track.slow:
+                by_label = self._play_policies(track)
+            if self.providers:
+                by_label |= run_live(track, self.tasks, self.mode, self.providers, journal, limits)
+        return by_label

@@ -44,6 +44,8 @@ def _as_json(track: Track[Any], tasks: Iterable[Any], with_reference: bool) -> I
     for task in tasks:
         raw, messages = track.to_json(task), track.messages(task)
         reference = raw.pop(track.answer_key, None)
+        for key in () if with_reference else track.secret_keys:
+            del raw[key]
         head = {"taskId": raw.pop("id"), "family": raw.pop("family")}
         line = {**head, "messages": [message._asdict() for message in messages], **raw}
         yield to_json(line | ({"reference": reference} if with_reference else {})) + "\n"
@@ -75,10 +77,10 @@ def _validate(track: Track[Any], tasks: Sequence[Any], as_json: bool) -> int:
                 *(printable(f"{task.id}: {problem}") + "\n" for problem in problems), sep="", end=""
             )
     if not as_json:
-        others = len(track.must_fail())
+        others = plural(len(track.must_fail()) - 1, "gaming policy", "gaming policies")
         print(
             f"{len(tasks) - rejected:,} of {plural(len(tasks), 'task')} sound. To be sound, the "
-            f"reference must pass, and noop and {others - 1} gaming policies must fail."
+            f"reference must pass, and noop and {others} must fail."
         )
     return NEGATIVE if rejected else DONE
 

@@ -11,7 +11,7 @@ from ..common.text import clip
 from ..results.board import grouped, make_board
 from ..results.lift import Gap, measure_lift
 from ..runner.episode import Mode
-from ..tracks.base import Track
+from ..tracks.base import PASS_RATE, Track
 
 _MOST_TASK_LINES = 30
 
@@ -127,17 +127,22 @@ def _task_table(rows: Sequence[Row], several: bool, style: str) -> str:
     return render(header, lines, style)
 
 
+def _as_score(share: float | None) -> str | None:
+    return None if share is None else f"{100 * share:.1f}"
+
+
 def lift_view(track: Track[Any], rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
     header = ["provider", "family", "tasks", *(f"turn {n + 1}" for n in range(mode.turns))]
     header += [f"{mode.turns} fresh tries"] * mode.control
     lines: list[list[Cell]] = []
     summaries = []
+    show = percent if track.headline is PASS_RATE else _as_score
     for provider, own in grouped(rows, "provider").items():
         name = clip(provider, 40)
         for family, group in [*grouped(own, "family").items(), ("all", own)]:
-            if (lift := measure_lift(group, mode)) is not None:
+            if (lift := measure_lift(track, group, mode)) is not None:
                 rates = [*lift.by_turn, *(lift.control_by_try or [])[-1:]]
-                lines.append([name, family, lift.tasks, *map(percent, rates)])
+                lines.append([name, family, lift.tasks, *map(show, rates)])
         if lift is not None:
             facts: list[list[Cell]] = [[f"turn {mode.turns} over turn 1", points(lift.lift)]]
             if lift.over_control:

@@ -8,6 +8,7 @@ from ..common.rows import Row
 from ..common.text import plural
 from ..providers.base import CUT_OFF, DONE
 from ..results.board import grouped, scored
+from . import parser
 from .parser import note
 
 _SHARE_WORTH_A_WORD = 0.05
@@ -18,6 +19,13 @@ def warn_of(rows: Sequence[Row]) -> None:
     for provider, own in grouped(rows, "provider").items():
         for doubt in (*_of_replies(scored(own)), *_of_totals(own)):
             note(f"warning: {provider}: {doubt}")
+
+
+def exit_status(rows: Sequence[Row]) -> int:
+    if any(row["status"] == "ERROR" for row in rows):
+        note("The run is incomplete. Add --resume to the same command to redo only those rows.")
+        return parser.INCOMPLETE
+    return parser.DONE
 
 
 def _of_replies(rows: Sequence[Row]) -> Iterator[str]:

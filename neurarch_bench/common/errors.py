@@ -25,5 +25,9 @@ class Unsupported(BenchError):
     """A model uses something that is not modelled here, so it can be neither passed nor blocked."""
 
 
+class NoVerdict(BenchError):
+    """A reply could not be graded, through no fault of its own. Its row is an ERROR, to redo."""
+
+
 class TooMuchWork(BenchError):
     """The analysis of what a graph reads has reached its limit of steps."""

@@ -69,12 +69,15 @@ def by_board(runs: Iterable[Run]) -> list[list[Run]]:
 def pooled(runs: Sequence[Run]) -> dict[str, Any]:
     """Every attempt counts, and each task counts once: so running again cannot lift a row."""
     rows = [row for run in runs for row in run.rows]
-    headline = track_of(runs[0].result["split"]).headline
-    totals = {"runs": sorted(run.name for run in runs), **summarise(rows, headline)}
+    track = track_of(runs[0].result["split"])
+    totals = {"runs": sorted(run.name for run in runs), **summarise(rows, track.headline)}
     modes = [Mode.from_json(run.result["mode"]) for run in runs]
     mode = modes[0]._replace(control=all(mode.control for mode in modes))
-    if mode.turns > 1 and (lift := measure_lift(rows, mode)):
-        totals["passRateByTurn"] = [round(rate, 4) for rate in lift.by_turn]
+    if mode.turns > 1 and (lift := measure_lift(track, rows, mode)):
+        if "headline" in totals:
+            totals["scoreByTurn"] = [round(100 * share, 2) for share in lift.by_turn]
+        else:
+            totals["passRateByTurn"] = [round(rate, 4) for rate in lift.by_turn]
         for key, gap in (("lift", lift.lift), ("liftOverControl", lift.over_control)):
             if gap:
                 totals[key] = [round(value, 4) for value in (gap.value, *gap.interval)]

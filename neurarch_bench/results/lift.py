@@ -1,13 +1,14 @@
-"""What feedback added to a contender's pass rate."""
+"""What feedback added to a contender's pass rate, or to its score."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..common.rows import Row
 from ..runner.episode import Mode
+from ..tracks.base import PASS_RATE, Track
 from . import stats
 from .board import per_task, scored
 
@@ -27,17 +28,22 @@ class Lift(NamedTuple):
     worse: int  # revisions that lowered the score
 
 
-def measure_lift(rows: Sequence[Row], mode: Mode) -> Lift | None:
+def measure_lift(track: Track[Any], rows: Sequence[Row], mode: Mode) -> Lift | None:
+    """Figures are shares of 1: of tasks passed, or of the full score where that is the headline."""
+    by_passes = track.headline is PASS_RATE
+
     def solved_within(tries: int, arm: str) -> list[float]:
-        def solved(row: Row) -> bool:
+        def solved(row: Row) -> float:
             turns = row["turns"] if arm == "turns" else [row["turns"][0], *row["control"]]
-            return any(turn["pass"] for turn in turns[:tries])
+            best = track.best_try(turns[:tries])
+            return best["pass"] if by_passes else best["score"] / 100
 
         return list(per_task(rows, solved).values())
 
     def gap(after: list[float], before: list[float]) -> Gap:
         differences = [a - b for a, b in zip(after, before)]
-        return Gap(stats.mean(differences), stats.paired_interval(differences))
+        interval = (stats.paired_interval if by_passes else stats.t_interval)(differences)
+        return Gap(stats.mean(differences), interval or (-1.0, 1.0))
 
     if not (rows := scored(rows)):
         return None

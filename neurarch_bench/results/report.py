@@ -84,7 +84,7 @@ def _board(runs: Sequence[Run]) -> dict[str, Any]:
 def _attempt(track: Track[Any], task: Any, run: Run, row: Row) -> dict[str, Any]:
     episode, turns = Episode(track, task), []
     for turn in row["turns"]:
-        grade = episode.step(turn["reply"])
+        grade = episode.step(turn["reply"], facts=turn.get("facts", {}))
         shown = {key: turn.get(key) for key in ("reply", "pass", "score", "failures")}
         turns.append(
             shown | {"toolCalls": turn.get("toolCalls", []), "svgs": track.draw(task, grade)}

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ..common.differences import Reproduction, differences
 from ..common.digest import digest
 from ..common.errors import BenchError, NotAtHand
-from ..common.rows import Row, row_key
+from ..common.rows import Row, all_turns, is_scored, row_key
 from ..common.text import clip
 from ..runner.episode import Mode
 from ..runner.keyless import replay
+from ..runner.progress import Progress
+from ..runner.slow import run_all
 from ..tracks.base import Track
 from .board import make_board
 from .corrected import reason_to_correct
@@ -20,14 +23,23 @@ from .document import Result, only_resaved, read_tasks, stored_task, tasks_hash
 from .splits import prompt_digests, split_from_json, take_shard, track_of
 
 _ENGLISH = ("failures", "error", "void")  # any release may reword these
+_NOT_RETRAINED = (
+    "scores were recomputed from the stored losses, and no more; --retrain checks those"
+)
 
 
-def reproduce(result: Result, place: str) -> Reproduction:
+def reproduce(result: Result, place: str, retrain: bool = False) -> Reproduction:
     track = track_of(result["split"])
     found = Reproduction([], [], [])
     tasks = _check_tasks(track, result, place, found)
     found.differences.extend(_coverage(result))
-    rows = _check_rows(track, result, {task.id: task for task in tasks}, found)
+    by_id = {task.id: task for task in tasks}
+    rows = _check_rows(track, result, by_id, found)
+    if track.slow and not retrain:
+        found.notes.append(_NOT_RETRAINED)
+    elif track.slow and not found.differences:
+        found.differences.extend(_measure_again(track, rows, by_id))
+        found.notes.append("every design was trained again")
     stored = {entry["provider"]: entry for entry in result["board"]}
     derived = {entry["provider"]: entry for entry in make_board(track, rows)}
     if len(stored) < len(result["board"]):
@@ -79,6 +91,8 @@ def _check_rows(
         is_policy = result["models"].get(row["provider"]) == row["provider"]
         if today["status"] == "VOID" and not (is_policy or track.why_void(task)):
             found.differences.append(f"{name}: is void, but only a built-in policy may decline")
+        if today["status"] == "ERROR" and is_scored(row):
+            found.differences.append(f"{name}: cannot be graded again: {today['error']}")
         changes = list(differences(_verdicts(row), _verdicts(today), f"{name}:"))
         reason = changes and reason_to_correct(track, result["rubricVersion"], task, row)
         if reason:
@@ -87,6 +101,21 @@ def _check_rows(
             found.differences.extend(changes)
         rows.append(row if reason else today)
     return rows
+
+
+def _measure_again(track: Track[Any], rows: list[Row], tasks: dict[str, Any]) -> list[str]:
+    def check(row: Row) -> list[str]:
+        task, name = tasks[row["taskId"]], _row_name(*row_key(row))
+        return [
+            f"{name}: {difference}"
+            for turn in all_turns(row)
+            for difference in track.measure_again(task, turn["reply"], turn.get("facts", {}))
+        ]
+
+    track.require_extras()
+    jobs = [partial(check, row) for row in rows]
+    by_row = run_all(jobs, Progress(len(jobs), graded=False), lambda _: "DONE")
+    return [difference for own in by_row for difference in own]
 
 
 def _verdicts(row: Row) -> dict[str, Any]:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..common.chat import Message
+from ..common.errors import NoVerdict
 from ..common.rows import Row, TurnRecord
 from ..providers import base as providers
 from ..providers.base import Entry, ProviderError, Reply
 from ..tracks import base as tracks
-from ..tracks.base import Failure, Grade, Track
+from ..tracks.base import Failure, Grade, Json, Track
 
 MAX_TURNS = 100
 
@@ -40,11 +41,19 @@ class Episode:
 
     @property
     def done(self) -> bool:
-        return self.grade is not None and (self.grade.passed or self.turn >= self.max_turns)
+        if self.grade is None:
+            return False
+        return self.turn >= self.max_turns or (self.grade.passed and self.track.ends_at_pass)
 
-    def step(self, reply: str, stop: str = providers.DONE) -> Grade:
-        """Grade the next reply. `stop` is the server's word on why it ended."""
-        grade = self.track.grade(self.task, reply, self.grade)
+    def step(self, reply: str, stop: str = providers.DONE, facts: Json | None = None) -> Grade:
+        """Grade the next reply.
+
+        `stop` is the server's word on why it ended. A stored reply comes with its `facts`.
+        """
+        if facts is None:
+            grade = self.track.grade(self.task, reply, self.grade)
+        else:
+            grade = self.track.regrade(self.task, reply, self.grade, facts)
         if stop != providers.DONE and not grade.passed:
             grade = _with_cause(grade, stop)
         self.turn, self.grade = self.turn + 1, grade
@@ -79,6 +88,7 @@ class Turn(NamedTuple):
     reply: Reply  # its usage and time cover the whole turn
     exchanges: Sequence[Entry] = ()
     tool_log: Sequence[dict[str, str]] = ()
+    facts: Json | None = None  # of a stored turn
 
 
 class History(NamedTuple):
@@ -108,23 +118,26 @@ class NotApplicable(Exception):
 
 
 def play(track: Track[Any], task: Any, label: str, sample: int, mode: Mode, ask: Ask) -> Row:
-    """Ask until the task passes or the turns run out; then, for the control, ask afresh."""
+    """Ask until the episode is done; then, for the control, ask afresh."""
     played: list[tuple[Turn, Grade]] = []
     control: list[tuple[Turn, Grade]] = []
     error, void = None, track.why_void(task)
 
     def take(episode: Episode, history: History) -> tuple[Turn, Grade]:
         turn = ask(history)
-        return turn, episode.step(turn.reply.text, turn.reply.stop)
+        return turn, episode.step(turn.reply.text, turn.reply.stop, turn.facts)
+
+    def is_settled(last: tuple[Turn, Grade]) -> bool:
+        return track.ends_at_pass and last[1].passed
 
     try:
         episode = Episode(track, task, mode.turns)
         while not episode.done:
             played.append(take(episode, History(played)))
-        tries = mode.turns - 1 if mode.control and not played[0][1].passed else 0
-        while len(control) < tries and not (control and control[-1][1].passed):
+        tries = mode.turns - 1 if mode.control and not is_settled(played[0]) else 0
+        while len(control) < tries and not (control and is_settled(control[-1])):
             control.append(take(Episode(track, task), History((), len(control) + 1)))
-    except ProviderError as failed:
+    except (ProviderError, NoVerdict) as failed:
         error = str(failed)
     except NotApplicable:
         void = void or "the policy does not apply to this task"
@@ -186,4 +199,4 @@ def stored_turn(record: TurnRecord) -> Turn:
     """Return the turn that `_record` wrote, without its verdict."""
     usage = providers.Usage(**record["usage"]) if "usage" in record else None
     reply = Reply(record["reply"], record["stop"], usage, record.get("model"), ms=record["ms"])
-    return Turn(reply, tool_log=record.get("toolCalls", ()))
+    return Turn(reply, tool_log=record.get("toolCalls", ()), facts=record.get("facts", {}))

@@ -2,7 +2,7 @@
 
 The first line says what run this is. Each later line is one reply, under a hash of the very
 request that drew it, so resuming is simply playing the run again. A line may also hold a whole
-row, taken from a result whose own journal is gone.
+row, taken from a result whose own journal is gone, or a measurement, such as one training's losses.
 """
 
 from __future__ import annotations
@@ -72,6 +72,7 @@ class JournalContents:
     def __init__(self, path: str) -> None:
         self.replies: dict[str, Reply] = {}
         self.rows: dict[tuple[str, str, int], Row] = {}
+        self.measurements: dict[str, Any] = {}
         self.unreadable = 0  # lines
         self.sound_bytes = 0  # up to the end of the last line that could be read
         if read_header(path) is None:
@@ -89,8 +90,13 @@ class JournalContents:
     def _take(self, entry: Any) -> None:
         if "row" in entry:
             self.rows[row_key(entry["row"])] = entry["row"]
+        elif "measurement" in entry:
+            self.record_measurement(entry["measurement"], entry["value"])
         else:
             self.replies[entry["request"]] = Reply.from_json(entry["reply"])
+
+    def record_measurement(self, key: str, value: dict[str, Any]) -> None:
+        self.measurements[key] = value
 
 
 def open_locked(path: str) -> FileIO:
@@ -131,6 +137,7 @@ class Journal:
                 )
         contents = JournalContents(self.path)
         self.replies, self.rows = contents.replies, contents.rows
+        self.measurements = contents.measurements
         self._file.truncate(contents.sound_bytes)  # drops a line that a kill tore
         if not contents.sound_bytes:
             self._append(to_json({"journal": header}) + "\n")
@@ -151,6 +158,9 @@ class Journal:
 
     def record(self, request: str, reply: Reply) -> None:
         self._append(to_json({"request": request, "reply": reply.to_json()}) + "\n")
+
+    def record_measurement(self, key: str, value: dict[str, Any]) -> None:
+        self._append(to_json({"measurement": key, "value": value}) + "\n")
 
     def keep(self, row: Row) -> None:
         self.rows[row_key(row)] = row

@@ -22,14 +22,25 @@ def run_policies(
         return Turn(Reply(text))
 
     by_sample = [track.policies(sample) for sample in range(mode.samples or 1)]
+    episodes = (
+        partial(play, track, task, name, sample, mode, partial(ask, policies[name], task))
+        for task in (tasks if names else ())
+        for name in names
+        for sample, policies in enumerate(by_sample)
+    )
     rows: dict[str, list[Row]] = {name: [] for name in names}
-    for task in tasks if names else ():
-        for name in names:
-            for sample, policies in enumerate(by_sample):
-                rows[name].append(
-                    play(track, task, name, sample, mode, partial(ask, policies[name], task))
-                )
+    for row in play_each(track, episodes):
+        rows[row["provider"]].append(row)
     return rows
+
+
+def play_each(track: Track[Any], episodes: Iterable[Callable[[], Row]]) -> list[Row]:
+    """Return the episodes' rows, in order."""
+    if not track.slow:
+        return [episode() for episode in episodes]
+    from .slow import play_all
+
+    return play_all(list(episodes))
 
 
 def admission_problems(track: Track[Any], task: Any) -> list[str]:
@@ -39,6 +50,8 @@ def admission_problems(track: Track[Any], task: Any) -> list[str]:
     if reason := track.why_void(task):
         return [f"it is void: {reason}"]
     (row,) = run_policies(track, [task], Mode(), ["reference"])["reference"]
+    if "error" in row:
+        return [f"the reference could not be graded: {row['error']}"]
     if not row["pass"]:
         return [f"the reference fails: {failure}" for failure in row["failures"]]
     cheats = track.must_fail()

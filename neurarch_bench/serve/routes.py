@@ -9,7 +9,7 @@ from http import HTTPStatus
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
-from ..common.errors import BenchError
+from ..common.errors import BenchError, NoVerdict
 from ..common.files import decode, parse_json
 from ..common.text import unknown
 from ..common.version import VERSION
@@ -47,6 +47,8 @@ def refusal(error: BenchError) -> Answer:
     said = json.dumps({"error": str(error)})
     if isinstance(error, HttpError):
         return Answer(error.status, said, error.headers)
+    if isinstance(error, NoVerdict):
+        return Answer(HTTPStatus.SERVICE_UNAVAILABLE, said, {"Retry-After": "5"})
     return Answer(HTTPStatus.BAD_REQUEST, said, {})
 
 

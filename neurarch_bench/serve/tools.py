@@ -52,6 +52,11 @@ TOOLS: list[tuple[Tool, Callable[[Any], Json]]] = [
                 ),
                 batch=("integer", "requests served at once"),
                 context=("integer", "tokens per request"),
+                causal=("string", 'warn of a leak along these time axes, in and out, as "1:1"'),
+                reads=(
+                    "string",
+                    'give the receptive field along axes such as "2,3:2,3", or "auto"',
+                ),
                 gpu=("string", f"one of {', '.join(GPUS)}"),
             ),
         ),
@@ -80,7 +85,7 @@ TOOLS: list[tuple[Tool, Callable[[Any], Json]]] = [
                 seed=(["string", "integer"], "the same seed gives the same tasks"),
                 split=(
                     "string",
-                    "generated (the default), curated, or a tier: core, serving, hard",
+                    "generated (the default), curated, or a tier: core, serving, hard, behaviour",
                 ),
                 edition=("integer", f"default {NEWEST}, the newest; a task's id says its own"),
                 track=_TRACK,

@@ -10,7 +10,7 @@ from ..common.errors import BenchError
 from ..common.text import unknown
 from .base import FULL_PROMPT, Track
 
-TRACKS = ("design", "proposals", "systems", "intuition")
+TRACKS = ("design", "proposals", "systems", "intuition", "trained")
 
 
 class Option(NamedTuple):

@@ -10,7 +10,7 @@ from ..common.chat import Message, Tool
 from ..common.differences import Reproduction
 from ..common.editions import NEWEST, OF_THE_FILE, edition_of, id_in_edition
 from ..common.errors import BenchError
-from ..common.rows import Row
+from ..common.rows import Row, TurnRecord
 from ..common.table import Table
 from ..common.text import quote, unknown
 from ..common.values import whole_from
@@ -86,6 +86,14 @@ class Task(Protocol):
     def level(self) -> int | None: ...
 
 
+class Notebook(Protocol):
+    """Where a slow track keeps each measurement, so that a resumed run makes none twice."""
+
+    measurements: dict[str, Any]
+
+    def record_measurement(self, key: str, value: Json) -> None: ...
+
+
 T = TypeVar("T", bound=Task)
 
 
@@ -100,6 +108,9 @@ class Track(ABC, Generic[T]):
     most_listed = 10_000  # generated tasks, in one answer of the service
     one_turn = False  # feedback would give the answer away
     answer_key = "reference"  # of `to_json`; it is never printed with a prompt
+    secret_keys: tuple[str, ...] = ()  # likewise, though they are no answer
+    ends_at_pass = True  # otherwise an episode takes all its turns
+    slow = False  # a grade takes seconds: runs show progress, and journal what was measured
 
     @property
     def rubric_version(self) -> int:
@@ -123,7 +134,7 @@ class Track(ABC, Generic[T]):
 
     @abstractmethod
     def grade(self, task: T, reply: str, previous: Grade | None = None) -> Grade:
-        """Never raises, whatever the reply."""
+        """No reply makes it raise. A slow track raises NoVerdict if it cannot measure."""
 
     @abstractmethod
     def feedback(self, task: T, grade: Grade) -> str: ...
@@ -142,6 +153,25 @@ class Track(ABC, Generic[T]):
 
     @abstractmethod
     def from_json(self, raw: Any, place: str) -> T: ...
+
+    def regrade(self, task: T, reply: str, previous: Grade | None, facts: Json) -> Grade:
+        """Grade a stored reply. A slow track goes by the facts that were stored with it."""
+        return self.grade(task, reply, previous)
+
+    def measure_again(self, task: T, reply: str, facts: Json) -> list[str]:
+        """Say where the facts that `regrade` takes on trust differ from fresh ones."""
+        return []
+
+    def with_notebook(self, notebook: Notebook) -> Track[T]:
+        """Return the track as it grades in one run, which keeps its measurements there."""
+        return self
+
+    def require_extras(self) -> None:
+        """Raise BenchError if grading needs a library that is missing."""
+
+    def best_try(self, tries: Sequence[TurnRecord]) -> TurnRecord:
+        """Return the one that counts of a contender's tries. They end at the first pass."""
+        return tries[-1]
 
     def merit(self, task: T, grade: Grade) -> float:
         """What a failure's reward goes by: the score, without whatever padding could earn."""

@@ -51,9 +51,9 @@ function lift(board) {
   const turns = Array.from({ length: board.turns }, (_, turn) => ({
     title: `Turn ${turn + 1}`,
     class: "number",
-    value: (e) => e.passRateByTurn[turn],
-    show: (e) => percent(e.passRateByTurn[turn]),
-    style: (e) => heat(e.passRateByTurn[turn]),
+    value: (e) => (e.scoreByTurn ?? e.passRateByTurn)[turn],
+    show: (e) => e.scoreByTurn?.[turn].toFixed(1) ?? percent(e.passRateByTurn[turn]),
+    style: (e) => heat(e.passRateByTurn?.[turn] ?? e.scoreByTurn[turn] / 100),
   }));
   const gap = (title, key) => ({
     title,
@@ -156,7 +156,7 @@ function show(board) {
     ...board.tables.map(trackTable),
     unranked.length > 0 && section("Incomplete runs", "These are not ranked.", el("ul", {}, unranked)),
     models.length > 0 && board.turns > 1 && section("Lift by turn",
-      "Tasks solved by each turn. The lift is in points, with its paired 95% interval.", lift(board)),
+      "Tasks solved, or the score reached, by each turn. The lift is in points, with its paired 95% interval.", lift(board)),
     el("div", { class: "maps" }, [
       models.length > 0 && section("By family", "Attempts that passed.",
         heatMap("Family", keys("families"), models, family), "compact"),

@@ -28,6 +28,12 @@ class Wording(NamedTuple):
     roles: dict[str, Role]
     layers: list[Description]
 
+    @classmethod
+    def from_json(cls, raw: dict[str, Any]) -> Wording:
+        roles = {name: Role(*words) for name, words in raw["roles"].items()}
+        layers = [Description(*fields) for fields in raw["layers"]]
+        return cls(**raw)._replace(roles=roles, layers=layers)
+
 
 class Released(NamedTuple):
     families: list[str]
@@ -42,10 +48,7 @@ class Released(NamedTuple):
 def released(edition: int) -> Released:
     with open(os.path.join(data_folder("editions"), f"{edition}.json"), encoding="utf-8") as file:
         raw = json.load(file)
-    wording = raw["wording"]
-    wording["roles"] = {name: Role(*words) for name, words in wording["roles"].items()}
-    wording["layers"] = [Description(*fields) for fields in wording["layers"]]
-    return Released(raw["families"], raw["requirements"], Wording(**wording))
+    return Released(raw["families"], raw["requirements"], Wording.from_json(raw["wording"]))
 
 
 @cache

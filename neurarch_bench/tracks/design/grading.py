@@ -36,9 +36,13 @@ def grade_reply(task: Task, reply: str, graph: Graph) -> Grade:
     try:
         plan = replies.read_plan(reply)
     except ReplyError as error:
-        category = base.CUT_OFF if error.reason == replies.CUT_OFF else base.UNREADABLE
-        return Grade(0, (Failure(category, f"No plan was read: {error}."),), State(graph, None))
+        return Grade(0, (unread_failure(error),), State(graph, None))
     return grade_plan(task, plan, graph)
+
+
+def unread_failure(error: ReplyError) -> Failure:
+    category = base.CUT_OFF if error.reason == replies.CUT_OFF else base.UNREADABLE
+    return Failure(category, f"No plan was read: {error}.")
 
 
 def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
@@ -46,7 +50,7 @@ def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
     forbid = [a for r in task.requirements if isinstance(r, ForbidActions) for a in r.actions]
     edited = apply_actions(graph, plan, forbid)
     report = verify_with(layers_of(task.edition), edited.graph)
-    failures = _listed(FORBIDDEN, edited.forbidden) + _listed(NOT_APPLIED, edited.errors)
+    failures = listed(FORBIDDEN, edited.forbidden) + listed(NOT_APPLIED, edited.errors)
     if report.ok:
         failures += _unmet(task, Design(report, task.start, len(plan)))
         score = _score(failures)
@@ -54,7 +58,7 @@ def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
         # Fewer blockers earn more only if none can be hiding behind another.
         count = len(report.blockers) + len(failures)
         score = _BLOCKED_FLOOR + (_RUNS_FLOOR - _BLOCKED_FLOOR - 1) // count * report.complete
-        failures += _listed(BLOCKED, [finding.message for finding in report.blockers])
+        failures += listed(BLOCKED, [finding.message for finding in report.blockers])
     return Grade(score, tuple(failures), State(edited.graph, report, edited.applied))
 
 
@@ -75,7 +79,7 @@ def _score(failures: list[Failure]) -> int:
     return _RUNS_FLOOR + int(credit)
 
 
-def _listed(category: str, messages: list[str]) -> list[Failure]:
+def listed(category: str, messages: list[str]) -> list[Failure]:
     shown = messages[:MAX_LISTED]
     if len(messages) > MAX_LISTED:
         shown.append(f"... and {len(messages) - MAX_LISTED:,} more like these")

@@ -122,7 +122,10 @@ def _layers(wording: Wording, only: Vocabulary | None) -> list[catalog.Descripti
 
 def language(edition: int, only: Vocabulary | None = None) -> str:
     """Return the part of the prompt that says what a graph is, and lists the layers."""
-    wording = wording_of(edition)
+    return _language(wording_of(edition), only)
+
+
+def _language(wording: Wording, only: Vocabulary | None) -> str:
     lines = [
         f"- {', '.join(entry.names)} ({entry.parameters}) {entry.takes}: {entry.doc}"
         for entry in catalog.entries(_layers(wording, only))
@@ -133,7 +136,10 @@ def language(edition: int, only: Vocabulary | None = None) -> str:
 
 @lru_cache(maxsize=256)
 def system_prompt(edition: int, only: Vocabulary | None = None) -> str:
-    wording = wording_of(edition)
+    return fill_template(wording_of(edition), only)
+
+
+def fill_template(wording: Wording, only: Vocabulary | None = None) -> str:
     actions = [
         f"- {name} {line}"
         for name, line in wording.actions.items()
@@ -147,6 +153,6 @@ def system_prompt(edition: int, only: Vocabulary | None = None) -> str:
     terms = [*catalog.role_lines(roles, _layers(wording, only)), *_needed(wording.terms, only)]
     return wording.template.format(
         actions="\n".join(actions),
-        language=language(edition, only),
+        language=_language(wording, only),
         terms="\n".join(f"- {term}" for term in terms),
     )

@@ -15,7 +15,7 @@ from ...verifier import Node, Report
 class Budget(NamedTuple):
     limit: int
     unit: str
-    how: str  # it is counted, as the prompt says it
+    how: str  # it is counted, in words that follow the unit
     of_layer: Callable[[Node], int]
 
     def used(self, report: Report) -> int:
@@ -35,11 +35,11 @@ def _recurrent_steps(node: Node) -> int:
 
 
 BUDGETS = (
-    Budget(4000, "parameters", "", lambda node: node.layer.params()),
+    Budget(4000, "parameters", ", and at least 1", lambda node: node.layer.params()),
     Budget(
         250_000,
         "FLOPs",
-        "for one sample: 2 for each multiply-add of a matrix product or convolution, those inside "
+        " for one sample: 2 for each multiply-add of a matrix product or convolution, those inside "
         "attention (over all pairs of tokens) and recurrent layers included, and 1 for each value "
         "in each window of a maxpool or avgpool",
         _flops,
@@ -47,19 +47,19 @@ BUDGETS = (
     Budget(
         40,
         "layers",
-        "every component but inputs and outputs, numLayers times over",
+        ": every component but inputs and outputs, numLayers times over",
         lambda node: node.layer.repeats(),
     ),
     Budget(
         16_000,
         "activations",
-        "the values that those layers give for one sample, summed, numLayers times over",
+        ": the values that those layers give for one sample, summed, numLayers times over",
         lambda node: prod(node.shape) * node.layer.repeats(),
     ),
     Budget(
         64,
         "recurrent steps",
-        "length x numLayers x directions, summed over lstm, gru and rnn",
+        ": length x numLayers x directions, summed over lstm, gru and rnn",
         _recurrent_steps,
     ),
 )

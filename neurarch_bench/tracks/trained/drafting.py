@@ -194,7 +194,9 @@ class _Draft:
     def attend(self, x: _Value, width: int, heads: int, causal: int = 0) -> _Value:
         sizes = {"numHeads": heads, "numKVHeads": heads, "headDim": max(1, width // heads)}
         flags = {"bias": True, "causal": bool(causal)}
-        return self._layer("groupedQueryAttention", self._last(x), embedDim=x.width, **sizes, **flags)
+        return self._layer(
+            "groupedQueryAttention", self._last(x), embedDim=x.width, **sizes, **flags
+        )
 
     def block(self, x: _Value, width: int) -> _Value:
         sizes = {"embedDim": x.width, "numHeads": 2 - x.width % 2, "ffDim": width}

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-_DIGITS = 5
+from .recipe import CURVE_POINTS
+
+_DIGITS = 6
 _HIGHEST_LOSS = 1e6  # above this, a run has diverged
 
 
@@ -15,6 +16,7 @@ class Job(NamedTuple):
     rule_seed: str
     source: str  # defines `Model`
     seed: int
+    feeds: Sequence[int] = ()  # which of the problem's inputs each argument is; empty: in order
 
 
 class Run(NamedTuple):
@@ -32,6 +34,27 @@ class Run(NamedTuple):
     def diverged(self) -> bool:
         return self.test is None or self.validation[-1] is None
 
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict()
+
+    @classmethod
+    def from_json(cls, raw: Any) -> Run:
+        """Raise LookupError, TypeError or ValueError for anything that `to_json` cannot give."""
+
+        def read(loss: Any) -> float | None:
+            return None if loss is None else cls.read_loss(loss)
+
+        training, validation = ([*map(read, raw[key])] for key in ("training", "validation"))
+        if not len(training) == len(validation) == CURVE_POINTS:
+            raise ValueError
+        return cls(training, validation, read(raw["test"]))
+
+    @staticmethod
+    def read_loss(loss: Any) -> float:
+        if not 0 <= loss <= _HIGHEST_LOSS:
+            raise ValueError
+        return float(loss)
+
 
 def _stored(loss: float) -> float | None:
-    return float(f"{loss:.{_DIGITS}g}") if math.isfinite(loss) and loss < _HIGHEST_LOSS else None
+    return float(f"{loss:.{_DIGITS}g}") if loss < _HIGHEST_LOSS else None  # NaN is not below it

@@ -7,6 +7,7 @@ from .problems import Problem, Tensor
 from .sketches import Sketch, parse
 
 ACTIVATIONS = ("relu", "gelu", "silu", "tanh", "mish", "elu", "prelu")
+STOCK = ("mlp", "cnn", "gru", "transformer")
 NORMS = ("norm", "rms", "batchnorm")
 
 

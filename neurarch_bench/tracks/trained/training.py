@@ -57,7 +57,9 @@ def train(job: Job) -> Run:
     torch.set_num_threads(1)  # so that a result does not depend on the machine's cores
     torch.set_flush_denormal(True)  # else a saturated layer can slow a step tenfold
     problem = PROBLEMS[job.problem]
-    (inputs, target), validation, test = (_tensors(problem, job.rule_seed, p) for p in _PARTS)
+    parts = [_tensors(problem, job.rule_seed, part) for part in _PARTS]
+    feeds = job.feeds or range(len(problem.inputs))
+    (inputs, target), validation, test = (([xs[n] for n in feeds], y) for xs, y in parts)
     scope: dict[str, Any] = {}
     exec(job.source, scope)  # our own export of a verified graph
     torch.manual_seed(job.seed)

@@ -43,7 +43,6 @@ class Problem(NamedTuple):
     output: tuple[int, ...]  # without the batch; for a classifier, the last axis is the classes
     classifies: bool = False
     rule: Rule | None = None  # None for real data
-    credit: str | None = None  # for real data
 
     @property
     def relabelled(self) -> float:
@@ -66,7 +65,11 @@ PROBLEMS: dict[str, Problem] = {}
 
 
 def synthetic(
-    kind: str, inputs: Sequence[Tensor], output: tuple[int, ...], told: str, classifies: bool = False
+    kind: str,
+    inputs: Sequence[Tensor],
+    output: tuple[int, ...],
+    told: str,
+    classifies: bool = False,
 ) -> Callable[[Rule], Rule]:
     """Register a rule as a problem, under the function's name."""
 

@@ -1,4 +1,4 @@
-"""Real public data. A line of each file is a class, then one base-17 digit for each value."""
+"""Real public data. tasks/trained/data/README.md gives its form, and credits its makers."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from ....common.rng import Rng
 from ...files import data_folder
 from .base import PROBLEMS, Example, Problem, Tensor
 
-_UCI = "UCI Machine Learning Repository, CC BY 4.0"
 _REAL = [
     Problem(
         "digits",
@@ -18,7 +17,6 @@ _REAL = [
         (Tensor("image", (1, 8, 8)),),
         (10,),
         classifies=True,
-        credit=f"Optical Recognition of Handwritten Digits, by E. Alpaydin and C. Kaynak; {_UCI}",
     ),
     Problem(
         "letters",
@@ -28,7 +26,6 @@ _REAL = [
         (Tensor("statistics", (16,)),),
         (26,),
         classifies=True,
-        credit=f"Letter Recognition, by D. Slate; {_UCI}",
     ),
     Problem(
         "splices",
@@ -38,7 +35,6 @@ _REAL = [
         (Tensor("bases", (60,), 4),),
         (3,),
         classifies=True,
-        credit=f"Splice-junction Gene Sequences, by G. Towell, M. Noordewier and J. Shavlik; {_UCI}",
     ),
 ]
 PROBLEMS.update({problem.name: problem for problem in _REAL})

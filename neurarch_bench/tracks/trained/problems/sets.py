@@ -22,7 +22,9 @@ def particles(rule: Rng) -> Draw:
 
     def draw(rng: Rng) -> Example:
         flat = readings(rng, 32)
-        each = [((dot(across, x), dot(along, x)), math.tanh(dot(sign, x))) for x in in_rows(flat, 4)]
+        each = [
+            ((dot(across, x), dot(along, x)), math.tanh(dot(sign, x))) for x in in_rows(flat, 4)
+        ]
         pairs = combinations(each, 2)
         energies = (p * q * math.exp(-(math.dist(a, b) ** 2) / reach) for (a, p), (b, q) in pairs)
         return Example([flat], [math.fsum(energies)])

@@ -1,0 +1,41 @@
+"""The frame of a track's line plot. Its texts are the track's own, never a contender's."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+PLOT_LEFT, PLOT_TOP, PLOT_WIDTH, PLOT_HEIGHT = 44, 46, 360, 180
+_STYLE = (
+    ".plot{font:11px system-ui,sans-serif;fill:var(--muted,#566074)}"
+    ".plot rect{fill:var(--paper,#fff)}.plot line{stroke:var(--rule,#dfe3eb)}"
+    ".plot polyline{fill:none;stroke-width:2;stroke-linejoin:round}"
+)
+
+Tick = tuple[float, str]  # where it is, and its label
+
+
+def legend(colours: Mapping[str, str]) -> list[str]:
+    return [
+        f'<text x="{8 + 68 * position}" y="34" fill="{colour}" font-weight="600">{name}</text>'
+        for position, (name, colour) in enumerate(colours.items())
+    ]
+
+
+def frame(
+    title: str, rows: Sequence[Tick], columns: Sequence[Tick], axis: str, body: Sequence[str]
+) -> str:
+    right, bottom = PLOT_LEFT + PLOT_WIDTH, PLOT_TOP + PLOT_HEIGHT
+    parts = [f'<text x="8" y="16" font-weight="600">{title}</text>']
+    for y, label in rows:
+        parts.append(f'<line x1="{PLOT_LEFT}" x2="{right}" y1="{y}" y2="{y}"/>')
+        parts.append(f'<text x="{PLOT_LEFT - 6}" y="{y + 4}" text-anchor="end">{label}</text>')
+    labels = [(x, 16, label) for x, label in columns]
+    for x, below, label in (*labels, ((PLOT_LEFT + right) / 2, 32, axis)):
+        parts.append(f'<text x="{x}" y="{bottom + below}" text-anchor="middle">{label}</text>')
+    width, height = right + 16, bottom + 40
+    return (
+        '<svg xmlns="http://www.w3.org/2000/svg" class="plot" role="img" '
+        f'aria-label="{title}" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}"><style>{_STYLE}</style>'
+        f'<rect width="{width}" height="{height}"/>{"".join([*parts, *body])}</svg>'
+    )

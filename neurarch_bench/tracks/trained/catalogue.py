@@ -1,0 +1,53 @@
+"""The curated tasks, and the generated ones, which give a curated problem a new hidden rule."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+
+from ...common.digest import digest
+from ...common.editions import id_in_edition
+from ...common.errors import BenchError
+from ...common.seeds import stream_name
+from ...common.text import unknown
+from ..addresses import SEED_AND_ORDINAL, InTurn
+from ..base import Split
+from ..files import data_folder, read_task_file
+from .task import Task, parse_task
+
+KINDS = ("table", "image", "machine", "system", "recall", "set", "forecast", "match")
+ADDRESS = re.compile(f"({'|'.join(KINDS)}){SEED_AND_ORDINAL}")
+
+
+@cache
+def curated_tasks() -> list[Task]:
+    return read_task_file(os.path.join(data_folder("trained"), "curated.json"), parse_task)
+
+
+def generated_task(kind: str, seed: str, ordinal: int, edition: int) -> Task:
+    """The kind's problems take turns. The start and the reference are the curated task's."""
+    task_id = f"{kind}/{seed}/{ordinal}"
+    models = [task for task in curated_tasks() if task.family == kind]
+    rule_seed = digest(stream_name(seed, f"trained/{task_id}"))
+    model = models[ordinal % len(models)]
+    return model._replace(id=id_in_edition(task_id, edition), rule_seed=rule_seed)
+
+
+def chosen_kinds(split: Split) -> list[str]:
+    if split.levels:
+        raise BenchError("the trained track has no levels")
+    named = (*split.tiers, *split.families)
+    for name in named:
+        if name not in KINDS:
+            raise BenchError(unknown("synthetic kind", name, KINDS))
+    return [kind for kind in KINDS if kind in named or not named]
+
+
+class Generated(InTurn[Task]):
+    def __init__(self, split: Split) -> None:
+        self._kinds = chosen_kinds(split)
+        super().__init__(split, len(self._kinds))
+
+    def make(self, ordinal: int, turn: int) -> Task:
+        return generated_task(self._kinds[turn], self.seed, ordinal, self.edition)

@@ -1,0 +1,144 @@
+"""The trained track, as the runner sees it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+from ...common.chat import Message
+from ...common.editions import FIRST, NEWEST, bare_id, edition_of, id_in_edition
+from ...common.errors import BenchError
+from ...common.groups import group_by
+from ...common.rows import Row, TurnRecord
+from ...common.table import Cell, Table
+from ...common.text import quote
+from ...interop.svg import draw
+from ..base import Grade, Headline, Json, Notebook, Split, Track
+from ..files import read_task_file
+from . import prompt
+from .catalogue import ADDRESS, Generated, chosen_kinds, curated_tasks, generated_task
+from .grading import Attempt, disagreements, grade_design, screen_reply, train_design
+from .plot import plot
+from .policies import policies
+from .recipe import FIRST_FREE_SEED
+from .scoring import Losses
+from .task import Task, parse_task
+from .trainer import Trainer, require_trainer
+
+_TOO_EARLY = "the trained track begins in edition 2"
+
+
+class TrainedTrack(Track[Task]):
+    name = "trained"
+    headline = Headline("score", lambda row: row["score"] or 0)
+    tool = prompt.TOOL
+    secret_keys = ("ruleSeed",)
+    ends_at_pass = False  # that would tell of the test rows, and cap the score
+    slow = True
+    most_listed = 200  # the rule of each is drawn, and run on some rows
+
+    def __init__(self, notebook: Notebook | None = None) -> None:
+        self.trainer = Trainer(notebook)
+
+    def with_notebook(self, notebook: Notebook) -> TrainedTrack:
+        return TrainedTrack(notebook)
+
+    def require_extras(self) -> None:
+        require_trainer()
+
+    def select(self, split: Split) -> Sequence[Task]:
+        if split.tasks_file:
+            return self._as_asked(read_task_file(split.tasks_file, parse_task), split)
+        if split.only:
+            return list(map(self.find, split.only))
+        if split.edition == FIRST:
+            raise BenchError(_TOO_EARLY)
+        return Generated(split) if split.generate else self._as_asked(curated_tasks(), split)
+
+    def families(self, split: Split) -> list[str]:
+        return chosen_kinds(split)
+
+    def find(self, task_id: str) -> Task:
+        if edition_of(task_id) == FIRST:
+            raise BenchError(f"{_TOO_EARLY}; write {quote(id_in_edition(task_id, NEWEST))}")
+        if found := ADDRESS.fullmatch(bare_id(task_id)):
+            return generated_task(found[1], found[2], int(found[3]), edition_of(task_id))
+        return self._find_among(curated_tasks(), task_id)
+
+    def with_id(self, task: Task, task_id: str) -> Task:
+        return task._replace(id=task_id)
+
+    def messages(self, task: Task) -> list[Message]:
+        return prompt.messages(task)
+
+    def grade(self, task: Task, reply: str, previous: Grade | None = None) -> Grade:
+        design = screen_reply(task, reply)
+        return grade_design(
+            task, design, partial(train_design, self.trainer, task, design), previous
+        )
+
+    def regrade(self, task: Task, reply: str, previous: Grade | None, facts: Json) -> Grade:
+        stored = partial(Losses.from_json, facts)
+        return grade_design(task, screen_reply(task, reply), stored, previous)
+
+    def measure_again(self, task: Task, reply: str, facts: Json) -> list[str]:
+        if (design := screen_reply(task, reply)).failures:
+            return []
+        fresh = train_design(self.trainer, task, design)
+        return list(disagreements(Losses.from_json(facts), fresh, task.problem.floor))
+
+    def best_try(self, tries: Sequence[TurnRecord]) -> TurnRecord:
+        def validation_loss(record: TurnRecord) -> float:
+            facts = record.get("facts")
+            return Losses.from_json(facts).validation_loss(facts["floor"]) if facts else math.inf
+
+        return min(tries, key=validation_loss)
+
+    def feedback(self, task: Task, grade: Grade) -> str:
+        attempt: Attempt = grade.state
+        runs = attempt.losses.runs if attempt.losses else ()
+        return prompt.feedback(task.problem, attempt.design, runs)
+
+    def use_tool(self, task: Task, arguments: str, previous: Grade | None) -> str:
+        design = screen_reply(task, arguments)
+        jobs = [] if design.failures else design.jobs(task, [FIRST_FREE_SEED])
+        return prompt.experiment(task.problem, design, self.trainer.train(jobs))
+
+    def policies(self, sample: int = 0) -> Mapping[str, Callable[[Task, int], str]]:
+        return policies(self.trainer, sample)
+
+    def must_fail(self) -> list[str]:
+        return ["noop", "stock-mlp"]
+
+    def describe_grade(self, grade: Grade) -> Json:
+        report = grade.state.design.report
+        return {"params": report.params if report is not None else None, "losses": grade.facts}
+
+    def draw(self, task: Task, grade: Grade) -> list[str]:
+        attempt: Attempt = grade.state
+        curves = [plot(attempt.losses, task.problem.floor)] if attempt.losses else []
+        return curves if attempt.design.report is None else [*curves, draw(attempt.design.report)]
+
+    def measure(self, rows: Sequence[Row]) -> Json:
+        by_kind = group_by(rows, lambda row: row["family"])
+        means = {kind: fmean(map(self.headline.of_row, own)) for kind, own in by_kind.items()}
+        return {"scoreByKind": {kind: round(mean, 1) for kind, mean in means.items()}}
+
+    def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:
+        kinds = list(dict.fromkeys(kind for _, own in measured for kind in own["scoreByKind"]))
+        lines: list[list[Cell]] = [
+            [name, *map(own["scoreByKind"].get, kinds)] for name, own in measured
+        ]
+        return [Table("Mean score by kind of problem", ["contender", *kinds], lines)]
+
+    def to_json(self, task: Task) -> Json:
+        return task.to_json()
+
+    def from_json(self, raw: Any, place: str) -> Task:
+        return parse_task(raw, place)
+
+
+PROMPTS = {"full": TrainedTrack()}
