@@ -31,7 +31,7 @@ def normalised_values(node):
         return prod(x) // layer.num_groups
     if attention := layer.attention():  # blocks, latents and heads may have norms inside
         inner = [attention.latent, attention.q_latent]
-        return min(filter(None, [*inner, x[-1] if layer.parts[1:] else 3]))
+        return min(filter(None, [*inner, x[-1] if layer.parts[1:] or any(inner) else 3]))
     return 3 if isinstance(layer, BatchNorm) else None
 
 

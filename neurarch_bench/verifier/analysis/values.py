@@ -19,6 +19,7 @@ from ...layers.norms import GroupNorm, LayerNorm
 from ...layers.patterns import Flow, Mix, Pick, Reorder, Step, View, Window
 from ...layers.pooling import AvgPool, PixelShuffle, Upsample
 from ...layers.reshaping import Reshaping
+from ...layers.slicing import Flip
 from ...layers.terminals import Identity
 from ..report import Node, Report, consumers_of
 from .bounds import Bounds, bounds_of, is_straight
@@ -106,6 +107,8 @@ class Values:
         elif isinstance(layer, Upsample):
             ones = [axis for axis in range(2, len(node.shape)) if source.shape[axis] == 1]
             self._level[node] = level.union(ones)
+        elif isinstance(layer, Flip):  # a roll too
+            self._level[node] = level
         elif isinstance(layer, (Linear, Reshaping, Identity, Dropout)):
             self._level[node] = _carried(level, flow.routes[0][1], evenly=False) or frozenset()
 
@@ -134,13 +137,14 @@ class Values:
         found = {}
         consumers = consumers_of(self._report.nodes) if self._broadcast_adds else {}
         for node in self._broadcast_adds:
-            centred = [_centred(consumer) for consumer in consumers[node]]
+            takers = _takers(node, consumers)
+            centred = [_centred(taker) for taker in takers]
             if None in centred:
                 continue
             axes = {axis for each in centred for axis in each or ()}
             kept = [i for i, x in enumerate(node.inputs) if prod(x.shape[a] for a in axes) > 1]
             if len(kept) < len(node.inputs):
-                norm = code(consumers[node][0].name)
+                norm = code(takers[0].name)
                 found[node] = kept, f"adds one amount to all the values that {norm} then centres"
         return found
 
@@ -149,13 +153,22 @@ class Values:
         found = {}
         consumers = consumers_of(self._report.nodes) if self._broadcast_products else {}
         for node in self._broadcast_products:
-            layers = [consumer.layer for consumer in consumers[node]]
+            takers = _takers(node, consumers)
+            layers = [taker.layer for taker in takers]
             dims = [layer.dim for layer in layers if isinstance(layer, L2Normalize)]
             kept = [i for i, x in enumerate(node.inputs) if any(x.shape[dim] > 1 for dim in dims)]
             if len(dims) == len(layers) and 0 < len(kept) < len(node.inputs):
-                norm = code(consumers[node][0].name)
+                norm = code(takers[0].name)
                 found[node] = kept, f"scales all the values that {norm} then brings to unit length"
         return found
+
+
+def _takers(node: Node, consumers: dict[Node, list[Node]]) -> list[Node]:
+    """Return the node's consumers, looking past a chain that only moves values along an axis."""
+    takers = consumers[node]
+    while len(takers) == 1 and isinstance(takers[0].layer, Flip):
+        takers = consumers[takers[0]]
+    return takers
 
 
 def _is_unit(node: Node) -> bool:
