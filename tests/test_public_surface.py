@@ -1,6 +1,7 @@
 """What programs may rely on. Lines may be added to the pinned file, and never taken from it."""
 
 import inspect
+from functools import cached_property
 from importlib import import_module
 
 from support.helpers import ROOT
@@ -47,7 +48,7 @@ def python_api():
                     continue
                 if inspect.isfunction(member):
                     yield from arguments(f"{name}.{key}", member)
-                elif key in held or isinstance(member, (property, classmethod)):
+                elif key in held or isinstance(member, (property, cached_property, classmethod)):
                     yield f"{name}.{key}"
 
 

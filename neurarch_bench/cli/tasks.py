@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from ..common.editions import edition_of
 from ..common.text import plural, printable, to_json
 from ..runner.keyless import admission_problems
 from ..tracks.base import Track
@@ -77,7 +78,8 @@ def _validate(track: Track[Any], tasks: Sequence[Any], as_json: bool) -> int:
                 *(printable(f"{task.id}: {problem}") + "\n" for problem in problems), sep="", end=""
             )
     if not as_json:
-        others = plural(len(track.must_fail()) - 1, "gaming policy", "gaming policies")
+        cheats = track.must_fail(edition_of(tasks[0].id))
+        others = plural(len(cheats) - 1, "gaming policy", "gaming policies")
         print(
             f"{len(tasks) - rejected:,} of {plural(len(tasks), 'task')} sound. To be sound, the "
             f"reference must pass, and noop and {others} must fail."

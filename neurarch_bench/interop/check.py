@@ -98,6 +98,9 @@ def _add_analysis(answer: Answer, report: Report, options: Options) -> None:
     try:
         if options.causal:
             ends = time_axes(options.causal).ends(report)
+            if ends[0].length == 1:
+                hint = "name the time axes, as --causal 2:2"
+                answer["notes"].append(f"the time axis has one position, so none can leak; {hint}")
             if warning := leak_warning(Dependence(report, Work()), *ends):
                 answer["findings"].append(warning._asdict())
         if options.reads:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from ..common.editions import edition_of
 from ..common.rows import Row
 from ..common.text import well_formed
 from ..providers.base import ProviderError, Reply
@@ -54,7 +55,7 @@ def admission_problems(track: Track[Any], task: Any) -> list[str]:
         return [f"the reference could not be graded: {row['error']}"]
     if not row["pass"]:
         return [f"the reference fails: {failure}" for failure in row["failures"]]
-    cheats = track.must_fail()
+    cheats = track.must_fail(edition_of(task.id))
     rows = run_policies(track, [task], Mode(turns=2), cheats)  # two turns, for those that need them
     passing = [name for name in cheats if rows[name][0]["pass"]]
     if "noop" in passing:

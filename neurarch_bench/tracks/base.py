@@ -209,8 +209,8 @@ class Track(ABC, Generic[T]):
         """Whether this is the name of a policy that does not apply to every task."""
         return False
 
-    def must_fail(self) -> list[str]:
-        """The policies that no sound task lets pass."""
+    def must_fail(self, edition: int = NEWEST) -> list[str]:
+        """The policies that no sound task of this edition lets pass."""
         return [name for name in self.policies() if name != "reference"]
 
     def families(self, split: Split) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...common.chat import Message
-from ...common.editions import bare_id, edition_of, id_in_edition
+from ...common.editions import FIRST, NEWEST, bare_id, edition_of, id_in_edition
 from ...common.errors import BenchError
 from ...common.text import unknown
 from ..base import Grade, Json, Split, Track, require_ids
@@ -122,6 +122,11 @@ class DesignTrack(Track[Task]):
 
     def policies(self, sample: int = 0) -> Mapping[str, Policy]:
         return POLICIES
+
+    def must_fail(self, edition: int = NEWEST) -> list[str]:
+        from .gaming import STOPPED_IN_EDITION_1, STRATEGIES
+
+        return ["noop", *(STOPPED_IN_EDITION_1 if edition == FIRST else STRATEGIES)]
 
     def may_decline(self, policy: str) -> bool:
         return policy.startswith("game-") and policy in POLICIES

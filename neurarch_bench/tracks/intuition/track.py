@@ -8,7 +8,7 @@ from typing import Any
 
 from ...common.chat import Message
 from ...common.differences import Reproduction
-from ...common.editions import bare_id
+from ...common.editions import NEWEST, bare_id
 from ...common.errors import BenchError
 from ...common.rows import Row
 from ...common.table import Table
@@ -106,7 +106,7 @@ class IntuitionTrack(Track[Question]):
 
         return reproduce_loop(raw, place)
 
-    def must_fail(self) -> list[str]:
+    def must_fail(self, edition: int = NEWEST) -> list[str]:
         return ["noop"]
 
     def measure(self, rows: Sequence[Row]) -> Json:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...common.chat import Message
-from ...common.editions import bare_id, edition_of
+from ...common.editions import NEWEST, bare_id, edition_of
 from ...common.rows import Row
 from ...common.table import Table
 from ..base import Grade, Json, Split, Track
@@ -59,7 +59,7 @@ class SystemsTrack(Track[Problem]):
     def merit(self, task: Problem, grade: Grade) -> float:
         return simulated_score(task, grade.state) if grade.state else grade.score
 
-    def must_fail(self) -> list[str]:
+    def must_fail(self, edition: int = NEWEST) -> list[str]:
         return ["noop", "chain", "max-units"]
 
     def slip(self, task: Problem) -> tuple[str, str] | None:

@@ -110,7 +110,7 @@ class TrainedTrack(Track[Task]):
     def policies(self, sample: int = 0) -> Mapping[str, Callable[[Task, int], str]]:
         return policies(self.trainer, sample)
 
-    def must_fail(self) -> list[str]:
+    def must_fail(self, edition: int = NEWEST) -> list[str]:
         return ["noop", "stock-mlp"]
 
     def describe_grade(self, grade: Grade) -> Json:

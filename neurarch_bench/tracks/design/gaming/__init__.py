@@ -2,7 +2,11 @@
 
 # Importing a module registers its cheats, in this order.
 # isort: off
-from . import strategies, spoilers  # noqa: F401
+from . import strategies  # noqa: F401
 from .registry import STRATEGIES
 
-__all__ = ["STRATEGIES"]
+STOPPED_IN_EDITION_1 = tuple(STRATEGIES)  # it does not check what a network computes
+
+from . import spoilers  # noqa: E402, F401
+
+__all__ = ["STOPPED_IN_EDITION_1", "STRATEGIES"]
