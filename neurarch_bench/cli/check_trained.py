@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from functools import partial
 
 from ..common.editions import FIRST, NEWEST, edition_of, id_in_edition
 from ..common.errors import BenchError
@@ -14,7 +13,7 @@ from ..common.values import lookup
 from ..interop.models import read_model
 from ..tracks.base import Split
 from ..tracks.trained import prompt, recipe
-from ..tracks.trained.grading import grade_design, screen_reply, train_design
+from ..tracks.trained.grading import grade_by_training, screen_reply
 from ..tracks.trained.scoring import Losses, mean_loss
 from ..tracks.trained.screening import Screened, screen_graph
 from ..tracks.trained.task import Task
@@ -37,7 +36,7 @@ def execute(args: Args) -> int:
             note(f"warning: {finding.message}")
         track.require_extras()
         note(f"Training it, the start and the reference, on {len(recipe.GRADED_SEEDS)} seeds each.")
-    grade = grade_design(task, design, partial(train_design, track.trainer, task, design))
+    grade = grade_by_training(track.trainer, task, design)
     for svg in track.draw(task, grade)[:1] if args.svg else ():
         write_svg(args, svg)
     failures = [failure.message for failure in grade.failures]

@@ -1,120 +1,114 @@
-"""Random changes to a sketch. Many give one that does not run, which the search then skips."""
+"""Random changes to a design. Many give one that does not run, which the search then skips."""
 
-from neurarch_bench.tracks.trained import stock
-from neurarch_bench.tracks.trained.sketches import SIZED, Step, parse
+from designs import Layer, mended
 
+from neurarch_bench.tracks.trained.stock import ACTIVATIONS
+
+WIDTHS = ("outFeatures", "outChannels", "hiddenSize", "embeddingDim", "ffDim")
 ALIKE = [
-    (*stock.ACTIVATIONS, "softplus", "square", "sigmoid", "leakyRelu", "hardSwish"),
-    (*stock.NORMS, "l2Normalize"),
-    ("linear", "glu", "gate", "product", "swiglu"),
-    ("gru", "lstm", "rnn", "bigru", "bilstm"),
-    ("mean", "sum", "max", "flat", "final"),
-    ("add", "mul", "cat"),
-    ("conv", "down"),
+    (*ACTIVATIONS, "softplus", "sigmoid", "leakyRelu", "hardSwish", "relu6"),
+    ("layerNorm", "rmsNorm"),
+    ("swiglu", "geglu", "feedForward"),
+    ("gru", "lstm"),
+    ("mean", "sum", "max"),
+    ("add", "multiply", "concatenate"),
 ]
 
 
-def insert_small(steps, at, rng, context):
-    word = rng.pick(
-        *stock.NORMS, *stock.NORMS, *stock.ACTIVATIONS, "dropout:10", "positions", "depthwise:3"
+def _block(rng, layers, at, shape):
+    """Return layers that keep the shape. "x" is what they follow; the last takes its place."""
+    width, is_flat = shape[-1], len(shape) == 2
+    pointwise = {"inChannels": 1, "outChannels": shape[1], "kernelSize": 1}
+    channels = Layer("a", "conv2d" if len(shape) == 4 else "conv1d", pointwise, ["x"])
+    dense = Layer("a", "linear", {"inFeatures": 1, "outFeatures": width}, ["x"])
+    has_channels = any("conv" in layer.kind for layer in layers[max(0, at - 2) : at + 1])
+    mixing = channels if has_channels and not is_flat else dense
+    gated = {"embedDim": 1, "ffDim": rng.pick(4, 8, 12, 16), "bias": True}
+    feed_forward = Layer("a", rng.pick("swiglu", "geglu"), gated, ["x"])
+    batch_norm = [Layer("a", "batchNorm", {"numFeatures": 1}, ["x"])]
+    return rng.pick(
+        batch_norm,
+        batch_norm,
+        [Layer("a", rng.pick(*ALIKE[1]), {"normalizedShape": 1}, ["x"])],
+        [Layer("a", rng.pick(*ALIKE[0]), {}, ["x"])],
+        [Layer("a", "dropout", {"p": 0.1}, ["x"])],
+        [Layer("a", "identity", {}, ["x"]), Layer("b", "add", {}, ["x", "a"])],
+        [feed_forward, Layer("b", "add", {}, ["x", "a"])],
+        [feed_forward, Layer("b", "add", {}, ["x", "a"])],
+        [mixing, Layer("b", "multiply", {}, ["x", "a"]), Layer("c", "add", {}, ["x", "b"])],
     )
-    return (*steps[:at], *parse(word), *steps[at:])
 
 
-def insert_block(steps, at, rng, context):
-    block = stock.random_block(rng, context.width(rng), rng.chance(0.4), context.causal)
-    return (*steps[:at], *parse(block), *steps[at:])
+def _fresh_name(layers, kind):
+    taken = {layer.name for layer in layers}
+    return next(name for n in range(1, 999) if (name := f"{kind}{n}") not in taken)
 
 
-def delete(steps, at, rng, context):
-    return (*steps[:at], *steps[at + rng.pick(1, 1, 2) :])
+def _rewired(layers, old, new):
+    return [each._replace(inputs=[new if n == old else n for n in each.inputs]) for each in layers]
 
 
-def repeat(steps, at, rng, context):
-    end = at + rng.pick(1, 1, 2, 3)
-    return (*steps[:end], *steps[at:])
+def _with(layers, at, **changes):
+    return [*layers[:at], layers[at]._replace(**changes), *layers[at + 1 :]]
 
 
-def swap(steps, at, rng, context):
-    for step in steps[at : at + 1]:
-        if step.name in ALIKE[4] and rng.chance():
-            return (*steps[:at], *parse(stock.random_readout(rng)), *steps[at + 1 :])
-        for group in ALIKE:
-            if step.name in group:
-                return (*steps[:at], step._replace(name=rng.pick(*group)), *steps[at + 1 :])
-    return steps
+def insert(layers, at, rng, shapes):
+    before, names = layers[: at + 1], {"x": layers[at].name}
+    for name, kind, params, inputs in _block(rng, layers, at, shapes[names["x"]]):
+        names[name] = _fresh_name(before + layers, kind)
+        before.append(Layer(names[name], kind, params, [names[each] for each in inputs]))
+    return before + _rewired(layers[at + 1 :], names["x"], before[-1].name)
 
 
-def renumber(steps, at, rng, context):
-    for step in steps[at : at + 1]:
-        if step.numbers and step.name != "in":
-            numbers = list(step.numbers)
-            which = rng.between(0, len(numbers) - 1) if rng.chance() else 0
-            if which == 0 and step.name in (*SIZED, "dropout", "recent"):
-                numbers[0] = max(1, round(numbers[0] * rng.pick(0.4, 0.6, 0.75, 1.4, 1.7, 2.5)))
-            else:
-                numbers[which] = max(1, numbers[which] + rng.pick(-2, -1, 1, 2, 4))
-            return (*steps[:at], step._replace(numbers=tuple(numbers)), *steps[at + 1 :])
-    return steps
+def bypass(layers, at, rng, shapes):
+    return _rewired(layers, layers[at].name, rng.pick(*layers[at].inputs or [layers[at].name]))
 
 
-def add_branch(steps, at, rng, context):
-    end = at + rng.pick(1, 1, 2, 3)
-    span, linear = steps[at:end], parse(f"linear:{context.width(rng)}")
-    joined = rng.pick(
-        Step("res", (), (span,)),
-        Step("res", (), (span,)),
-        Step("cat", (), (span, ())),
-        Step("mul", (), (span, linear)),
-        Step("add", (), (span, linear)),
-        Step("mul", (), (span, span)),
-    )
-    return (*steps[:at], joined, *steps[end:]) if span else steps
+def swap(layers, at, rng, shapes):
+    kinds = next((group for group in ALIKE if layers[at].kind in group), None)
+    return kinds and _with(layers, at, kind=rng.pick(*kinds))
 
 
-def keep_one_branch(steps, at, rng, context):
-    for step in steps[at : at + 1]:
-        if step.branches:
-            return (*steps[:at], *rng.pick(*step.branches), *steps[at + 1 :])
-    return steps
+def skip(layers, at, rng, shapes):
+    """Join an earlier tensor to this one."""
+    own, earlier = layers[at].name, rng.pick(*layers[: at + 1]).name
+    kind, params = rng.pick(("add", {}), ("concatenate", {"dim": rng.pick(1, -1)}))
+    joined = Layer(_fresh_name(layers, kind), kind, params, [own, earlier])
+    return [*layers[: at + 1], joined, *_rewired(layers[at + 1 :], own, joined.name)]
 
 
-def cross(steps, at, rng, context):
-    other = context.other
-    return (*steps[:at], *other[rng.between(0, len(other) - 1) :])
+def retune(layers, at, rng, shapes):
+    params = dict(layers[at].params)
+    if "p" in params:
+        params["p"] = round(params["p"] * rng.pick(0.5, 1.5), 2)
+    elif layers[at].kind in ("linear", "conv1d", "conv2d"):
+        params["bias"] = not params.get("bias", True)
+    return _with(layers, at, params=params)
 
 
-CHANGES = (
-    *[insert_small] * 3, *[renumber] * 4, *[swap] * 4, *[delete] * 2, *[add_branch] * 2,
-    insert_block, repeat, keep_one_branch, cross,
-)  # fmt: skip
+def rewidth(layers, at, rng, shapes, factor=None):
+    """Scale one layer's width, or every width that equals it, so that branches still meet."""
+    old = next((layers[at].params[key] for key in WIDTHS if key in layers[at].params), 0)
+    factor = factor or rng.pick(0.5, 0.7, 1.4, 2)
+    new = old + max(1, round(old * abs(factor - 1))) * (1 if factor > 1 else -1)
+    if old < 2 or new < 2:
+        return None
+    for place in range(len(layers)) if rng.chance() else [at]:
+        params = layers[place].params
+        scaled = {key: new for key in WIDTHS if params.get(key) == old}
+        layers = _with(layers, place, params=params | scaled)
+    return layers
 
 
-class Context:
-    """What a change may draw on: the problem, the whole sketch, and another good one."""
-
-    def __init__(self, problem, sketch, other):
-        self.causal, self.other = stock.gives_sequence(problem), other
-        self._widths = [s.numbers[0] for s in every_step(sketch) if s.name in SIZED] or [16]
-
-    def width(self, rng):
-        return max(4, rng.pick(*self._widths))
+CHANGES = (*[insert] * 5, *[rewidth] * 4, *[swap] * 2, bypass, skip, retune)
 
 
-def every_step(steps):
-    for step in steps:
-        yield step
-        for branch in step.branches:
-            yield from every_step(branch)
-
-
-def mutated(steps, rng, context):
-    """Return the sketch with one change, at any depth."""
-    sizes = [len(list(every_step([step]))) for step in steps]
-    at = rng.pick(*(n for n, size in enumerate([*sizes, 1]) for _ in range(size)))
-    if at < len(steps) and steps[at].branches and not rng.chance(1 / sizes[at]):
-        branches = list(steps[at].branches)
-        which = rng.between(0, len(branches) - 1)
-        branches[which] = mutated(branches[which], rng, context)
-        return (*steps[:at], steps[at]._replace(branches=tuple(branches)), *steps[at + 1 :])
-    return rng.pick(*CHANGES)(steps, at, rng, context)
+def changed(layers, rng, change, **options):
+    """Return the design with one such change that keeps its output's shape, or None."""
+    _, shapes = mended(layers)
+    for _ in range(30):
+        attempt = change(layers, rng.between(0, len(layers) - 2), rng, shapes, **options)
+        child, after = mended(attempt) if attempt else (None, None)
+        if child and child != layers and after[child[-1].name] == shapes[layers[-1].name]:
+            return child
+    return None

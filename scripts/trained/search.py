@@ -1,118 +1,133 @@
 """Search for the trained track's references, by evolution on the validation loss.
 
     python scripts/trained/search.py MINUTES [PROBLEM ...]
+    python scripts/trained/search.py add PROBLEM GRAPH.json ...
 
-It starts from first_sketches.txt, and adds each training to search_log.csv, so a later search goes
-on from there. It uses none of the graded seeds, and never looks at a test loss. Run one for each
-core, on different problems. After changing a problem or the recipe, delete its lines from the log.
+Each problem's best designs are kept in found/, so a later search goes on from there. `add` puts
+designs of your own among them, to be tried first. The search uses none of the graded seeds, and
+never looks at a test loss. Run one for each core, on different problems. After changing a problem
+or the recipe, empty its lists of `excess`.
 """
 
-import csv
+import json
 import math
 import sys
 import time
-from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
+from designs import Layer, from_graph, to_graph
+from mutations import CHANGES, changed, rewidth
+
+from neurarch_bench.common.digest import digest
+from neurarch_bench.common.rng import Rng
+from neurarch_bench.graph import Graph
+from neurarch_bench.tracks.trained.catalogue import curated_tasks
+from neurarch_bench.tracks.trained.recipe import FIRST_FREE_SEED
+from neurarch_bench.tracks.trained.scoring import POINTS_PER_TENFOLD
+from neurarch_bench.tracks.trained.screening import OVER_BUDGET, screen_graph
+
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent.parent))
-
-from mutations import Context, mutated  # noqa: E402
-
-from neurarch_bench import verify  # noqa: E402
-from neurarch_bench.common.rng import Rng  # noqa: E402
-from neurarch_bench.interop.torch_export import export_source  # noqa: E402
-from neurarch_bench.tracks.trained import stock  # noqa: E402
-from neurarch_bench.tracks.trained.drafting import draft, fitted  # noqa: E402
-from neurarch_bench.tracks.trained.problems import PROBLEMS  # noqa: E402
-from neurarch_bench.tracks.trained.recipe import FIRST_FREE_SEED  # noqa: E402
-from neurarch_bench.tracks.trained.runs import Job  # noqa: E402
-from neurarch_bench.tracks.trained.sketches import parse, written  # noqa: E402
-
-LOG = HERE / "search_log.csv"  # problem, seed, excess, seconds, sketch
 SURE_AFTER = 4  # seeds
 DOUBT = 4.0  # points, of one seed's score
+KEPT = 6  # designs
+DIVERGED = 100.0  # stands for the excess of such a run
 
 
 class Search:
-    """What is known of one problem's designs."""
+    """What is known of one problem's designs: each is its `layers`, and its `excess` by seed."""
 
     def __init__(self, name):
-        self.problem = PROBLEMS[name]
-        self.points = defaultdict(list)  # of each sketch, on the score's scale, for each seed
-        self.seconds = 0.0
-        with LOG.open(encoding="ascii", newline="") as file:
-            for problem, _, excess, seconds, sketch in csv.reader(file):
-                if problem == name:
-                    self._note(sketch, float(excess), float(seconds))
-        self._rng = Rng(f"{name}/{self.trainings()}")
+        self.task = next(task for task in curated_tasks() if task.problem.name == name)
+        self._path = HERE / "found" / f"{name}.json"
+        self.load()
 
-    def _note(self, sketch, excess, seconds):
-        self.points[sketch].append(-50 * math.log10(excess))
-        self.seconds += seconds
+    def load(self):
+        stored = json.loads(self._path.read_text(encoding="ascii"))
+        self.trainings, self.seconds = stored["trainings"], stored["seconds"]
+        self.designs = stored["designs"]
+        for design in self.designs:
+            design["layers"] = [Layer(*layer) for layer in design["layers"]]
 
-    def trainings(self):
-        return sum(map(len, self.points.values()))
+    def save(self):
+        untried = [design for design in self.designs if not design["excess"]]
+        kept = ",\n".join(json.dumps(design) for design in self.ranked()[:KEPT] + untried)
+        head = f'"trainings": {self.trainings}, "seconds": {round(self.seconds)}'
+        self._path.write_text(f'{{{head}, "designs": [\n{kept}\n]}}\n', encoding="ascii")
 
     def ranked(self, doubt=DOUBT):
-        """Return the sketches, best first. One that few seeds have tried is doubted."""
+        """Return the tried designs, best first. One that few seeds have tried is doubted."""
 
-        def worth(sketch):
-            return fmean(self.points[sketch]) - doubt / math.sqrt(len(self.points[sketch]))
+        def worth(design):
+            points = [-POINTS_PER_TENFOLD * math.log10(excess) for excess in design["excess"]]
+            return fmean(points) - doubt / math.sqrt(len(points))
 
-        return sorted(self.points, key=worth, reverse=True)
+        return sorted((each for each in self.designs if each["excess"]), key=worth, reverse=True)
 
-    def _untried_first_sketch(self):
-        for line in (HERE / "first_sketches.txt").read_text(encoding="ascii").splitlines():
-            name, _, text = line.partition(" ")
-            sketch = name == self.problem.name and fitted(self.problem, parse(text))
-            if sketch and written(sketch) not in self.points:
-                yield written(sketch)
+    def _within_budget(self, layers, rng):
+        """Narrow the design until it fits. Return None if it has any other fault, or a warning."""
+        for _ in range(12):
+            if not layers:
+                break
+            screened = screen_graph(self.task, to_graph(layers))
+            if not screened.failures:
+                return None if screened.report.findings else layers
+            if screened.failures[0].category != OVER_BUDGET:
+                break
+            layers = changed(layers, rng, rewidth, factor=0.92)
+        return None
 
-    def _offspring(self):
-        rng, best = self._rng, self.ranked()
-        if rng.chance(0.04):
-            return fitted(self.problem, stock.random_sketch(self.problem, rng))
-        sketch, other = (parse(best[int(rng.unit() ** 3 * min(10, len(best)))]) for _ in range(2))
-        for _ in range(rng.pick(1, 1, 2, 2, 3)):
-            sketch = mutated(sketch, rng, Context(self.problem, sketch, other))
-        return fitted(self.problem, sketch, rng.pick(1.0, 1.6, 1.6))
-
-    def sketches(self):
-        """Yield what to train next, for ever."""
-        yield from self._untried_first_sketch()
+    def _offspring(self, rng):
+        known = {digest(design["layers"]) for design in self.designs}
         while True:
-            leader = self.ranked(doubt=1.0)[0]
-            if len(self.points[leader]) < SURE_AFTER and self._rng.chance(0.6):
-                yield leader
-            elif (child := self._offspring()) and written(child) not in self.points:
-                report = verify(draft(self.problem, child))
-                if not report.findings:
-                    yield written(child)
+            child = self.ranked()[int(rng.unit() ** 3 * min(4, len(self.ranked())))]["layers"]
+            for _ in range(rng.pick(1, 1, 2, 2, 3)):
+                child = child and changed(child, rng, rng.pick(*CHANGES))
+            child = self._within_budget(child, rng)
+            if child and digest(child) not in known:
+                self.designs.append({"excess": [], "layers": child})
+                return self.designs[-1]
 
-    def train(self, sketch):
+    def _next_design(self):
+        if untried := [design for design in self.designs if not design["excess"]]:
+            return untried[0]
+        leader = self.ranked(doubt=0.0)[0]
+        if len(leader["excess"]) < SURE_AFTER:
+            return leader
+        return self._offspring(Rng(f"{self.task.id}/{self.trainings}"))
+
+    def step(self):
         from neurarch_bench.tracks.trained.training import train
 
-        problem, seed = self.problem, FIRST_FREE_SEED + len(self.points.get(sketch, ()))
-        source = export_source(verify(draft(problem, parse(sketch))))
+        self.load()  # `add` may have run since
+        design = self._next_design()
+        seed = FIRST_FREE_SEED + len(design["excess"])
+        (job,) = screen_graph(self.task, to_graph(design["layers"])).jobs(self.task, [seed])
         started = time.process_time()
-        run = train(Job(problem.name, problem.name, source, seed))
-        excess = 100.0 if run.diverged else float(f"{run.validation[-1] - problem.floor:.5g}")
-        seconds = round(time.process_time() - started, 1)
-        self._note(sketch, excess, seconds)
-        with LOG.open("a", encoding="ascii", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
-            writer.writerow([problem.name, seed, excess, seconds, sketch])
+        run = train(job)
+        excess = DIVERGED if run.diverged else run.validation[-1] - self.task.problem.floor
+        design["excess"].append(float(f"{excess:.4g}"))
+        self.trainings += 1
+        self.seconds += time.process_time() - started
+        self.save()
+
+
+def add(name, *paths):
+    search = Search(name)
+    for path in paths:
+        graph = Graph.from_json(json.loads(Path(path).read_bytes()))
+        if failures := screen_graph(search.task, graph).failures:
+            sys.exit(f"{path}: {failures[0].message}")
+        search.designs.append({"excess": [], "layers": from_graph(graph)})
+    search.save()
 
 
 def main(minutes, *names):
-    searches = {search: search.sketches() for search in map(Search, names or PROBLEMS)}
+    searches = [Search(name) for name in names or (t.problem.name for t in curated_tasks())]
     deadline = time.monotonic() + 60 * float(minutes)
     while time.monotonic() < deadline:
-        search = min(searches, key=lambda each: each.seconds * each.trainings())
-        search.train(next(searches[search]))
+        min(searches, key=lambda each: each.seconds * each.trainings).step()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    add(*sys.argv[2:]) if sys.argv[1] == "add" else main(*sys.argv[1:])

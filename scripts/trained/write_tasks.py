@@ -1,4 +1,4 @@
-"""Write tasks/trained/curated.json, with the best design in the search's log as each reference.
+"""Write tasks/trained/curated.json, with the best design that the search found as each reference.
 
     python scripts/trained/write_tasks.py
 
@@ -7,31 +7,29 @@ That changes the tasks, so it is only for an edition that is not released.
 
 import json
 
+from designs import to_graph
 from search import HERE, SURE_AFTER, Search
 
 from neurarch_bench.tracks.design.families.kit import rebuild
 from neurarch_bench.tracks.trained.catalogue import KINDS
 from neurarch_bench.tracks.trained.drafting import draft, fitted
 from neurarch_bench.tracks.trained.problems import PROBLEMS
-from neurarch_bench.tracks.trained.sketches import parse
 from neurarch_bench.tracks.trained.stock import start_sketch
 from neurarch_bench.tracks.trained.task import Task
 
 
-def best_sketch(search):
+def best_design(search):
     """Return the best of those that enough seeds have tried, if any has been."""
     ranked = search.ranked()
-    return next((s for s in ranked if len(search.points[s]) >= SURE_AFTER), ranked[0])
+    return next((each for each in ranked if len(each["excess"]) >= SURE_AFTER), ranked[0])
 
 
 def main():
     lines = []
     for problem in sorted(PROBLEMS.values(), key=lambda each: (*KINDS, "real").index(each.kind)):
-        search = Search(problem.name)
-        best = best_sketch(search)
-        print(f"{problem.name}, after {search.trainings()} trainings: {best}")
+        best = best_design(Search(problem.name))
         start = draft(problem, fitted(problem, start_sketch(problem), 1))
-        reference = rebuild(draft(problem, parse(best)))
+        reference = rebuild(to_graph(best["layers"]))
         lines.append(
             json.dumps(Task(problem.name, problem, problem.name, start, reference).to_json())
         )

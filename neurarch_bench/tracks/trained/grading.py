@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from ...common.errors import BenchError, NoVerdict, ReplyError
@@ -62,6 +63,14 @@ def _test_losses(task: Task, runs: list[Run]) -> list[float]:
     if any(run.diverged for run in runs):
         raise NoVerdict(f"the start or the reference of task {quote(task.id)} diverged")
     return [run.test or 0.0 for run in runs]
+
+
+def grade_by_training(
+    trainer: Trainer, task: Task, design: Screened, previous: Grade | None = None
+) -> Grade:
+    if not task.reference:
+        raise BenchError(f"task {quote(task.id)} has no reference, so it has no mark to pass")
+    return grade_design(task, design, partial(train_design, trainer, task, design), previous)
 
 
 def grade_design(

@@ -18,7 +18,7 @@ class Task(NamedTuple):
     problem: Problem
     rule_seed: str  # draws the hidden rule and the rows
     start: Graph
-    reference: list[Any]  # its actions
+    reference: list[Any]  # its actions; none in a result file
     level: int | None = None
 
     @property
@@ -51,7 +51,7 @@ class _TaskFields(Record):
     problem: str = field(values.name)
     rule_seed: str = field(values.name)
     start: dict[str, Any] = field(values.mapping)
-    reference: list[Any] = field(values.array)
+    reference: list[Any] = field(values.array, [])
 
 
 def parse_task(raw: object, place: str) -> Task:

@@ -20,7 +20,14 @@ from ..base import Grade, Headline, Json, Notebook, Split, Track
 from ..files import read_task_file
 from . import prompt
 from .catalogue import ADDRESS, Generated, chosen_kinds, curated_tasks, generated_task
-from .grading import Attempt, disagreements, grade_design, screen_reply, train_design
+from .grading import (
+    Attempt,
+    disagreements,
+    grade_by_training,
+    grade_design,
+    screen_reply,
+    train_design,
+)
 from .plot import plot
 from .policies import policies
 from .recipe import FIRST_FREE_SEED
@@ -75,10 +82,7 @@ class TrainedTrack(Track[Task]):
         return prompt.messages(task)
 
     def grade(self, task: Task, reply: str, previous: Grade | None = None) -> Grade:
-        design = screen_reply(task, reply)
-        return grade_design(
-            task, design, partial(train_design, self.trainer, task, design), previous
-        )
+        return grade_by_training(self.trainer, task, screen_reply(task, reply), previous)
 
     def regrade(self, task: Task, reply: str, previous: Grade | None, facts: Json) -> Grade:
         stored = partial(Losses.from_json, facts)
@@ -87,8 +91,10 @@ class TrainedTrack(Track[Task]):
     def measure_again(self, task: Task, reply: str, facts: Json) -> list[str]:
         if (design := screen_reply(task, reply)).failures:
             return []
-        fresh = train_design(self.trainer, task, design)
-        return list(disagreements(Losses.from_json(facts), fresh, task.problem.floor))
+        stored, fresh = Losses.from_json(facts), train_design(self.trainer, task, design)
+        if not task.reference:  # the task is as a result file holds it
+            fresh = fresh._replace(reference=stored.reference)
+        return list(disagreements(stored, fresh, task.problem.floor))
 
     def best_try(self, tries: Sequence[TurnRecord]) -> TurnRecord:
         def validation_loss(record: TurnRecord) -> float:
