@@ -127,7 +127,7 @@ def machines():
 
 
 def slipped_designs(task):
-    """Yield a design that suits the problem with one slip in it, for as long as the caller likes."""
+    """Yield a design that suits the problem with one slip in it, again and again."""
     rng = Rng(task.id)
     good = sketched(task)[0]
     while True:

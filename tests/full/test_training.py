@@ -51,9 +51,7 @@ def test_a_killed_worker_is_replaced_and_its_job_is_redone(pool):
 
 
 def test_a_diverged_run_is_a_result(pool):
-    overflow = (
-        "\nModel.forward = lambda self, x: 1e38 * next(self.parameters())[:26, 0].exp() * x[:, :1]"
-    )
+    overflow = "\nModel.forward = lambda self, x, usual=Model.forward: usual(self, x) / 0"
     assert pool.train(QUICK._replace(source=QUICK.source + overflow)).diverged
 
 

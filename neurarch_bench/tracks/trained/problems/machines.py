@@ -86,8 +86,8 @@ def store(rule: Rng) -> Draw:
     [Tensor("trace", (24, 3))],
     (1,),
     "A trace has 24 steps of a signal and two trigger lines, each of which fires once. Predict "
-    "what an instrument reports at the end. It is worked out from a few values of the signal "
-    "near the triggers.",
+    "what an instrument reports at the end. It is worked out from the signal near the triggers "
+    "and between them.",
 )
 def triggers(rule: Rng) -> Draw:
     before, after, beside = -rule.between(1, 4), rule.between(1, 4), rule.pick(-2, -1, 1, 2)
@@ -99,6 +99,8 @@ def triggers(rule: Rng) -> Draw:
         trace = [x for t in range(24) for x in (signal[t], float(t == first), float(t == second))]
         order = 1 if first < second else -1
         report = signal[first + before] * signal[second + after]
-        return Example([trace], [report + weight * order * signal[first + beside]])
+        report += weight * order * signal[first + beside]
+        between = signal[min(first, second) : max(first, second) + 1]
+        return Example([trace], [report + max(between) - min(between)])
 
     return draw

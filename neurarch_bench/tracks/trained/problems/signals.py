@@ -26,7 +26,7 @@ def reactor(rule: Rng) -> Draw:
         u, v, y = rest + feeds[::2], rest + feeds[1::2], list(rest)
         for t in range(_LONGEST_DELAY, len(u)):
             heat = a * u[t - d[0]] * v[t - d[1]] + 0.5 * b * abs(v[t - d[2]])
-            y.append(0.5 * y[-1] + heat + c * math.tanh(y[t - d[3]]) * u[t - d[4]])
+            y.append(0.5 * y[-1] + heat + c * math.sin(y[t - d[3]]) * u[t - d[4]])
         return Example([feeds], y[_LONGEST_DELAY:])
 
     return draw

@@ -49,7 +49,7 @@ def claims(rule: Rng) -> Draw:
         total = 0.0
         for factors, columns in terms:
             weight = math.prod(table[chosen[field]] for field, table in factors.items())
-            total += weight * math.prod(x[column] for column in columns)
+            total += weight * math.prod(_RESPONSES[c % 3](x[c]) for c in columns)
         return Example([x, chosen], [total])
 
     return draw
