@@ -10,6 +10,7 @@ from .common.version import VERSION
 if TYPE_CHECKING:
     from .common.errors import BenchError, GraphError, Unsupported
     from .graph import Graph
+    from .interop.preflight import ModuleReport, check_module
     from .interop.tracing import trace
     from .verifier import Finding, Report, verify
     from .verifier.analysis.reads import reads
@@ -20,8 +21,10 @@ __all__ = [
     "Finding",
     "Graph",
     "GraphError",
+    "ModuleReport",
     "Report",
     "Unsupported",
+    "check_module",
     "reads",
     "trace",
     "verify",
@@ -33,6 +36,8 @@ _HOMES = {
     "GraphError": "common.errors",
     "Unsupported": "common.errors",
     "Graph": "graph",
+    "ModuleReport": "interop.preflight",
+    "check_module": "interop.preflight",
     "trace": "interop.tracing",
     "Finding": "verifier",
     "Report": "verifier",

@@ -18,10 +18,10 @@ from ..interop.check import (
     Checked,
     Options,
     check,
-    check_module,
     field_of,
     no_verdict,
 )
+from ..interop.check_module import check_target
 from ..interop.field_svg import draw_field
 from ..interop.models import model_file
 from ..interop.svg import draw
@@ -37,10 +37,13 @@ _TIME_AXES = "1:1"
 def configure(parser: Parser) -> None:
     kinds = (
         "a graph, an editor file, a Hugging Face config.json or its folder, or a .jsonl of them; "
-        "- for standard input; or an nn.Module as FILE.py:Name, which imports and runs that file"
+        "- for standard input; or an nn.Module as FILE.py:Name or 'FILE.py:Name(width=64)', "
+        "which imports and runs that file"
     )
     parser.add_argument("files", nargs="*", metavar="FILE", help=kinds)
-    shape = "such as 1,3,224,224 or 1,512:int, the batch first; once for each input, in order"
+    shape = (
+        "such as 1,3,224,224, 1,512:int or mask=1,512:bool, the batch first; once for each input"
+    )
     parser.add_argument("--input", action="append", default=[], metavar="SHAPE", help=shape)
     parser.add_argument("--json", action="store_true", help="one JSON line per model")
     picture = "draw the graph to FILE, or with no FILE to standard output"
@@ -51,6 +54,8 @@ def configure(parser: Parser) -> None:
     field = "show the receptive field, along axes such as 2,3:2,3 (alone: guessed); --svg draws it"
     parser.add_argument("--reads", nargs="?", const=AUTO, metavar="IN:OUT", help=field)
     parser.add_argument("--strict", action="store_true", help="exit 1 on a warning too")
+    quick = "do not probe a module for faults that run"
+    parser.add_argument("--no-probes", action="store_true", help=quick)
     parser.add_argument(
         "--batch", type=whole(1, MAX_BATCH), metavar="B", help="requests (default 1)"
     )
@@ -93,12 +98,12 @@ def execute(args: Args) -> int:
         raise BenchError("--only and --tasks are for --track=systems or trained")
     options = Options(**{key: getattr(args, key) for key in Options.fields})
     if len(args.files) == 1 and not _holds_lines(args.files[0]):
-        return _show_one(args, *_check_file(args.files[0], options))
+        return _show_one(args, *_check_file(args.files[0], options, args))
     if args.svg:
         raise BenchError("--svg draws one model")
     statuses = set()
     for path in args.files:
-        for place, judge in _models_in(path, options):
+        for place, judge in _models_in(path, options, args):
             try:
                 statuses.add(_status(answer := judge()[0], args.strict))
             except BenchError as error:
@@ -114,9 +119,10 @@ def _holds_lines(path: str) -> bool:
     return path.lower().endswith((".jsonl", ".ndjson"))
 
 
-def _check_file(path: str, options: Options) -> Checked:
-    if names_a_module(path := model_file(path)):
-        return check_module(path, options)
+def _check_file(path: str, options: Options, args: Args) -> Checked:
+    if names_a_module(path):
+        return check_target(path, options, probe=not args.no_probes, draws=bool(args.svg))
+    path = model_file(path)
     return check(read_json(path), label(path), options)
 
 
@@ -126,9 +132,9 @@ def _check_line(raw: object, place: str, options: Options) -> Checked:
     return check(raw, place, options)
 
 
-def _models_in(path: str, options: Options) -> list[tuple[str, Callable[[], Checked]]]:
+def _models_in(path: str, options: Options, args: Args) -> list[tuple[str, Callable[[], Checked]]]:
     if not _holds_lines(path):
-        return [(label(path), partial(_check_file, path, options))]
+        return [(label(path), partial(_check_file, path, options, args))]
     if not (records := read_records(path)):
         raise BenchError(f"{label(path)} is empty")
     return [(place, partial(_check_line, raw, place, options)) for place, raw in records]
@@ -138,6 +144,9 @@ def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
     if args.svg and report is not None:
         has_field = "reads" in answer
         write_svg(args, draw_field(field_of(report, args.reads)) if has_field else draw(report))
+    elif args.svg and answer["ok"] is not None:
+        note(f"nothing is drawn: {answer['notes'][-1]}")
+        return INCOMPLETE
     if answer["ok"] is None:
         note(f"cannot be judged: {answer['error']}")
     if args.json or (answer["ok"] is not None and args.svg != "-"):
@@ -148,4 +157,6 @@ def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
 def _status(answer: Answer, strict: bool) -> int:
     if strict and answer["findings"]:
         return NEGATIVE
+    if strict and answer.get("skippedProbes"):
+        return INCOMPLETE
     return {True: DONE, False: NEGATIVE, None: INCOMPLETE}[answer["ok"]]

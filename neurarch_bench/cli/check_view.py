@@ -29,7 +29,8 @@ def describe(answer: dict[str, Any]) -> str:
     remarks = "\n".join(map(printable, [*findings, *(f"note: {n}" for n in answer["notes"])]))
     if answer["ok"]:
         warnings = plural(len(findings), "warning")
-        verdict = f"OK: this graph runs{f', with {warnings}' * bool(findings)}."
+        model = "module" if "trainingMemory" in answer else "graph"
+        verdict = f"OK: this {model} runs{f', with {warnings}' * bool(findings)}."
     else:
         blockers = sum(finding["severity"] == "blocker" for finding in answer["findings"])
         verdict = f"BLOCKED: {plural(blockers, 'fault')}."
@@ -72,23 +73,27 @@ def _training(quote: dict[str, Any]) -> str:
 
 def _layers(answer: dict[str, Any]) -> str:
     faulty = {f["component"] for f in answer["findings"] if f["severity"] == "blocker"}
+    is_module = "trainingMemory" in answer
+    head = ["layer", "type", "output", "parameters", *(["FLOPs"] if is_module else []), ""]
+    blanks = [""] * (len(head) - 1)
     rows: list[list[Cell]] = [
         [
             clip(layer["name"], 48),
             clip(layer["type"], 32),
             dims(layer["shape"]) if layer["shape"] else "?",
             layer["params"],
+            *([layer["flops"]] if is_module else []),
             "<- fault" * (layer["name"] in faulty),
         ]
         for layer in answer["layers"]
     ]
     if answer["ok"] and len(rows) > _MOST_LAYERS:
-        rows[20:-10] = [[f"... {len(rows) - 30:,} more (see --json)", "", "", "", ""]]
+        rows[20:-10] = [[f"... {len(rows) - 30:,} more (see --json)", *blanks]]
     elif len(rows) > _MOST_LAYERS:
         near = {i + step for i, row in enumerate(rows) if row[-1] for step in range(-3, 3)}
         shown = [row for i, row in enumerate(rows) if i in near]
-        rows = [*shown, [f"... {len(rows) - len(shown):,} more (see --json)", "", "", "", ""]]
-    return render(["layer", "type", "output", "parameters", ""], rows, "text")
+        rows = [*shown, [f"... {len(rows) - len(shown):,} more (see --json)", *blanks]]
+    return render(head, rows, "text")
 
 
 def _totals(answer: dict[str, Any]) -> list[tuple[str, str]]:
@@ -98,6 +103,11 @@ def _totals(answer: dict[str, Any]) -> list[tuple[str, str]]:
         ("parameters", f"{answer['params']:,}{sparse}"),
         ("forward pass", f"{_scaled(answer['flops'], 'FLOP')} per sample"),
     ]
+    if memory := answer.get("trainingMemory"):
+        parts = ("weight", "gradient", "optimizer", "activation")
+        shares = ", ".join(f"{part}s {_scaled(memory[f'{part}Bytes'], 'B')}" for part in parts)
+        total = f"{_scaled(memory['totalBytes'], 'B')} at batch {memory['batch']:,}"
+        lines.append(("training step", f"{total} ({shares.replace('optimizers', 'Adam')})"))
     if answer["kvBytesPerToken"]:
         lines.append(("KV cache", f"{answer['kvBytesPerToken']:,} bytes per token at 16 bits"))
     return lines

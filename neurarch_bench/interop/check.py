@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ..common import values
@@ -25,7 +25,7 @@ from ..verifier.analysis.warnings import leak_warning
 from ..verifier.report import finding
 from .axes import AUTO, likely_axes, parse_axes, time_axes
 from .inputs import InputSpec
-from .models import Model, read_model, read_module
+from .models import Model, read_model
 
 MAX_BATCH = 10**6
 MAX_CONTEXT = 10**9
@@ -53,6 +53,19 @@ class Options(Record):
     def input_specs(self) -> list[InputSpec]:
         return list(map(InputSpec.parse, self.input))
 
+    def require_sense(self) -> None:
+        if self.epochs and not self.samples:
+            raise BenchError("a quote needs samples as well as epochs")
+
+    def quote(self, flops: int) -> Answer:
+        gpu = GPUS[self.gpu] if self.gpu else DEFAULT_GPU
+        return Quote(flops, self.samples or 1, self.epochs or 1, gpu).to_json()
+
+    @property
+    def asks_of_serving(self) -> bool:
+        sized = any((self.batch, self.context, self.weights, self.kv))
+        return sized or bool(self.gpu and not self.samples)
+
 
 def no_verdict(error: BenchError) -> Answer:
     empty: Answer = {"params": None, "kvBytesPerToken": None, "outputs": {}, "findings": []}
@@ -60,20 +73,15 @@ def no_verdict(error: BenchError) -> Answer:
 
 
 def check(raw: Any, place: str, options: Options) -> Checked:
-    return _judge(lambda: read_model(raw, place, options.context, options.input_specs()), options)
-
-
-def check_module(target: str, options: Options) -> Checked:
-    return _judge(lambda: read_module(target, options.input_specs()), options)
-
-
-def _judge(read: Callable[[], Model], options: Options) -> Checked:
-    if options.epochs and not options.samples:
-        raise BenchError("a quote needs samples as well as epochs")
+    options.require_sense()
     try:
-        model = read()
+        model = read_model(raw, place, options.context, options.input_specs())
     except Unsupported as error:
         return no_verdict(error), None
+    return judge(model, options)
+
+
+def judge(model: Model, options: Options) -> Checked:
     report = verify(model.graph)
     answer = {"name": model.graph.name, **report.to_json(), "notes": [*model.notes]}
     answer["notes"] += _hints(model.graph, report)
@@ -90,7 +98,7 @@ def _judge(read: Callable[[], Model], options: Options) -> Checked:
         _add_serving(answer, report, model, options)
         _add_analysis(answer, report, options)
     if options.samples:
-        answer["training"] = _quote(report, model, options)
+        answer["training"] = _quote(report, options)
     return answer, report
 
 
@@ -127,22 +135,17 @@ def _hints(graph: Graph, report: Report) -> Iterator[str]:
             yield f"{clip(name)}: a shape begins with the batch; did you mean {meant}?"
 
 
-def _quote(report: Report, model: Model, options: Options) -> Answer:
+def _quote(report: Report, options: Options) -> Answer:
     try:
-        if model.partial and not report.ok:
-            raise Unpriceable("a module is traced only as far as its first fault")
-        gpu = GPUS[options.gpu] if options.gpu else DEFAULT_GPU
-        priced = Quote(forward_flops(report), options.samples or 1, options.epochs or 1, gpu)
+        return options.quote(forward_flops(report))
     except Unpriceable as reason:
         return {"dollars": None, "unpriceable": str(reason)}
-    return priced.to_json()
 
 
 def _add_serving(answer: Answer, report: Report, model: Model, options: Options) -> None:
     profile = Profile(report)
     answer["activeParams"] = profile.active_params
-    asked = any((options.batch, options.context, options.weights, options.kv))
-    asked = asked or bool(options.gpu and not options.samples)
+    asked = options.asks_of_serving
     if not report.kv_bytes_per_token:
         answer["notes"] += ["it has no KV cache, so there is no decode step to cost"] * asked
     elif asked or any(attention.causal for attention, _ in profile.attention):

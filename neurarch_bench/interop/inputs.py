@@ -7,30 +7,59 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..common.errors import BenchError
-from ..common.text import clip, join, plural, quote
+from ..common.text import clip, join, plural, quote, unknown
 from ..graph import Graph
 from ..layers import Shape, kind_named
 from ..layers.terminals import Input
+
+_SIZE = "[1-9][0-9]{0,17}"
+_FORM = re.compile(
+    rf"(?:(?P<name>[a-z_]\w*)=)?(?P<shape>{_SIZE}(?:[,x]{_SIZE})*),?"
+    rf"(?::(?P<dtype>[a-z]+\d*)|:int:(?P<ids>{_SIZE}))?",
+    re.ASCII | re.IGNORECASE,
+)
+_DTYPES = {
+    **{name: name for name in ("float", "int", "bool", "bf16", "fp16", "fp32", "fp64")},
+    "long": "int",
+    "int64": "int",
+    "bfloat16": "bf16",
+    "half": "fp16",
+    "double": "fp64",
+    **{f"float{bits}": f"fp{bits}" for bits in (16, 32, 64)},
+}
 
 
 class InputSpec(NamedTuple):
     shape: Shape  # the batch first
     dtype: str | None = None
+    name: str | None = None  # of a keyword argument
+    ids: int | None = None  # how many different ones there are
 
     @classmethod
     def parse(cls, word: str) -> InputSpec:
-        size = "[1-9][0-9]{0,17}"
-        plain = re.sub(r"[\s\[\]()]", "", word.lower())
-        if not (found := re.fullmatch(f"({size}(?:[,x]{size})+)(?::(int|float))?", plain)):
-            form = "write the sizes, the batch first, such as 1,3,224,224 or 1,512:int"
+        if not (found := _FORM.fullmatch(re.sub(r"[\s\[\]()]", "", word))):
+            form = "write the sizes, the batch first, as 1,3,224,224, 1,512:int or mask=1,512:bool"
             raise BenchError(f"the input {quote(word)} cannot be read; {form}")
-        return cls(tuple(map(int, re.split("[,x]", found[1]))), found[2])
+        dtype = "int" if found["ids"] else found["dtype"] and found["dtype"].lower()
+        if dtype and dtype not in _DTYPES:
+            raise BenchError(f"in the input {quote(word)}: {unknown('type', dtype, _DTYPES)}")
+        shape = tuple(map(int, re.split("[,xX]", found["shape"])))
+        ids = int(found["ids"]) if found["ids"] else None
+        return cls(shape, _DTYPES[dtype] if dtype else None, found["name"], ids)
+
+    @property
+    def suits_a_graph(self) -> bool:
+        return len(self.shape) > 1 and self.dtype in (None, "int", "float") and not self.name
 
 
 def set_inputs(graph: Graph, specs: Sequence[InputSpec]) -> None:
     inputs = [c for c in graph.components if kind_named(c.type) is Input]
     require_count([c.name for c in inputs], len(specs))
     for component, spec in zip(inputs, specs):
+        if not spec.suits_a_graph:
+            raise BenchError(
+                "a graph's input has a batch and more axes, no name, and is int or float"
+            )
         component.params["shape"] = list(spec.shape)
         if spec.dtype:
             component.params["dtype"] = spec.dtype

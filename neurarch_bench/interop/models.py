@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..common.errors import BenchError
+from ..common.errors import BenchError, Unsupported
 from ..common.files import label
 from ..common.text import clip, join
 from ..common.values import lookup
@@ -24,7 +24,6 @@ class Model(NamedTuple):
     graph: Graph
     notes: list[str]
     context: int | None = None  # set for a config, whose graph was built for that many tokens
-    partial: bool = False  # if it is blocked, the graph ends at the fault
 
 
 def model_file(path: str) -> str:
@@ -72,16 +71,19 @@ def _misplaced(raw: Any, graph: Graph) -> Iterator[str]:
             yield f'{clip(name)}: {join(map(clip, keys))} went unread; move that into "params"'
 
 
-def read_module(target: str, inputs: Sequence[InputSpec]) -> Model:
-    """Imports the user's code."""
+def trace_module(module: Any, inputs: Sequence[InputSpec]) -> Model:
     from .tracing import trace_with_notes
+
+    if not all(spec.suits_a_graph for spec in inputs):
+        raise Unsupported("a graph has no keyword, bool or one-axis input, and no precision")
+    with contextlib.redirect_stdout(sys.stderr):
+        return Model(*trace_with_notes(module, inputs))
+
+
+def build_module(target: str, inputs: Sequence[InputSpec]) -> Any:
+    """Imports the user's code."""
     from .tracing.loading import load_module
 
     if not inputs and ":" in target:
         raise BenchError("a module does not state its input; add one, as --input 1,3,224,224")
-    module = load_module(target)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            return Model(*trace_with_notes(module, inputs), partial=True)
-    except BenchError as error:
-        raise type(error)(f"{label(target)}: {error}") from None
+    return load_module(target)

@@ -36,6 +36,7 @@ DUPLICATE_NAME = _rule("structure-duplicate-name", "Two components have one name
 DANGLING = _rule("structure-dangling-connection", "A connection names a missing component.")
 NO_INPUT = _rule("structure-no-input", "The graph has no `input`.")
 NO_OUTPUT = _rule("structure-no-output", "The graph has no `output`.")
+FORWARD_FAILS = _rule("forward-fails", "A module's `forward` raises, and no other rule says why.")
 
 # A graph with these findings still runs.
 IGNORED_PARAM = _warning("unknown-param", "A parameter is unknown or has no effect")
@@ -45,3 +46,7 @@ UNUSED_INPUT = _warning("unused-input", "An input changes no output")
 DEAD_PARAMETERS = _warning("dead-parameters", "No weight of a layer can get a gradient")
 NOT_ANALYSED = _warning("not-analysed", "The analysis of what the graph reads reached its limit")
 SCRAMBLED_AXES = _warning("scrambled-axes", "A reshape stands where a transpose was meant")
+BATCH_LEAK = _warning("batch-leak", "In a module, one sample changes another's output")
+UNREGISTERED_PARAMETERS = _warning(
+    "unregistered-parameters", "A module uses weights that `parameters()` does not list"
+)

@@ -170,7 +170,7 @@ class _Importer:
     def _take_input(self, node: Any) -> None:
         if not self.inputs:
             return
-        shape, dtype = self.inputs.pop(0)
+        shape, dtype, *_ = self.inputs.pop(0)
         dtype = dtype or ("int" if self._feeds_a_table(node) else "float")
         self.flows[node] = self.net.source(shape, dtype)
         kind = torch.long if dtype == "int" else self.dtype

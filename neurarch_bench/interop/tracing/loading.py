@@ -9,6 +9,8 @@ import os
 import re
 import sys
 import traceback
+import weakref
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
@@ -17,7 +19,9 @@ from ...common.extras import require_torch
 from ...common.files import label, note_input
 from ...common.text import clip, suggest
 
-_TARGET = re.compile(r"(?P<where>.+\.py|[A-Za-z_][\w.]+):(?P<name>[A-Za-z_]\w*)", re.I)
+_TARGET = re.compile(
+    r"(?P<where>.+?\.py|[A-Za-z_][\w.]+):(?P<name>[A-Za-z_]\w*)(?P<call>[.(].*)?", re.I | re.S
+)
 
 
 def names_a_module(target: str) -> bool:
@@ -27,19 +31,21 @@ def names_a_module(target: str) -> bool:
 
 
 def load_module(target: str) -> Any:
+    """What follows the colon is Python, as in `Net` or `GPT(Config(layers=2)).bfloat16()`."""
     if not (found := _TARGET.fullmatch(target)):
         raise BenchError(f"name the module in it too, as {label(target)}:Net; the file is imported")
     require_torch("checking a module")
     import torch
 
-    where, name = found.groups()
+    where, name, call = found.groups()
     try:
-        with contextlib.redirect_stdout(sys.stderr):
+        with contextlib.redirect_stdout(sys.stderr), _without_large_weights():
             source = _import_file(where) if where.lower().endswith(".py") else _import(where)
             if not hasattr(source, name):
                 raise BenchError(f"{label(where)} has no {name}{suggest(name, vars(source))}")
-            value = getattr(source, name)
-            module = value if isinstance(value, torch.nn.Module) else value()
+            module = eval(name + (call or ""), {"torch": torch}, _Names(source))
+            if callable(module) and not isinstance(module, torch.nn.Module):
+                module = module()
     except BenchError:
         raise
     except (Exception, SystemExit) as error:
@@ -47,6 +53,40 @@ def load_module(target: str) -> Any:
     if not isinstance(module, torch.nn.Module):
         raise BenchError(f"{label(target)} gives a {type(module).__name__}, not an nn.Module")
     return module
+
+
+class _Names(dict[str, Any]):
+    """A module's names, those that it loads on demand included."""
+
+    def __init__(self, source: ModuleType) -> None:
+        self._source = source
+
+    def __missing__(self, name: str) -> Any:
+        if not hasattr(self._source, name):
+            raise KeyError(name)
+        return getattr(self._source, name)
+
+
+@contextlib.contextmanager
+def _without_large_weights() -> Iterator[None]:
+    """Once a model is too large to run for real, make its further weights on the meta device."""
+    import torch
+
+    from ..preflight.survey import MOST_REAL_PARAMS
+
+    alive: dict[int, int] = {}  # the size of each weight, by id
+
+    def register(module: Any, name: str, weight: Any) -> Any:
+        if type(weight) is not torch.nn.Parameter or weight.is_meta or id(weight) in alive:
+            return weight
+        if sum(alive.values()) + weight.numel() > MOST_REAL_PARAMS:
+            return torch.nn.Parameter(weight.to("meta"), weight.requires_grad)
+        alive[id(weight)] = weight.numel()
+        weakref.finalize(weight, alive.pop, id(weight))
+        return weight
+
+    with torch.nn.modules.module.register_module_parameter_registration_hook(register):
+        yield
 
 
 def _import(name: str) -> ModuleType:
@@ -72,4 +112,4 @@ def _cause(error: BaseException, path: str) -> str:
     if own:
         return f"line {own[-1].lineno}: {cause}"
     needs_arguments = isinstance(error, TypeError) and "required" in str(error)
-    return cause + "; name a function that builds it without arguments" * needs_arguments
+    return cause + "; give them after the name, as in 'model.py:Net(width=64)'" * needs_arguments

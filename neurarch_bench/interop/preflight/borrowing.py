@@ -1,0 +1,71 @@
+"""Using a module and giving it back unchanged. Many modules cannot be deep-copied."""
+
+from __future__ import annotations
+
+import copy
+import random
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from .tensors import Tensor
+
+
+@contextmanager
+def borrowed(module: Any) -> Iterator[None]:
+    """Restore its attributes, mode and buffers, and the random state.
+
+    Whoever writes into a weight must replace `weight.data` first, or undo the write.
+    """
+    attributes = [(each, dict(vars(each))) for each in module.modules()]
+    weights = [(weight, weight.data) for weight in module.parameters() if not is_lazy(weight)]
+    for each, own in attributes:
+        for key, value in own.items():
+            if type(value) in (list, dict):
+                vars(each)[key] = copy.copy(value)
+    replace_state(module, lambda tensor: tensor.clone())
+    numpy = sys.modules.get("numpy")
+    python_state, numpy_state = random.getstate(), numpy and numpy.random.get_state()
+    was_fast = torch.backends.mha.get_fastpath_enabled()
+    torch.backends.mha.set_fastpath_enabled(False)  # it is one opaque operation
+    gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
+    try:
+        with torch.random.fork_rng(gpus), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        torch.backends.mha.set_fastpath_enabled(was_fast)
+        random.setstate(python_state)
+        if numpy:
+            numpy.random.set_state(numpy_state)
+        for weight, data in weights:
+            weight.data = data
+        for each, own in attributes:
+            vars(each).clear()
+            vars(each).update(own)
+
+
+def is_lazy(tensor: Tensor) -> bool:
+    return bool(torch.nn.parameter.is_lazy(tensor))
+
+
+def replace_state(module: Any, change: Callable[[Tensor], Tensor]) -> None:
+    """Replace each buffer, and each attribute that is a tensor but no weight."""
+    for each in module.modules():
+        for table in (each._buffers, vars(each)):
+            for key, value in table.items():
+                if torch.is_tensor(value) and not (value.requires_grad or is_lazy(value)):
+                    table[key] = change(value)
+
+
+def seed_all(seed: int) -> None:
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed_all(seed)
+    random.seed(seed)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(seed)

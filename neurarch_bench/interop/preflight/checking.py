@@ -1,0 +1,186 @@
+"""The steps of a check: a verdict from one pass, and then the probes that the size allows."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any
+
+import torch
+
+from ...common.errors import BenchError, Unsupported
+from ...common.text import clip, join
+from ...layers import rules
+from ...verifier import Finding
+from ..axes import Axes, time_axes
+from ..inputs import InputSpec
+from .bench import EVAL_HELD, TRAIN_HELD, Bench, CannotProbe
+from .borrowing import borrowed, is_lazy
+from .counting import MOST_REAL_VALUES, Faked, TooLarge
+from .crashes import crash_finding
+from .examples import made_up_call
+from .leaks import batch_leak, future_leak
+from .report import ModuleReport
+from .structure import scrambled_axes, unregistered_parameters
+from .survey import FAKE, HOLLOW, MOST_REAL_PARAMS, REAL, Survey
+from .tensors import Call
+from .waste import constant_or_unused, dead_parameters
+
+MOST_PROBED_FLOPS = 10**11  # in one forward pass of the probes' batch
+MOST_PROBED_BYTES = 2 << 30  # of activations, likewise
+
+
+def check_call(module: Any, call: Call, causal: str | None, probe: bool) -> ModuleReport:
+    axes = time_axes(causal) if causal else None
+    return _report(_surveyed(_ready(module), call, probe), axes, probe)
+
+
+def check_shapes(
+    module: Any, specs: Sequence[InputSpec], causal: str | None, probe: bool
+) -> tuple[ModuleReport, Survey]:
+    """A made-up value must not be what blocks a module, so another is tried before it does."""
+    axes, module = time_axes(causal) if causal else None, _ready(module)
+    survey = _surveyed(module, made_up_call(module, specs, 1), probe)
+    while survey.error and (typed := _with_ids(specs, survey)) != specs:
+        specs = typed
+        survey = _surveyed(module, made_up_call(module, specs, 1), probe)
+    if survey.error and any(spec.dtype in ("int", "bool") and not spec.ids for spec in specs):
+        other = _surveyed(module, made_up_call(module, specs, 0), probe)
+        survey = survey if other.error else other
+    return _report(survey, axes, probe), survey
+
+
+def _with_ids(specs: Sequence[InputSpec], survey: Survey) -> Sequence[InputSpec]:
+    """An input of no stated type holds ids if an embedding took it."""
+    ordered = sorted(specs, key=lambda spec: spec.name is not None)  # as the call has them
+    looked_up = [spec for spec, rows in zip(ordered, survey.table_rows) if rows and not spec.dtype]
+    first = looked_up[:1]
+    return (
+        [s._replace(dtype="int") if any(s is f for f in first) else s for s in specs]
+        if first
+        else specs
+    )
+
+
+def _ready(module: Any) -> Any:
+    if not isinstance(module, torch.nn.Module):
+        raise BenchError(f"this is a {type(module).__name__}, not an nn.Module")
+    module = getattr(module, "_orig_mod", module)  # what torch.compile wrapped
+    if any(map(is_lazy, chain(module.parameters(), module.buffers()))):
+        return copy.deepcopy(module)  # its first pass changes it for good
+    return module
+
+
+def _surveyed(module: Any, call: Call, probe: bool, training: bool | None = None) -> Survey:
+    call.require_fit(module)
+    state = [
+        x for x in chain(module.parameters(), module.buffers(), call.tensors) if not is_lazy(x)
+    ]
+    is_large = sum(x.numel() for x in module.parameters() if not is_lazy(x)) > MOST_REAL_PARAMS
+    is_large = is_large or sum(x.numel() for x in call.tensors) > MOST_REAL_VALUES // 16
+    try:
+        if is_large or any(x.is_meta for x in state):
+            raise TooLarge
+        survey = Survey(module, call, HOLLOW, training)
+        if survey.error or (probe and _is_small(survey)):
+            survey = Survey(module, call, REAL, training)
+    except TooLarge:
+        survey = Survey(module, call, FAKE, training)
+    if training is None and call.batch == 1 and "when training" in str(survey.error):
+        return _surveyed(module, call, probe, training=False)
+    return survey
+
+
+def _is_small(survey: Survey) -> bool:
+    copies = 2 if survey.call.batch == 1 else 1
+    return (
+        survey.how != FAKE
+        and copies * survey.flops * survey.call.batch <= MOST_PROBED_FLOPS
+        and copies * survey.memory.activations <= MOST_PROBED_BYTES
+    )
+
+
+def _report(survey: Survey, axes: Axes | None, probe: bool) -> ModuleReport:
+    guessed = isinstance(survey.counts, Faked) and survey.counts.guessed
+    if survey.error:
+        blocker = crash_finding(survey)
+        if guessed or (survey.how == FAKE and survey.failed_only_as_fake):
+            raise Unsupported(f"it needs real values, which it is too large for: {blocker.message}")
+        return ModuleReport(False, None, None, None, {}, survey.rows(), [blocker])
+    names = ("output" if n == 1 else f"output#{n}" for n in range(1, len(survey.output_shapes) + 1))
+    outputs = dict(zip(names, map(survey.per_sample, survey.output_shapes)))
+    report = ModuleReport(True, survey.params, survey.flops, survey.memory, outputs, survey.rows())
+    if survey.training is False:
+        report.notes.append("a batch norm cannot train on a batch of 1, so it ran in eval mode")
+    if guessed:
+        report.notes.append(
+            "its path depends on values, which were taken as 0, so FLOPs may differ"
+        )
+    if survey.how != HOLLOW:
+        report.findings += unregistered_parameters(survey.module, survey.registered, survey.tape)
+        report.findings += scrambled_axes(survey.tape)
+    if not probe:
+        report.findings.clear()
+    elif _is_small(survey):
+        with borrowed(survey.module), torch.inference_mode(False), torch.enable_grad():
+            _probe(survey, axes, report)
+    else:
+        unseen = (
+            [rules.UNREGISTERED_PARAMETERS, rules.SCRAMBLED_AXES] if survey.how == HOLLOW else []
+        )
+        cause = "it is too large, or on the meta device; check a smaller one of the same design"
+        _skip(report, [*_probed_rules(axes), *unseen], cause)
+    return report
+
+
+def _probed_rules(axes: Axes | None) -> list[str]:
+    always = [rules.BATCH_LEAK, rules.CONSTANT_OUTPUT, rules.UNUSED_INPUT, rules.DEAD_PARAMETERS]
+    return [rules.FUTURE_LEAK, *always] if axes else always
+
+
+def _skip(report: ModuleReport, skipped: list[str], cause: object) -> None:
+    report.skipped += skipped
+    first_line = str(cause).partition("\n")[0]
+    report.notes.append(f"not probed for {join(skipped, 'or')}: {clip(first_line, 300)}")
+
+
+def _probe(survey: Survey, axes: Axes | None, report: ModuleReport) -> None:
+    def attempt(skipped: list[str], probe: Callable[[], Iterable[Finding]]) -> list[Finding]:
+        try:
+            found = list(probe())
+        except CannotProbe as cause:
+            _skip(report, skipped, cause)
+            return []
+        report.findings += found
+        return found
+
+    bench = Bench(survey)
+    try:
+        _start(bench, survey.call.batch, report)
+    except CannotProbe as cause:
+        return _skip(report, _probed_rules(axes), f"on other values, {cause}")
+    try:
+        bench.run(bench.inputs, training := TRAIN_HELD)
+    except CannotProbe:  # a detector, say, wants targets to train
+        training = EVAL_HELD
+    if axes:
+        attempt([rules.FUTURE_LEAK], lambda: future_leak(bench, axes))
+    if bench.batch > 1:
+        attempt([rules.BATCH_LEAK], lambda: batch_leak(bench))
+    idle = [rules.CONSTANT_OUTPUT, rules.UNUSED_INPUT]
+    found = attempt(idle, lambda: constant_or_unused(bench, training))
+    if all(
+        item.rule != rules.CONSTANT_OUTPUT for item in found
+    ):  # else it would say the same again
+        attempt([rules.DEAD_PARAMETERS], lambda: dead_parameters(bench, training))
+
+
+def _start(bench: Bench, batch: int, report: ModuleReport) -> None:
+    try:
+        bench.start(max(2, batch))
+    except CannotProbe as cause:
+        if batch > 1:
+            raise
+        bench.start(1)
+        _skip(report, [rules.BATCH_LEAK], f"it fails on a batch of 2, with {cause}")

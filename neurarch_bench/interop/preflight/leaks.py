@@ -1,0 +1,180 @@
+"""Probes for what an output must not read: another sample, or a later input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, product
+from typing import Any, NamedTuple
+
+from torch import nn
+
+from ...common.errors import BenchError
+from ...common.text import dims
+from ...layers import rules
+from ...verifier import Finding
+from ...verifier.analysis.leaks import present
+from ...verifier.report import finding
+from ..axes import Axes
+from .bench import (
+    EVAL,
+    EVAL_HELD,
+    FAINT,
+    TRAIN,
+    Bench,
+    CannotProbe,
+    Mode,
+    Outputs,
+    change_between,
+    gradients,
+)
+from .tape import Step
+from .tensors import Tensor
+
+_SURE = 1e-2  # a change that rounding cannot explain; below it, float64 decides
+_EVERY_CUT_UP_TO = 12  # positions
+
+
+class Trial(NamedTuple):
+    """Some positions of an input change, and a part of an output should not."""
+
+    inputs: list[Tensor]
+    mode: Mode
+    kept: slice  # the positions of the input that are as they were: the first or the last ones
+    length: int
+    output: str
+    axis: int
+    part: slice
+
+    def protected(self, outputs: Outputs) -> Tensor:
+        return outputs[self.output].movedim(self.axis, 0)[self.part]
+
+    def change(self, usual: Outputs, other: Outputs) -> float:
+        if self.output not in other or other[self.output].shape != usual[self.output].shape:
+            return 0.0  # its size follows the data, so positions cannot be matched
+        moved = change_between(self.protected(usual), self.protected(other))
+        return float(moved.max()) if moved.numel() else 0.0
+
+
+def _leaks(bench: Bench, trial: Trial, usual: Outputs, changed: Outputs) -> bool:
+    if (change := trial.change(usual, changed)) < FAINT:
+        return False
+    if trial.change(usual, bench.run(bench.inputs, trial.mode).outputs) > change / 10:
+        raise CannotProbe("two runs on the same input differ")
+    if change >= _SURE:
+        return True
+    with suppress(CannotProbe), bench.in_float64():
+        both = (bench.run(x, trial.mode).outputs for x in (bench.inputs, trial.inputs))
+        return 0.8 < trial.change(*both) / change < 1.25
+    return False
+
+
+def _culprit(bench: Bench, trial: Trial) -> Step:
+    """Return the first step at which the change reaches a kept position, on its way out."""
+    usual, changed = (bench.run(x, trial.mode, "values") for x in (bench.inputs, trial.inputs))
+    with suppress(CannotProbe):
+        gradients([trial.protected(usual.outputs)], usual.tape.leaves())
+    unfollowed: list[Step] = []  # by autograd, so they may have nothing to do with the output
+    for step, other in zip(usual.tape.steps, changed.tape.steps):
+        if step.value is None or step.shape != other.shape or not step.sources:
+            continue
+        moved = change_between(step.value, other.value) > FAINT
+        if step.gradient is not None and _has_spread(moved & (step.gradient != 0), trial):
+            # A mask that went to the wrong sample has no gradient, and is the earlier cause.
+            return next((each for each in unfollowed if each in step.sources), step)
+        if step.gradient is None and not step.tracked and _has_spread(moved, trial):
+            unfollowed.append(step)
+    return unfollowed[0] if unfollowed else Step("forward")
+
+
+def _has_spread(moved: Tensor, trial: Trial) -> bool:
+    """Say whether no axis has the kept positions as they were, at whatever rate it runs."""
+    if not moved.any():
+        return False
+    kept = len(range(trial.length)[trial.kept])
+    for axis, size in enumerate(moved.shape):
+        count = min(kept, kept * size // trial.length)
+        if count and not moved.narrow(axis, size - count if trial.kept.start else 0, count).any():
+            return False
+    return True
+
+
+def batch_leak(bench: Bench) -> Iterator[Finding]:
+    """It is probed in eval mode, since some training mixes samples on purpose."""
+    for place, trial in islice(_leaking_trials(bench), 1):
+        step = _culprit(bench, trial)
+        module = bench.module.get_submodule(step.layer)
+        if "batchnorm" not in type(module).__name__.lower():
+            witness = f"{trial.output} of sample {trial.kept.start} changes"
+            cause = f"with {bench.names[place]} of another sample, through {step}"
+            message = f"{witness} {cause}; {_batch_mend(module, step)}"
+            yield finding(rules.BATCH_LEAK, step.component, message)
+
+
+def _leaking_trials(bench: Bench) -> Iterator[tuple[int, Trial]]:
+    """Change each half of the batch in turn: a recurrent layer carries a change only one way."""
+    batch, usual = bench.batch, bench.usual
+    halves = slice(0, batch // 2), slice(batch // 2, batch)
+    places = filter(bench.is_batched.__getitem__, bench.varied_places())
+    for place, (kept, other) in product(places, (halves, halves[::-1])):
+        inputs = bench.varied(place, 0, other)
+        changed = bench.run(inputs, EVAL_HELD).outputs
+        for name, output in usual.items():
+            # Any axis of the batch's size may hold the samples, as in a table of similarities.
+            axes = [axis for axis, size in enumerate(output.shape[:2]) if size == batch]
+            if not axes or (axes[0] and output.dim() < 3):
+                continue
+            trials = [Trial(inputs, EVAL_HELD, kept, batch, name, axis, kept) for axis in axes]
+            on_every_axis = all(trial.change(usual, changed) >= FAINT for trial in trials)
+            if on_every_axis and _leaks(bench, trials[0], usual, changed):
+                yield place, trials[0]
+
+
+def _batch_mend(module: Any, step: Step) -> str:
+    if any(getattr(each, "batch_first", True) is False for each in module.modules()):
+        return "it takes axis 0 for time, so set batch_first=True"
+    if step.function in ("view", "reshape", "repeat", "tile"):
+        return "keep the samples on axis 0, with transpose or repeat_interleave"
+    if len(step.given) > 1 and step.shape not in step.given[:2]:
+        return f"{dims(step.given[0])} and {dims(step.given[1])} broadcast to {dims(step.shape)}"
+    return "it must work within each sample, so check its axes"
+
+
+def future_leak(bench: Bench, axes: Axes) -> Iterator[Finding]:
+    (source,), (target,) = axes
+    name, output = next(iter(bench.usual.items()))
+    for label, tensor, axis in ((bench.names[0], bench.inputs[0], source), (name, output, target)):
+        if not 0 < axis < tensor.dim():
+            raise BenchError(f"causal names axis {axis} of {label}, which is {dims(tensor.shape)}")
+    length, output_length = bench.inputs[0].shape[source], output.shape[target]
+    if length == 1:
+        raise CannotProbe("the time axis has one position; name the time axes, as --causal 2:2")
+    cuts = {1, 2, 3, length // 2, length // 2 + 1, length - 1}
+    for mode in (EVAL, TRAIN):
+        usual = bench.run(bench.inputs, mode).outputs
+        for cut in range(1, length) if length <= _EVERY_CUT_UP_TO else sorted(cuts):
+            early = sum(present(t, output_length, length) < cut for t in range(output_length))
+            inputs = bench.varied(0, source, slice(cut, None))
+            trial = Trial(inputs, mode, slice(0, cut), length, name, target, slice(0, early))
+            if name in usual and _leaks(bench, trial, usual, bench.run(inputs, mode).outputs):
+                step = _culprit(bench, trial)
+                outputs = "output 0 reads" if early == 1 else f"outputs 0 to {early - 1} read"
+                when = ", in training only" if mode == TRAIN else ""
+                mend = _future_mend(bench.module.get_submodule(step.layer), step)
+                message = f"{outputs} inputs from {cut} on, through {step}{when}; {mend}"
+                yield finding(rules.FUTURE_LEAK, step.component, message)
+                return
+
+
+def _future_mend(module: Any, step: Step) -> str:
+    if "norm" in step.function:
+        return "normalise each position by itself, with a LayerNorm over its features"
+    if isinstance(module, nn.RNNBase) and module.bidirectional:
+        return "unset bidirectional"
+    if "attention" in step.function or step.function == "softmax":
+        return "mask each later position with -inf before the softmax, which runs over the keys"
+    if "conv" in step.function or "pool" in step.function or step.function == "pad":
+        return "pad on the left only, so that each window ends at the present"
+    if step.function in ("view", "reshape"):
+        return "to swap axes, use transpose"
+    return "it must not mix later positions into earlier ones"
