@@ -4,7 +4,7 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.helpers import cases, chain, conv, linear
+from support.helpers import cases, chain, cli, conv, linear, save
 from support.strategies import graph_like, json_values
 
 from neurarch_bench import Graph, GraphError, verify
@@ -227,3 +227,11 @@ def test_no_mix_of_parameters_makes_check_raise(name):
             [1, *[8] * rng.between(1, 4)], *before, ("it", name, params), linear("end", 8, 2)
         )
         assert check(graph.to_json(), "graph", Options(samples=9))[0]["ok"] is not None
+
+
+def test_a_note_stays_a_comment_in_exported_source():
+    notes = ["coding: utf-7", "a\nimport os", "b\rimport os\x00", 7]
+    graph = chain([1, 4], linear("fc", 4, 2)).to_json() | {"notes": notes}
+    source = cli("export", save("noted.json", graph)).out
+    assert source.count("import os") == 2 and "coding" not in "".join(source.splitlines()[:2])
+    assert "os" not in compile(source.encode(), "model.py", "exec").co_names

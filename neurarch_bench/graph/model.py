@@ -44,23 +44,46 @@ class Graph(NamedTuple):
     connections: tuple[tuple[str, str], ...] = ()
     name: str = ""
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Where the graph computes something else than the module that it was traced from."""
+        return tuple(getattr(self, "_notes", ()))
+
+    def with_notes(self, notes: Sequence[str]) -> Graph:
+        if not notes:
+            return self
+        noted = _NotedGraph(*self)
+        noted._notes = notes
+        return noted
+
     @classmethod
     def from_json(cls, raw: object) -> Graph:
         """Read a graph's JSON value. Raises GraphError where it does not have a graph's form."""
         components, connections = read_parts(raw)
         name = lookup(cast("dict[Any, Any]", raw), "name")
-        return cls(
+        graph = cls(
             tuple(map(component_of, components)),
             tuple(connections),
             name if isinstance(name, str) else "",
         )
+        notes = cast("dict[Any, Any]", raw).get("notes")
+        if not isinstance(notes, list):
+            return graph
+        return graph.with_notes([note for note in notes if isinstance(note, str)])
 
     def to_json(self) -> dict[str, Any]:
         return {
             **({"name": self.name} if self.name else {}),
             "components": [component.to_json() for component in self.components],
             "connections": [{"from": source, "to": target} for source, target in self.connections],
+            **({"notes": list(self.notes)} if self.notes else {}),
         }
+
+
+class _NotedGraph(Graph):
+    """Notes are no fourth field, since programs may unpack a graph into three."""
+
+    _notes: Sequence[str] = ()
 
 
 def read_parts(raw: object) -> tuple[list[Written], list[tuple[str, str]]]:

@@ -84,6 +84,7 @@ def check(raw: Any, place: str, options: Options) -> Checked:
 def judge(model: Model, options: Options) -> Checked:
     report = verify(model.graph)
     answer = {"name": model.graph.name, **report.to_json(), "notes": [*model.notes]}
+    answer["notes"] += [f"unlike the module, {clip(note, 300)}" for note in model.graph.notes]
     answer["notes"] += _hints(model.graph, report)
     answer["layers"] = [
         {

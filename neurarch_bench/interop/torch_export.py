@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import keyword
 import re
+from collections.abc import Sequence
 from textwrap import indent
 
-from ..common.text import dims
+from ..common.text import clip, dims
 from ..layers.dense import Linear
 from ..layers.terminals import Input
 from ..verifier import Node, Report
@@ -23,7 +24,7 @@ _RESERVED = """
 _RESERVED_PREFIXES = ("named_", "register_")
 
 
-def export_source(report: Report) -> str:
+def export_source(report: Report, differences: Sequence[str] = ()) -> str:
     """Source that defines `Model` for a graph without blockers.
 
     A component's name reaches the source only as an identifier made of ASCII letters and digits.
@@ -54,7 +55,15 @@ def export_source(report: Report) -> str:
         f"    def __init__(self):\n{_body(build)}\n\n"
         f"    def forward(self, {', '.join(inputs)}):\n{_body(forward)}"
     )
-    return "\n\n\n".join([_HEADER, *(helper.strip() for helper in helpers), model]) + "\n"
+    warning = [f"# - {clip(text, 300)}\n" for text in differences]
+    if warning:
+        # Two lines first, since Python reads an encoding from a comment in either of them.
+        warning.insert(0, "# This differs from the module that it was traced from:\n#\n")
+    return (
+        "".join(warning)
+        + "\n\n\n".join([_HEADER, *(helper.strip() for helper in helpers), model])
+        + "\n"
+    )
 
 
 def _body(lines: list[str]) -> str:

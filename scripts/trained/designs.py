@@ -59,7 +59,8 @@ def mended(layers):
                 params[key] = given[0][INPUT_SIZES[key]]
         if params.get("groups", 1) > 1:
             params["groups"] = params["outChannels"] = params["inChannels"]
-        if not (shape := _shape(layer.kind, params, given)):
+        shape = _shape(layer.kind, params, given)
+        if not shape or len(shape) < 2:
             return None, None
         shapes[layer.name] = shape
         done.append(layer._replace(params=params))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 import torch.nn.functional as F
-from support.helpers import cases, cli
+from support.helpers import cases, cli, save
 from torch import nn
 
 from neurarch_bench import Unsupported, trace, verify
@@ -200,6 +200,55 @@ def test_exported_graphs_come_back_the_same():
     assert tally["same"] > 80, tally
 
 
+def encoder(**settings):
+    return nn.TransformerEncoderLayer(8, 2, 16, batch_first=True, **settings)
+
+
+@pytest.mark.parametrize(
+    ("net", "noted"),
+    [
+        (module(lambda self, x: x - x.tanh()), "`-` has become add"),
+        (module(lambda self, x: x / x.sigmoid()), "`/` has become multiply"),
+        (module(lambda self, x: 1 - x.tanh()), "with a number"),
+        (module(lambda self, x: -x.tanh()), "sign"),
+        (module(lambda self, x: F.leaky_relu(x, 0.2)), "negative_slope=0.2"),
+        (module(lambda self, x: F.gelu(x, approximate="tanh")), "approximate"),
+        (module(lambda self, x: F.normalize(x, p=1)), "p=1"),
+        (module(lambda self, x: F.interpolate(x, None, 2, "linear", True)), "align_corners"),
+        (module(lambda self, x: F.avg_pool1d(x, 3, 1, 1, False, False)), "count_include_pad"),
+        (encoder(norm_first=True), "norm_first=True"),
+        (nn.TransformerEncoder(encoder(activation="gelu"), 2), "activation=gelu"),
+        (encoder(layer_norm_eps=0.5), "layer_norm_eps"),
+        (nn.Conv1d(4, 4, 3, padding=1, padding_mode="circular"), "padding_mode=circular"),
+        (nn.LayerNorm(8, eps=0.5), "eps=0.5"),
+        (nn.ELU(0.3), "alpha=0.3"),
+        (nn.RNN(8, 8, nonlinearity="relu", batch_first=True), "nonlinearity=relu"),
+        (module(lambda self, x: x + x.tanh() * F.leaky_relu(x)), None),
+        (nn.TransformerEncoder(encoder(), 2), None),
+        (nn.Sequential(nn.Conv1d(4, 6, 3, 2, 1), nn.BatchNorm1d(6), nn.ReLU(True)), None),
+        (nn.Sequential(nn.MaxPool1d(2), nn.Upsample(scale_factor=2), nn.RMSNorm(8)), None),
+        (nn.LSTM(8, 8, 2, batch_first=True), None),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:the graph differs")
+def test_a_trace_computes_the_same_or_export_says_that_it_does_not(net, noted):
+    x = torch.randn(2, 4, 8)
+    graph = trace(net.eval(), x)
+    exported = cli("export", save("traced.json", graph.to_json()))
+    exec(exported.out, scope := {})
+    again = scope["Model"]().eval()
+    for ours, theirs in zip(again.parameters(), net.parameters(), strict=True):
+        ours.data = theirs.data
+    ours, theirs = (y[0] if isinstance(y, tuple) else y for y in (again(x), net(x)))
+    assert torch.allclose(ours, theirs, atol=1e-5) == (noted is None) == (not graph.notes)
+    assert noted is None or (noted in exported.out and noted in exported.err)
+
+
+def test_export_takes_a_module():
+    exported = cli("export", "torch.nn:Sequential(Linear(4, 2), ELU(0.5))", "--input=1,4")
+    assert "nn.Linear(4, 2)" in exported.out and "# - 1: alpha=0.5" in exported.out
+
+
 def test_the_command_imports_a_file():
     Path("model.py").write_text(
         "from torch import nn\nprint('hello')\n"
@@ -212,7 +261,7 @@ def test_the_command_imports_a_file():
     for target, words in {
         "model.py": "model.py:Net",
         "model.py:Net": "did you mean net",
-        "model.py:Needy": "without arguments",
+        "model.py:Needy": "give them after the name",
         "model.py:crash": "line 6: ZeroDivisionError",
         "nowhere.py:net": "no such file",
     }.items():

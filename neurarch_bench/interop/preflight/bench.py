@@ -176,6 +176,21 @@ class Bench:
         for weight in self.weights.values():
             weight.data = _at_least(dtype, weight.data).clone()
 
+    def redraw(self, gain: float) -> None:
+        self._held.clear()
+        for weight in self.weights.values():
+            if weight.requires_grad and weight.numel():
+                weight.data = torch.randn_like(weight.data) * gain / _fan_in(weight) ** 0.5
+
+    @contextmanager
+    def keeping_weights(self) -> Iterator[None]:
+        held = dict(self._held)
+        try:
+            with borrowed(self.module):
+                yield
+        finally:
+            self._held = held
+
     @contextmanager
     def in_float64(self) -> Iterator[None]:
         """Rounding shrinks a billionfold here, and a real effect stays as it is."""
@@ -194,15 +209,18 @@ def _at_least(dtype: Any, x: Tensor) -> Tensor:
     return x.to(torch.promote_types(x.dtype, dtype)) if x.is_floating_point() else x
 
 
+def _fan_in(weight: Tensor) -> int:
+    return int(weight.numel() // len(weight)) if weight.dim() > 1 else 1
+
+
 def generalise(weight: Tensor) -> None:
     """Move a trained weight off any special value, as training would: a zero hides a path."""
     if not (weight.requires_grad and weight.is_floating_point() and weight.numel()):
         return
     data = weight.data
-    fan_in = data[0].numel() if data.dim() > 1 else 1
     special = torch.ones_like(data, dtype=torch.bool) if data.min() == data.max() else data == 0
     if special.any():
-        data += special * torch.randn_like(data) * min(0.2, fan_in**-0.5)
+        data += special * torch.randn_like(data) * min(0.2, _fan_in(data) ** -0.5)
 
 
 def gradients(outputs: Iterable[Tensor], leaves: Sequence[Tensor]) -> Sequence[Tensor | None]:

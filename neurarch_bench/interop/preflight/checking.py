@@ -118,7 +118,7 @@ def _report(survey: Survey, axes: Axes | None, probe: bool) -> ModuleReport:
             "its path depends on values, which were taken as 0, so FLOPs may differ"
         )
     if survey.how != HOLLOW:
-        report.findings += unregistered_parameters(survey.module, survey.registered, survey.tape)
+        report.findings += unregistered_parameters(survey)
         report.findings += scrambled_axes(survey.tape)
     if not probe:
         report.findings.clear()

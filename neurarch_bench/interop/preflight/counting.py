@@ -102,6 +102,16 @@ def _product_shape(operation: Any, args: Any) -> Any:
     return None
 
 
+def _may_hide_a_fault(operation: Any, args: Any) -> bool:
+    """Fake products do not check every type, nor the channels of a transposed convolution."""
+    if operation.overloadpacket not in _PRODUCTS:
+        return False
+    is_transposed = operation.overloadpacket is aten.convolution and args[6]
+    if is_transposed and args[0].shape[1] != args[1].shape[0]:
+        return True
+    return len({x.dtype for x in tensors_in(args)}) > 1
+
+
 class Faked(Counting):
     """Counts above a FakeTensorMode. What fails there is tried on real zeros, which decide."""
 
@@ -115,7 +125,8 @@ class Faked(Counting):
         from torch._subclasses import fake_tensor
 
         try:
-            return operation(*args, **keywords)
+            if not _may_hide_a_fault(operation, args):
+                return operation(*args, **keywords)
         except (fake_tensor.DataDependentOutputException, fake_tensor.DynamicOutputShapeException):
             self.guessed = True
         except Exception:

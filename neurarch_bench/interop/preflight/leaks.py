@@ -74,17 +74,17 @@ def _culprit(bench: Bench, trial: Trial) -> Step:
     usual, changed = (bench.run(x, trial.mode, "values") for x in (bench.inputs, trial.inputs))
     with suppress(CannotProbe):
         gradients([trial.protected(usual.outputs)], usual.tape.leaves())
-    unfollowed: list[Step] = []  # by autograd, so they may have nothing to do with the output
+    spread: list[Step] = []  # some of which have nothing to do with the output
     for step, other in zip(usual.tape.steps, changed.tape.steps):
         if step.value is None or step.shape != other.shape or not step.sources:
             continue
         moved = change_between(step.value, other.value) > FAINT
         if step.gradient is not None and _has_spread(moved & (step.gradient != 0), trial):
             # A mask that went to the wrong sample has no gradient, and is the earlier cause.
-            return next((each for each in unfollowed if each in step.sources), step)
-        if step.gradient is None and not step.tracked and _has_spread(moved, trial):
-            unfollowed.append(step)
-    return unfollowed[0] if unfollowed else Step("forward")
+            return next((s for s in spread if s in step.sources and not s.tracked), step)
+        if _has_spread(moved, trial):
+            spread.append(step)
+    return spread[0] if spread else Step("forward")
 
 
 def _has_spread(moved: Tensor, trial: Trial) -> bool:
@@ -92,7 +92,12 @@ def _has_spread(moved: Tensor, trial: Trial) -> bool:
     if not moved.any():
         return False
     kept = len(range(trial.length)[trial.kept])
+    is_plain = (
+        trial.mode == EVAL_HELD and trial.length in moved.shape[:2]
+    )  # the batch keeps its size
     for axis, size in enumerate(moved.shape):
+        if is_plain and size != trial.length:
+            continue
         count = min(kept, kept * size // trial.length)
         if count and not moved.narrow(axis, size - count if trial.kept.start else 0, count).any():
             return False

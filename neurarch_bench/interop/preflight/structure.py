@@ -11,6 +11,7 @@ from ...common.text import dims, plural
 from ...layers import rules
 from ...verifier import Finding
 from ...verifier.report import finding
+from .survey import Survey
 from .tape import Step, Tape, trained_leaves
 from .tensors import Tensor
 
@@ -59,24 +60,23 @@ def _folds_heads(split: tuple[int, ...], joined: tuple[int, ...]) -> bool:
     )
 
 
-def unregistered_parameters(module: Any, registered: set[int], tape: Tape) -> Iterator[Finding]:
-    """`registered` holds the ids of what `parameters()` gave before the pass."""
-    holders = dict(_held_weights(module))
-    found: dict[str, tuple[Step, dict[int, int]]] = {}
-    for step in tape.steps:
-        for weight in step.weights:
-            holder = holders.get(id(weight))
-            if id(weight) not in registered and (holder or isinstance(weight, torch.nn.Parameter)):
-                found.setdefault(holder or step.component, (step, {}))[1][id(weight)] = (
-                    weight.numel()
-                )
-    for name, (step, sizes) in found.items():
+def unregistered_parameters(survey: Survey) -> Iterator[Finding]:
+    holders = dict(_held_weights(survey.module))
+    made_late = {id(w): name.rpartition(".")[0] or name for name, w in survey.listed_after.items()}
+    last_uses = {id(w): (w, step) for step in survey.tape.steps for w in step.weights}
+    found: dict[str, list[tuple[Tensor, Step]]] = {}
+    for key, (weight, step) in last_uses.items():
+        is_a_weight = key in holders or isinstance(weight, torch.nn.Parameter)
+        if is_a_weight and key not in survey.registered:
+            name = holders.get(key) or made_late.get(key) or step.component
+            found.setdefault(name, []).append((weight, step))
+    for name, uses in found.items():
         if name in holders.values():
-            mend = "hold them in an nn.ModuleList, nn.ModuleDict or nn.Parameter, made in __init__"
+            mend = "hold them in an nn.ModuleList or nn.ModuleDict, or as a plain nn.Parameter"
         else:
             mend = "make the layer once, in __init__, as an attribute"
-        weights = plural(sum(sizes.values()), "weight")
-        fault = f"{step} uses {weights} that parameters() does not list"
+        weights = plural(sum(weight.numel() for weight, _ in uses), "weight")
+        fault = f"{uses[0][1]} uses {weights} that parameters() does not list"
         message = f"{fault}, so no optimizer trains them; {mend}"
         yield finding(rules.UNREGISTERED_PARAMETERS, name, message)
 

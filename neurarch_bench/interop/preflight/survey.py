@@ -63,6 +63,7 @@ class Survey:
                 )
             except (Exception, SystemExit) as error:
                 self.error = error
+            self.listed_after = dict(self.module.named_parameters())
             self.table_rows = [self.counts.table_rows.get(storage_of(x)) for x in inputs]
 
     def _fake(self, inputs: list[Tensor], modes: ExitStack) -> list[Tensor]:

@@ -18,7 +18,7 @@ from .places import is_stock, layers_by_path
 from .tape import Step, Tape, ancestors
 from .tensors import Tensor
 
-_DRAWS = 4  # a ReLU or a dropout can hide a path in one of them
+_DRAWS = 8  # a ReLU or a dropout can hide a path in one of them
 _ROUNDING = 1e-4  # a change, or a share of the usual gradient, that may be no more than rounding
 _MOST_DEAD = 25  # one cause may kill every layer
 _CHOICES = ("topk", "argmax", "max", "sort", "argsort", "multinomial", "gumbel_softmax", "eq")
@@ -42,12 +42,18 @@ def _changed_outputs(bench: Bench, inputs: list[Tensor], mode: Mode, usual: Outp
     return {name for name, change in rough.items() if change > FAINT**2}
 
 
-def constant_or_unused(bench: Bench, training: Mode) -> Iterator[Finding]:
+def _effects(bench: Bench, training: Mode) -> tuple[set[str], list[int]]:
+    """Return the outputs that some input changes, and the inputs that change none."""
     varies: set[str] = set()
     unused = bench.varied_places()
     for draw in range(_DRAWS):
         mode = (EVAL_HELD, training)[draw % 2]
-        usual = bench.run(bench.inputs, mode).outputs if draw else bench.usual
+        if draw > 1:
+            bench.redraw(gain=(1, 1, 4)[draw % 3])
+        try:
+            usual = bench.run(bench.inputs, mode).outputs if draw else bench.usual
+        except CannotProbe:  # not every module takes any weights
+            continue
         for place in bench.varied_places() if bench.usual.keys() - varies else list(unused):
             inputs = bench.varied(place)
             changed = _changed_outputs(bench, inputs, mode, usual)
@@ -55,7 +61,13 @@ def constant_or_unused(bench: Bench, training: Mode) -> Iterator[Finding]:
             if place in unused and (changed or torch.equal(inputs[place], bench.inputs[place])):
                 unused.remove(place)
         if not unused and varies >= bench.usual.keys():
-            return
+            break
+    return varies, unused
+
+
+def constant_or_unused(bench: Bench, training: Mode) -> Iterator[Finding]:
+    with bench.keeping_weights():
+        varies, unused = _effects(bench, training)
     for position, (name, output) in enumerate(bench.usual.items()):
         if name in varies or not (position == 0 or output.shape[:1] == (bench.batch,)):
             continue
@@ -140,7 +152,8 @@ def _dead_layers(bench: Bench, layers: dict[str, list[Tensor]], mode: Mode) -> l
 
 def dead_parameters(bench: Bench, mode: Mode) -> Iterator[Finding]:
     layers = _weights_by_layer(bench)
-    dead = _dead_layers(bench, layers, mode) if layers else []
+    with bench.keeping_weights():
+        dead = _dead_layers(bench, layers, mode) if layers else []
     if not dead:
         return
     outcome = bench.run(bench.inputs, mode, "values")
@@ -197,8 +210,7 @@ def _why_dead(tape: Tape, weights: list[Tensor]) -> str:
         if not step.tracked:
             return f"autograd does not follow {step}; keep that step differentiable, or freeze them"
         if _size(step.gradient) > _ROUNDING**1.5:
-            how = "is given only zeros, or cancels them" if uses_them else "passes none back"
-            return f"{step} {how}; mend or remove that step"
+            return f"it stops or cancels at {step}; mend that step, or remove them"
     if after:
         return "what they compute reaches no output; use that result, or remove them"
     return "forward never uses them; call them, or remove them"

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...common.errors import BenchError, Unsupported
 from ...common.extras import require_torch
+from ...common.text import join
 from ...graph import Graph
 from ..inputs import InputSpec
 
@@ -23,7 +24,7 @@ def trace(module: Any, *inputs: Any) -> Graph:
     """The graph of an nn.Module, for `verify`. Each input is an example tensor or a shape.
 
     A broken module gives the graph as far as its first fault. Raises Unsupported for an operation
-    that is not modelled.
+    that is not modelled. The graph's `notes` say where it computes something else than the module.
     """
     try:
         specs = [
@@ -38,6 +39,8 @@ def trace(module: Any, *inputs: Any) -> Graph:
     floats = {x.dtype for x, spec in zip(inputs, specs) if spec.dtype == "float"}
     if len(floats | {weight.dtype for weight in module.parameters()}) > 1:
         raise Unsupported("an input has another precision than the weights, which is not modelled")
+    if graph.notes:
+        notes.append(f"the graph differs from the module: {join(graph.notes, limit=3)}")
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return graph

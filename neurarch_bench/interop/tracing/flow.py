@@ -28,6 +28,11 @@ class Flow(NamedTuple):
     def batch(self) -> int:
         return self.net.batch
 
+    def unlike(self, difference: str) -> Flow:
+        """Note that the graph leaves something out of the current operation."""
+        self.net.differences.append(f"{self.net.label}: {difference}")
+        return self
+
     def then(self, type_name: str, *others: Flow, **params: Any) -> Flow:
         return self.net.add(type_name, [self, *others], params)
 
@@ -37,6 +42,7 @@ class Growing:
         self.batch = batch
         self.label = ""  # what the next layers are named after
         self.params: dict[str, int] = {}
+        self.differences: list[str] = []  # between what the graph and the module compute
         self.builder = Builder()
         self._taken: Counter[str] = Counter()
 

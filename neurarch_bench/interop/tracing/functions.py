@@ -27,12 +27,36 @@ def _to_float(x: Flow) -> Flow:
     return x
 
 
-def _activation(type_name: str, x: Flow, *unused: Any, **settings: Any) -> Flow:
-    return x.then(type_name)
+# The settings that the graph's layers have no parameter for, at the values that they assume.
+_ASSUMED: dict[str, dict[str, Any]] = {
+    "leaky_relu": {"negative_slope": 0.01},
+    "elu": {"alpha": 1.0},
+    "gelu": {"approximate": "none"},
+    "softplus": {"beta": 1.0, "threshold": 20.0},
+}
+
+
+def _without(x: Flow, given: dict[str, Any], **assumed: Any) -> Flow:
+    """Note each setting that is given another value than the graph assumes."""
+    for key, usual in assumed.items():
+        if given.get(key, usual) != usual:
+            x.unlike(f"{key}={given[key]!r} is left out")
+    return x
+
+
+def _activation(type_name: str, x: Flow, *values: Any, **settings: Any) -> Flow:
+    assumed = _ASSUMED.get(type_name, {})
+    return _without(x, dict(zip(assumed, values)) | settings, **assumed).then(type_name)
 
 
 def _dropout(x: Flow, p: float = 0.5, *unused: Any, **settings: Any) -> Flow:
     return x.then("dropout", p=p)
+
+
+def _wider_dropout(x: Flow, *arguments: Any, **settings: Any) -> Flow:
+    return _dropout(
+        x.unlike("it drops single values, not channels or samples"), *arguments, **settings
+    )
 
 
 def _along(type_name: str, x: Flow, dim: int | None = None, **settings: Any) -> Flow:
@@ -40,13 +64,17 @@ def _along(type_name: str, x: Flow, dim: int | None = None, **settings: Any) -> 
     return x.then(type_name, dim=implicit if dim is None else dim)
 
 
-def _normalize(x: Flow, p: float = 2.0, dim: int = 1, **settings: Any) -> Flow:
-    return x.then("l2Normalize", dim=dim)
+def _normalize(x: Flow, p: float = 2.0, dim: int = 1, eps: float = 1e-12, out: Any = None) -> Flow:
+    return _without(x, {"p": p, "eps": eps}, p=2.0, eps=1e-12).then("l2Normalize", dim=dim)
 
 
-def _arithmetic(type_name: str, a: Any, b: Any) -> Flow:
+def _arithmetic(type_name: str, sign: str, a: Any, b: Any) -> Flow:
     flows = [operand for operand in (a, b) if isinstance(operand, Flow)]
-    return flows[0].then(type_name, *flows[1:]) if len(flows) == 2 else flows[0]
+    if len(flows) == 1:
+        return flows[0].unlike(f"`{sign}` with a number or a buffer is left out")
+    if sign in "-/":
+        flows[0].unlike(f"`{sign}` has become {type_name}")
+    return flows[0].then(type_name, flows[1])
 
 
 def _join(type_name: str, tensors: Sequence[Flow], dim: int = 0, axis: int | None = None) -> Flow:
@@ -121,6 +149,7 @@ def _avg_pool(
     count_include_pad: bool = True,
 ) -> Flow:
     window = {"kernelSize": kernel_size, "stride": stride or kernel_size, "padding": padding}
+    _without(x, {"count_include_pad": count_include_pad}, count_include_pad=True)
     return x.then(type_name, **window, ceilMode=ceil_mode)
 
 
@@ -134,6 +163,8 @@ def _interpolate(
     if scale_factor is None:
         sizes = size if isinstance(size, (tuple, list)) else [size] * len(x.shape[2:])
         scale_factor = [new / old for new, old in zip(sizes, x.shape[2:])]
+    switches = {key: bool(value) for key, value in settings.items()}
+    _without(x, switches, align_corners=False, antialias=False)
     return x.then("upsample", scaleFactor=scale_factor, mode=mode)
 
 
@@ -197,17 +228,20 @@ _ACTIVATIONS = "relu leaky_relu silu relu6 elu selu gelu mish softplus hardswish
 
 # By the name of the function or method. An in-place one goes by its plain name.
 RULES: dict[str, Rule] = {
-    **dict.fromkeys(("contiguous", "clone", "detach", "neg"), _same),
+    **dict.fromkeys(("contiguous", "clone"), _same),
+    "detach": lambda x: x.unlike("it is left out, so gradients pass"),
+    "neg": lambda x: x.unlike("the change of sign is left out"),
     "float": _to_float,
     **{name: partial(_activation, name) for name in (*_ACTIVATIONS.split(), "tanh", "sigmoid")},
-    **dict.fromkeys(("dropout", "dropout1d", "dropout2d", "stochastic_depth"), _dropout),
+    "dropout": _dropout,
+    **dict.fromkeys(("dropout1d", "dropout2d", "stochastic_depth"), _wider_dropout),
     **{name: partial(_along, name) for name in ("softmax", "log_softmax")},
     "glu": lambda x, dim=-1: x.then("glu", dim=dim),
     "normalize": _normalize,
-    **dict.fromkeys(("add", "iadd", "sub", "isub"), partial(_arithmetic, "add")),
-    **dict.fromkeys(
-        ("mul", "imul", "div", "truediv", "itruediv"), partial(_arithmetic, "multiply")
-    ),
+    **dict.fromkeys(("add", "iadd"), partial(_arithmetic, "add", "+")),
+    **dict.fromkeys(("sub", "isub"), partial(_arithmetic, "add", "-")),
+    **dict.fromkeys(("mul", "imul"), partial(_arithmetic, "multiply", "*")),
+    **dict.fromkeys(("div", "truediv", "itruediv"), partial(_arithmetic, "multiply", "/")),
     **dict.fromkeys(("matmul", "bmm"), lambda a, b: a.then("matmul", b)),
     **dict.fromkeys(("cat", "concat", "concatenate"), partial(_join, "concatenate")),
     "stack": partial(_join, "stack"),

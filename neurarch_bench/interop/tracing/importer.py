@@ -20,7 +20,7 @@ from ..inputs import InputSpec
 from .execution import Lane, attribute
 from .flow import Broken, FinalStates, Flow, Growing
 from .functions import RULES
-from .modules import describe
+from .modules import describe, differences
 from .tracer import record
 
 _LIBRARIES = ("torch", "torchvision", "_operator", "builtins", "math")
@@ -40,7 +40,8 @@ def import_module(module: Any, inputs: Sequence[InputSpec]) -> tuple[Graph, list
         warnings.simplefilter("ignore")
         importer = _Importer(module, inputs)
         graph = importer.graph()
-    return graph._replace(name=type(module).__name__), importer.notes
+    named = graph._replace(name=type(module).__name__)
+    return named.with_notes(list(dict.fromkeys(importer.net.differences))), importer.notes
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -227,6 +228,8 @@ class _Importer:
         flow = self.net.add(type_name, inputs, params)
         if self.net.params[flow.name] != sum(weight.numel() for weight in weights):
             raise Unsupported("with these options")
+        for difference in differences(module, type_name):
+            flow.unlike(difference)
         self.owners.update((id(weight), flow.name) for weight in weights)
         if isinstance(module, torch.nn.RNNBase):
             states = FinalStates(flow, 1 + module.bidirectional, module.num_layers)

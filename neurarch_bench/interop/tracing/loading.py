@@ -39,7 +39,7 @@ def load_module(target: str) -> Any:
 
     where, name, call = found.groups()
     try:
-        with contextlib.redirect_stdout(sys.stderr), _without_large_weights():
+        with contextlib.redirect_stdout(sys.stderr), without_large_weights():
             source = _import_file(where) if where.lower().endswith(".py") else _import(where)
             if not hasattr(source, name):
                 raise BenchError(f"{label(where)} has no {name}{suggest(name, vars(source))}")
@@ -68,7 +68,7 @@ class _Names(dict[str, Any]):
 
 
 @contextlib.contextmanager
-def _without_large_weights() -> Iterator[None]:
+def without_large_weights() -> Iterator[None]:
     """Once a model is too large to run for real, make its further weights on the meta device."""
     import torch
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from torch import nn
@@ -91,3 +92,41 @@ def describe(module: Any, inputs: int) -> Spec:
         shared = {key: params[key] for key in KINDS["crossAttention"].fields if key in params}
         return "crossAttention", {**shared, "kvDim": module.kdim}
     return type_name, params
+
+
+# Arguments that change no value, or that `describe` reads in a way of its own.
+_NO_DIFFERENCE = ("inplace", "batch_first", "bias", "device", "dtype", "sparse", "return_indices")
+_RECURRENT_DEFAULTS = {"nonlinearity": "tanh", "dropout": 0.0}  # its signature does not give them
+
+
+def differences(module: Any, type_name: str) -> Iterator[str]:
+    """Yield each setting that is not PyTorch's default, and that the layer does not carry."""
+    base = known_base(module)
+    if base is nn.TransformerEncoder:
+        first = _encoder_layer(module.layers[0])
+        if any(_encoder_layer(layer) != first for layer in module.layers):
+            yield "its layers differ, and all have become the first"
+        for layer in module.layers:
+            yield from differences(layer, type_name)
+        return
+    if base.__name__.startswith("Dropout") and base is not nn.Dropout:
+        yield "it drops single values, not channels"
+    carried = {item.attribute for item in KINDS[type_name].fields.values()}
+    defaults = {name: p.default for name, p in inspect.signature(base).parameters.items()}
+    settings = vars(module) | module._modules
+    if base is nn.TransformerEncoderLayer:
+        settings |= {"layer_norm_eps": module.norm1.eps, "dropout": module.dropout.p}
+    for name, usual in (
+        defaults | _RECURRENT_DEFAULTS if isinstance(module, nn.RNNBase) else defaults
+    ).items():
+        value = settings.get(name, usual)
+        is_known = name in carried or name in _NO_DIFFERENCE or usual is inspect.Parameter.empty
+        is_size = base is nn.MultiheadAttention and name in ("kdim", "vdim")
+        if (
+            not (is_known or is_size)
+            and value != usual
+            and (usual is not None or value is not False)
+        ):
+            yield f"{name}={getattr(value, '__name__', value)} is left out"
+    if any(not weight.requires_grad for weight in module.parameters()):
+        yield "its frozen weights have become trainable"
