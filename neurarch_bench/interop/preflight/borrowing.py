@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import random
 import sys
 import warnings
@@ -24,9 +23,7 @@ def borrowed(module: Any) -> Iterator[None]:
     attributes = [(each, dict(vars(each))) for each in module.modules()]
     weights = [(weight, weight.data) for weight in module.parameters() if not is_lazy(weight)]
     for each, own in attributes:
-        for key, value in own.items():
-            if type(value) in (list, dict):
-                vars(each)[key] = copy.copy(value)
+        vars(each).update({k: v.copy() for k, v in own.items() if type(v) in (list, dict)})
     replace_state(module, lambda tensor: tensor.clone())
     numpy = sys.modules.get("numpy")
     python_state, numpy_state = random.getstate(), numpy and numpy.random.get_state()
@@ -58,7 +55,7 @@ def replace_state(module: Any, change: Callable[[Tensor], Tensor]) -> None:
     for each in module.modules():
         for table in (each._buffers, vars(each)):
             for key, value in table.items():
-                if torch.is_tensor(value) and not (value.requires_grad or is_lazy(value)):
+                if isinstance(value, torch.Tensor) and not (value.requires_grad or is_lazy(value)):
                     table[key] = change(value)
 
 

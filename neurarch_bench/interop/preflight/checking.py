@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
 from typing import Any
 
 import torch
@@ -67,20 +66,18 @@ def _ready(module: Any) -> Any:
     if not isinstance(module, torch.nn.Module):
         raise BenchError(f"this is a {type(module).__name__}, not an nn.Module")
     module = getattr(module, "_orig_mod", module)  # what torch.compile wrapped
-    if any(map(is_lazy, chain(module.parameters(), module.buffers()))):
+    if any(isinstance(each, torch.nn.modules.lazy.LazyModuleMixin) for each in module.modules()):
         return copy.deepcopy(module)  # its first pass changes it for good
     return module
 
 
 def _surveyed(module: Any, call: Call, probe: bool, training: bool | None = None) -> Survey:
     call.require_fit(module)
-    state = [
-        x for x in chain(module.parameters(), module.buffers(), call.tensors) if not is_lazy(x)
-    ]
-    is_large = sum(x.numel() for x in module.parameters() if not is_lazy(x)) > MOST_REAL_PARAMS
+    weights = [weight for weight in module.parameters() if not is_lazy(weight)]
+    is_large = sum(weight.numel() for weight in weights) > MOST_REAL_PARAMS
     is_large = is_large or sum(x.numel() for x in call.tensors) > MOST_REAL_VALUES // 16
     try:
-        if is_large or any(x.is_meta for x in state):
+        if is_large or any(x.is_meta for x in (*weights, *call.tensors)):
             raise TooLarge
         survey = Survey(module, call, HOLLOW, training)
         if survey.error or (probe and _is_small(survey)):

@@ -37,6 +37,9 @@ def costs_flops(operation: Any) -> bool:
 
 
 def flops_of(operation: Any, args: Any, keywords: Any, result: Any) -> int:
+    if operation is aten.convolution.default:  # PyTorch's counter takes a tenth of a CNN's check
+        x, weight, is_transposed = args[0], args[1], args[6]
+        return int(2 * (x if is_transposed else result).numel() * weight.numel() // len(weight))
     if (kind := operation.overloadpacket) in _MORE:
         return _MORE[kind](*args)
     return int(flop_registry[kind](*args, **keywords, out_val=result))

@@ -47,9 +47,9 @@ class Survey:
                 made = [weight for weight in self._weights.values() if not is_lazy(weight)]
                 self.counts = (Hollow if self.how == HOLLOW else Counting)(self.stack, made)
                 modes.callback(self.counts.undo_writes)
-            weights = (weight for weight in self.module.parameters() if not is_lazy(weight))
-            self._weight_storages = set(map(storage_of, weights))
-            self.registered = set(map(id, self.module.parameters()))
+            weights = list(self.module.parameters())
+            self._weight_storages = {storage_of(w) for w in weights if not is_lazy(w)}
+            self.registered = set(map(id, weights))
             modes.enter_context(torch.inference_mode(False))
             modes.enter_context(torch.enable_grad())
             modes.enter_context(torch.autograd.graph.saved_tensors_hooks(self._keep, lambda x: x))
