@@ -60,7 +60,7 @@ def mended(layers):
         if params.get("groups", 1) > 1:
             params["groups"] = params["outChannels"] = params["inChannels"]
         shape = _shape(layer.kind, params, given)
-        if not shape or len(shape) < 2:
+        if not shape or (len(shape) < 2 and layer.kind != "select"):  # that gives one id
             return None, None
         shapes[layer.name] = shape
         done.append(layer._replace(params=params))

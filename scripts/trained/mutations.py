@@ -106,8 +106,9 @@ CHANGES = (*[insert] * 5, *[rewidth] * 4, *[swap] * 2, bypass, skip, retune)
 def changed(layers, rng, change, **options):
     """Return the design with one such change that keeps its output's shape, or None."""
     _, shapes = mended(layers)
+    places = [at for at, layer in enumerate(layers[:-1]) if len(shapes[layer.name]) > 1]
     for _ in range(30):
-        attempt = change(layers, rng.between(0, len(layers) - 2), rng, shapes, **options)
+        attempt = change(layers, rng.pick(*places), rng, shapes, **options)
         child, after = mended(attempt) if attempt else (None, None)
         if child and child != layers and after[child[-1].name] == shapes[layers[-1].name]:
             return child
