@@ -1,8 +1,7 @@
 import re
 import runpy
-import shlex
 
-from support.helpers import PAGES, ROOT, cli, code_blocks
+from support.helpers import PAGES, ROOT, assert_shown_output_is_real, console_blocks
 
 
 def test_the_generated_docs_are_current():
@@ -20,9 +19,7 @@ def test_links_lead_somewhere():
 
 def test_the_output_that_the_docs_show_is_real(monkeypatch):
     monkeypatch.chdir(ROOT)
-    shown = [block for page in PAGES for block in code_blocks(page, "console")]
+    shown = [block for block in console_blocks() if ".py:" not in block]  # those need PyTorch
     assert len(shown) >= 3
     for block in shown:
-        command, _, output = block.partition("\n")
-        printed = cli(*shlex.split(command)[2:]).out
-        assert all(piece.strip() in printed for piece in output.split("...\n")), command
+        assert_shown_output_is_real(block)

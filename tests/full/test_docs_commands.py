@@ -7,7 +7,16 @@ import shutil
 import subprocess
 
 import pytest
-from support.helpers import COMMAND, PAGES, ROOT, child_environment, cli, code_blocks
+from support.helpers import (
+    COMMAND,
+    PAGES,
+    ROOT,
+    assert_shown_output_is_real,
+    child_environment,
+    cli,
+    code_blocks,
+    console_blocks,
+)
 from support.service import Client
 
 # Later flags win, so these shrink a command that would take many minutes.
@@ -54,6 +63,8 @@ def test_the_commands_run(page, server):
             serve_and_ask(words[1:], next(lines))
         else:
             command = [*COMMAND, *words[1:], *SMALLER.get(words[1], ())]
+            if "--track=trained" in words and words[1].startswith("--"):
+                command += ["--only=letters"] * ("--generate" not in line)
             done = subprocess.run(command, env=child_environment(), capture_output=True, text=True)
             assert words[0] == "neurarch-bench", line
             assert done.returncode == any(name in line for name in BLOCKED), (line, done.stderr)
@@ -75,3 +86,9 @@ def test_the_python_examples_run():
         for usual, small in smaller.items():
             block = block.replace(usual, small)
         exec(block, {})
+
+
+def test_the_output_that_the_docs_show_of_a_module_is_real(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (block,) = (block for block in console_blocks() if ".py:" in block)
+    assert_shown_output_is_real(block)

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +59,16 @@ def apart(*words, **environment):
 
 def code_blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
+
+
+def console_blocks():
+    return [block for page in PAGES for block in code_blocks(page, "console")]
+
+
+def assert_shown_output_is_real(block):
+    command, _, output = block.partition("\n")
+    printed = cli(*shlex.split(command)[2:]).out
+    assert all(piece.strip() in printed for piece in output.split("...\n")), command
 
 
 def cases(name):
