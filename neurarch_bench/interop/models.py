@@ -17,6 +17,7 @@ from ..graph import Graph
 from ..layers import kind_named
 from .editor import Conversion, is_editor_file
 from .hf_config import import_config, is_config
+from .hf_config.quantization import Quantization
 from .inputs import InputSpec, set_inputs
 
 
@@ -24,6 +25,7 @@ class Model(NamedTuple):
     graph: Graph
     notes: list[str]
     context: int | None = None  # set for a config, whose graph was built for that many tokens
+    quantization: Quantization | None = None
 
 
 def model_file(path: str) -> str:
@@ -49,10 +51,10 @@ def read_model(
             return _read_graph(raw, inputs)
         if inputs:
             raise BenchError("a config has its own input; to change its length use --context")
-        graph, context, notes = import_config(raw, context)
+        graph, context, notes, quantization = import_config(raw, context)
     except BenchError as error:
         raise type(error)(f"{place}: {error}") from None
-    return Model(graph, notes, context)
+    return Model(graph, notes, context, quantization)
 
 
 def _read_graph(raw: Any, inputs: Sequence[InputSpec]) -> Model:

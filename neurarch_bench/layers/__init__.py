@@ -6,6 +6,7 @@ from . import (
     blocks,
     compact_attention,
     convolution,
+    decoder_attention,
     dense,
     feed_forward,
     merges,
@@ -14,14 +15,17 @@ from . import (
     recurrent,
     reshaping,
     slicing,
+    sparse_attention,
+    state_space,
     terminals,
 )
-from .base import KINDS, Attention, Experts, Fault, Layer, Shape, kind_named, type_spellings
+from .base import KINDS, Attention, Experts, Fault, Layer, Shape, State, kind_named, type_spellings
 
 # The order in which the prompt and the reference list them.
 MODULES = (
     *(terminals, dense, convolution, pooling, norms, activations, merges, recurrent),
-    *(attention, compact_attention, feed_forward, blocks, reshaping, slicing),
+    *(attention, compact_attention, decoder_attention, sparse_attention, state_space),
+    *(feed_forward, blocks, reshaping, slicing),
 )
 
 __all__ = [
@@ -32,6 +36,7 @@ __all__ = [
     "Fault",
     "Layer",
     "Shape",
+    "State",
     "kind_named",
     "type_spellings",
 ]

@@ -12,7 +12,7 @@ from ..common.values import MAX_NAME_LENGTH, Invalid, Reader
 from . import rules
 from .patterns import Flow, Mix, Route, View
 from .patterns import Shape as Shape
-from .roles import Part
+from .roles import LINEAR, Part
 
 L = TypeVar("L", bound="type[Layer]")
 
@@ -54,6 +54,14 @@ CHANNELS = {
 }
 
 
+class Index(NamedTuple):
+    """How sparse attention chooses the tokens that it reads."""
+
+    top_k: int
+    kv_values: int  # its part of the layer's cache per token; all of it is read at each step
+    flops: int  # per cached token
+
+
 class Attention(NamedTuple):
     """One attention layer, in terms that do not depend on its spelling."""
 
@@ -69,6 +77,9 @@ class Attention(NamedTuple):
     latent: int | None = None
     rope_dim: int | None = None
     q_latent: int | None = None
+    chunked: bool = False  # the window is a fixed chunk, and does not slide
+    borrowed_values: int = 0  # read per token from a cache that another layer holds
+    indexer: Index | None = None
 
     def pair_flops(self) -> int:
         """Of one query with one key, in a pass over a whole sequence."""
@@ -86,6 +97,14 @@ class Experts(NamedTuple):
     params_each: int
 
 
+class State(NamedTuple):
+    """What a layer keeps of one request in place of a cache. It does not grow with the context."""
+
+    values: int
+    heads: int
+    groups: int  # of heads that share their keys
+
+
 class Layer(Record):
     """One layer kind: its parameters, shape rule, counts and PyTorch source."""
 
@@ -101,6 +120,7 @@ class Layer(Record):
     elementwise: ClassVar[bool] = False  # keeps the shape, whatever its parameters
     commutative: ClassVar[bool] = False
     helpers: ClassVar[tuple[str, ...]] = ()
+    offered: ClassVar[bool] = True  # to contenders; the other kinds spell published models
     _width_attribute: ClassVar[str] = ""
 
     def __init_subclass__(cls) -> None:
@@ -163,7 +183,7 @@ class Layer(Record):
         return ()
 
     def repeats(self) -> int:
-        """How many times `parts`, `attention` and `experts` occur, one after another."""
+        """How many times `parts`, `attention`, `state` and `experts` occur, one after another."""
         return 1
 
     def attention(self) -> Attention | None:
@@ -171,6 +191,13 @@ class Layer(Record):
 
     def experts(self) -> Experts | None:
         return None
+
+    def state(self) -> State | None:
+        return None
+
+    def hidden_width(self) -> int | None:
+        """The width inside its feed-forward, or inside one expert."""
+        return self.widths()[-2] if self.parts.count(LINEAR) == 2 else None
 
     def gives_axis(self) -> int:
         """The axis of the output that holds the last of `widths`."""

@@ -1,4 +1,4 @@
-"""Stacks of transformer layers."""
+"""Stacks of transformer and state-space layers."""
 
 from __future__ import annotations
 
@@ -14,8 +14,27 @@ from .attention import HeadedLayer
 from .base import Attention, Experts, Fault, Layer, Shape, construct, register
 from .compact_attention import HEAD_DIM, V_HEAD_DIM, GroupedQueryAttention, Mla
 from .feed_forward import MixtureOfExperts, SwiGlu
+from .state_space import Mamba2, Stateful
 
 P = TypeVar("P", bound=Layer)
+
+
+def _stacked(one: str, count: int) -> str:
+    if count == 1:
+        return one
+    body = f"{one}\nfor _ in range({count})".replace("\n", "\n    ")
+    return f"nn.Sequential(*[\n    {body}\n])"
+
+
+def _part(block: Layer, kind: type[P], **fixed: Any) -> P:
+    """Build a part of a block, from those of the block's parameters that it has."""
+    given = (item.attribute for item in kind.fields.values() if block.given(item))
+    return kind(**{attribute: getattr(block, attribute) for attribute in given} | fixed)
+
+
+def _decoder_layer(x: Shape, width: int, mixer: Layer, feed_forward: Layer) -> str:
+    parts = (width, mixer.module(x), feed_forward.module(x))
+    return "DecoderLayer(\n" + "".join(f"    {part},\n" for part in parts) + ")"
 
 
 class _Stack(HeadedLayer):
@@ -24,12 +43,6 @@ class _Stack(HeadedLayer):
 
     def repeats(self) -> int:
         return self.num_layers
-
-    def _stacked(self, one: str) -> str:
-        if self.num_layers == 1:
-            return one
-        body = f"{one}\nfor _ in range({self.num_layers})".replace("\n", "\n    ")
-        return f"nn.Sequential(*[\n    {body}\n])"
 
 
 @register
@@ -58,7 +71,7 @@ class TransformerBlock(_Stack):
     def module(self, x: Shape) -> str:
         sizes = self.embed_dim, self.num_heads, self.ff_dim
         one = construct("nn.TransformerEncoderLayer", *sizes, batch_first=(True, False))
-        return self._stacked(one)
+        return _stacked(one, self.num_layers)
 
 
 _DECODER_LAYER = """
@@ -104,20 +117,16 @@ class DecoderBlock(_Stack):
     top_k: int | None = field(values.size, None)
     num_shared_experts: int = field(values.natural, 0)
 
-    def _part(self, kind: type[P], **fixed: Any) -> P:
-        given = (item.attribute for item in kind.fields.values() if self.given(item))
-        return kind(**{attribute: getattr(self, attribute) for attribute in given} | fixed)
-
     @cached_property
     def _attention(self) -> HeadedLayer:
         if self.kv_latent_dim:
-            return self._part(Mla, causal=True)
+            return _part(self, Mla, causal=True)
         kv_heads = self.num_kv_heads
-        return self._part(GroupedQueryAttention, num_kv_heads=kv_heads, causal=True, rotary=True)
+        return _part(self, GroupedQueryAttention, num_kv_heads=kv_heads, causal=True, rotary=True)
 
     @cached_property
     def _feed_forward(self) -> Layer:
-        return self._part(MixtureOfExperts) if self.num_experts else self._part(SwiGlu)
+        return _part(self, MixtureOfExperts) if self.num_experts else _part(self, SwiGlu)
 
     def faults(self) -> Iterable[Fault]:
         for part, switch, needed in (
@@ -157,5 +166,58 @@ class DecoderBlock(_Stack):
         return (*self._attention.sources(), *self._feed_forward.sources(), _DECODER_LAYER)
 
     def module(self, x: Shape) -> str:
-        parts = (self.embed_dim, self._attention.module(x), self._feed_forward.module(x))
-        return self._stacked("DecoderLayer(\n" + "".join(f"    {p},\n" for p in parts) + ")")
+        one = _decoder_layer(x, self.embed_dim, self._attention, self._feed_forward)
+        return _stacked(one, self.num_layers)
+
+
+@register
+class StateSpaceBlock(Stateful):
+    type_name = "stateSpaceBlock"
+    doc = (
+        "a decoderBlock with mamba2 in place of attention. Its feed-forward is swiglu, or with "
+        "numExperts and topK a mixtureOfExperts"
+    )
+    parts = (
+        *(roles.RMS_NORM, roles.STATE_SPACE, roles.RESIDUAL),
+        *(roles.RMS_NORM, *roles.FEED_FORWARD, roles.RESIDUAL),
+    )
+
+    ff_dim: int = field(values.size, aliases=("intermediateSize", "expertDim"))
+    num_layers: int = field(values.size, 1)
+    num_experts: int | None = field(values.size, None)
+    top_k: int | None = field(values.size, None)
+
+    @cached_property
+    def _parts(self) -> tuple[Layer, Layer]:
+        feed_forward = _part(self, MixtureOfExperts) if self.num_experts else _part(self, SwiGlu)
+        return _part(self, Mamba2), feed_forward
+
+    def faults(self) -> Iterable[Fault]:
+        yield from super().faults()
+        if self.num_experts and not self.top_k:
+            yield Fault(rules.MISSING_PARAMS, "topK is required with numExperts")
+        elif self.top_k and not self.num_experts:
+            yield Fault(rules.IGNORED_PARAM, "without numExperts, it does not use topK")
+        else:
+            yield from self._parts[1].faults()
+
+    def repeats(self) -> int:
+        return self.num_layers
+
+    def experts(self) -> Experts | None:
+        return self._parts[1].experts()
+
+    def params(self) -> int:
+        return self.num_layers * sum(self.embed_dim + part.params() for part in self._parts)
+
+    def matmul_params(self) -> int:
+        return self.num_layers * sum(part.matmul_params() for part in self._parts)
+
+    def widths(self) -> tuple[int, ...]:
+        return self.embed_dim, self.inner, self.ff_dim, self.embed_dim
+
+    def sources(self) -> tuple[str, ...]:
+        return (*(source for part in self._parts for source in part.sources()), _DECODER_LAYER)
+
+    def module(self, x: Shape) -> str:
+        return _stacked(_decoder_layer(x, self.embed_dim, *self._parts), self.num_layers)

@@ -38,6 +38,10 @@ def describe_kinds() -> list[Description]:
     return [Description(k.type_name, k.signature(), k.takes.wording, k.doc, k.parts) for k in kinds]
 
 
+def offered_kinds() -> list[Description]:
+    return [kind for kind in describe_kinds() if KINDS[kind.name].offered]
+
+
 def entries(kinds: Iterable[Description]) -> list[Entry]:
     groups: dict[tuple[str, str], list[Description]] = {}
     for kind in kinds:
@@ -69,14 +73,14 @@ class LayerSet:
     """The kinds and parameters that a prompt offers. Within it, no others exist."""
 
     def __init__(self, kinds: Iterable[Description]) -> None:
-        self._keys = {kind.name: kind.parameter_keys() for kind in kinds}
+        self._keys = {KINDS[kind.name]: kind.parameter_keys() for kind in kinds}
 
     def __contains__(self, kind: object) -> bool:
-        return getattr(kind, "type_name", None) in self._keys
+        return kind in self._keys
 
     def known_params(self, kind: type[Layer], params: dict[str, Any]) -> dict[str, Any]:
         """Return `params` without those that the kind has gained since."""
-        keys = self._keys[kind.type_name]
+        keys = self._keys[kind]
         if len(keys) == len(kind.fields):
             return params
         fields = {spelling: kind.field_named(spelling) for spelling in params}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from ..common import values
 from ..common.record import Derived, field
@@ -12,7 +13,7 @@ from .base import Attention, Fault, Shape, construct, must_divide, register
 HEAD_DIM = Derived("embedDim/numHeads", lambda layer: layer.embed_dim // layer.num_heads)
 V_HEAD_DIM = Derived("headDim", lambda layer: layer.head_dim)
 
-_ROTATE = '''
+ROTATE = '''
 def rotate(x):
     """Rotary position embedding on [batch, heads, tokens, dim]. An odd last feature is kept."""
     half = x.shape[-1] // 2
@@ -54,7 +55,7 @@ class GroupedQueryAttention(nn.Module):
         return self.o(F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2))
 """
 
-_LATENT = '''
+LATENT = '''
 class LatentAttention(nn.Module):
     """Multi-head latent attention, as in DeepSeek-V2."""
 
@@ -87,40 +88,33 @@ class LatentAttention(nn.Module):
         k, v = kv.tensor_split([self.head_dim], dim=-1)
         q = torch.cat([q, rotate(q_rope)], dim=-1)
         k = torch.cat([k, rotate(k_rope[:, None]).expand(-1, self.heads, -1, -1)], dim=-1)
-        mask = visible(x.shape[1], self.causal, self.window, x.device)
-        return self.o(F.scaled_dot_product_attention(q, k, v, mask).transpose(1, 2).flatten(2))
+        mixed = F.scaled_dot_product_attention(q, k, v, self.mask(x))
+        return self.o(mixed.transpose(1, 2).flatten(2))
+
+    def mask(self, x):
+        return visible(x.shape[1], self.causal, self.window, x.device)
 '''
 
 
-class _FreeHeadDim(HeadedLayer):
+class FreeHeadDim(HeadedLayer):
+    """Attention whose heads need not add up to its width."""
+
     head_dim: int = field(values.size, HEAD_DIM)
-    causal: bool = field(values.flag, False)
-    window_size: int | None = field(values.size, None)
 
     def faults(self) -> Iterable[Fault]:
         return () if self.given(self.fields["headDim"]) else super().faults()
 
 
-@register
-class GroupedQueryAttention(_FreeHeadDim):
-    type_name = "groupedQueryAttention"
-    doc = (
-        "q, k, v and o linears; numKVHeads divides numHeads; bias is on all four, qkvBias on "
-        "three; qkNorm is one RMSNorm of headDim each for q and k"
-    )
-    helpers = (VISIBLE, _ROTATE, _GROUPED)
+class GroupedHeads(FreeHeadDim):
+    """Attention in which several query heads share one head of keys and values."""
 
     num_kv_heads: int = field(values.size)
-    bias: bool = field(values.flag, False)
-    qkv_bias: bool = field(values.flag, False)
-    qk_norm: bool = field(values.flag, False)
-    rotary: bool = field(values.flag, False)
 
     def faults(self) -> Iterable[Fault]:
         yield from super().faults()
         yield from must_divide("numKVHeads", self.num_kv_heads, "numHeads", self.num_heads)
 
-    def attention(self) -> Attention:
+    def _grouped(self, causal: bool, window: int | None) -> Attention:
         heads, kv_heads, head_dim = self.num_heads, self.num_kv_heads, self.head_dim
         return Attention(
             self.embed_dim,
@@ -130,9 +124,32 @@ class GroupedQueryAttention(_FreeHeadDim):
             head_dim,
             kv_values=2 * kv_heads * head_dim,
             decode_flops=4 * heads * head_dim,
-            causal=self.causal,
-            window=self.window_size,
+            causal=causal,
+            window=window,
         )
+
+    def matmul_params(self) -> int:
+        return 2 * self.embed_dim * self.head_dim * (self.num_heads + self.num_kv_heads)
+
+
+@register
+class GroupedQueryAttention(GroupedHeads):
+    type_name = "groupedQueryAttention"
+    doc = (
+        "q, k, v and o linears; numKVHeads divides numHeads; bias is on all four, qkvBias on "
+        "three; qkNorm is one RMSNorm of headDim each for q and k"
+    )
+    helpers = (VISIBLE, ROTATE, _GROUPED)
+
+    causal: bool = field(values.flag, False)
+    window_size: int | None = field(values.size, None)
+    bias: bool = field(values.flag, False)
+    qkv_bias: bool = field(values.flag, False)
+    qk_norm: bool = field(values.flag, False)
+    rotary: bool = field(values.flag, False)
+
+    def attention(self) -> Attention:
+        return self._grouped(self.causal, self.window_size)
 
     def _biased(self) -> bool:
         return self.bias or self.qkv_bias
@@ -141,9 +158,6 @@ class GroupedQueryAttention(_FreeHeadDim):
         qkv_width = (self.num_heads + 2 * self.num_kv_heads) * self.head_dim
         biases = qkv_width * (self.bias or self.qkv_bias) + self.embed_dim * self.bias
         return self.matmul_params() + biases + 2 * self.head_dim * self.qk_norm
-
-    def matmul_params(self) -> int:
-        return 2 * self.embed_dim * self.head_dim * (self.num_heads + self.num_kv_heads)
 
     def module(self, x: Shape) -> str:
         return construct(
@@ -162,7 +176,7 @@ class GroupedQueryAttention(_FreeHeadDim):
 
 
 @register
-class Mla(_FreeHeadDim):
+class Mla(FreeHeadDim):
     type_name = "mla"
     doc = (
         "DeepSeek-V2 latent attention, no biases. Queries: embedDim to numHeads x (headDim + "
@@ -170,8 +184,10 @@ class Mla(_FreeHeadDim):
         "ropeHeadDim, then kvLatentDim to numHeads x (headDim + vHeadDim). Output: numHeads x "
         "vHeadDim to embedDim. One RMSNorm on each latent"
     )
-    helpers = (VISIBLE, _ROTATE, _LATENT)
+    helpers: ClassVar[tuple[str, ...]] = (VISIBLE, ROTATE, LATENT)
 
+    causal: bool = field(values.flag, False)
+    window_size: int | None = field(values.size, None)
     kv_latent_dim: int = field(values.size)
     rope_head_dim: int = field(values.size)
     q_latent_dim: int | None = field(values.size, None)

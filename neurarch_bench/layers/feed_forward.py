@@ -7,10 +7,22 @@ from typing import ClassVar
 
 from ..common import values
 from ..common.record import field
+from ..common.text import dims
 from . import roles, rules
 from .attention import EMBED_DIM_SPELLINGS
-from .base import FEATURES, Experts, Fault, Layer, Shape, construct, register, variant
-from .patterns import Flow, chain, mix_last
+from .base import (
+    FEATURES,
+    MAX_RANK,
+    Experts,
+    Fault,
+    Layer,
+    Shape,
+    Takes,
+    construct,
+    register,
+    variant,
+)
+from .patterns import Flow, Route, chain, mix_last
 
 
 class _Widening(Layer):
@@ -106,8 +118,19 @@ class MixtureOfExperts(nn.Module):
 """
 
 
+class _Routed(_Widening):
+    ff_dim: int = field(values.size, key="hiddenDim", aliases=("expertDim",))
+    num_experts: int = field(values.size)
+    top_k: int = field(values.size)
+
+    def faults(self) -> Iterable[Fault]:
+        if self.top_k > self.num_experts:
+            message = f"topK is {self.top_k} but may be at most numExperts {self.num_experts}"
+            yield Fault(rules.INVALID_PARAM, message)
+
+
 @register
-class MixtureOfExperts(_Widening):
+class MixtureOfExperts(_Routed):
     type_name = "mixtureOfExperts"
     doc = (
         "an unbiased router over numExperts swiglu experts of width hiddenDim; each token uses "
@@ -115,15 +138,7 @@ class MixtureOfExperts(_Widening):
     )
     helpers = (_GATED, _MIXTURE)
 
-    ff_dim: int = field(values.size, key="hiddenDim", aliases=("expertDim",))
-    num_experts: int = field(values.size)
-    top_k: int = field(values.size)
     num_shared_experts: int = field(values.natural, 0)
-
-    def faults(self) -> Iterable[Fault]:
-        if self.top_k > self.num_experts:
-            message = f"topK is {self.top_k} but may be at most numExperts {self.num_experts}"
-            yield Fault(rules.INVALID_PARAM, message)
 
     def experts(self) -> Experts:
         each = 3 * self.embed_dim * self.ff_dim
@@ -142,3 +157,82 @@ class MixtureOfExperts(_Widening):
     def module(self, x: Shape) -> str:
         sizes = self.embed_dim, self.ff_dim, self.num_experts, self.top_k
         return construct("MixtureOfExperts", *sizes, shared=(self.num_shared_experts, 0))
+
+
+_ROUTED = """
+class RoutedExperts(nn.Module):
+    def __init__(self, dim, hidden, experts, top_k, gated=True, bias=False, scaled=False):
+        super().__init__()
+        self.scales = nn.Parameter(torch.ones(experts)) if scaled else None
+        self.experts = nn.ModuleList(
+            GatedFeedForward(dim, hidden, bias=bias) if gated
+            else nn.Sequential(
+                nn.Linear(dim, hidden, bias), nn.GELU(), nn.Linear(hidden, dim, bias)
+            )
+            for _ in range(experts)
+        )
+        self.top_k = top_k
+
+    def forward(self, x, scores):
+        if scores.shape != (*x.shape[:-1], len(self.experts)):
+            raise ValueError("there must be one score for each token and expert")
+        tokens = x.flatten(0, -2)
+        weight, choice = scores.flatten(0, -2).softmax(-1).topk(self.top_k)
+        if self.scales is not None:
+            weight = weight * self.scales[choice]
+        mixed = torch.zeros_like(tokens)
+        for number, expert in enumerate(self.experts):
+            rows, rank = (choice == number).nonzero(as_tuple=True)
+            mixed = mixed.index_add(0, rows, weight[rows, rank, None] * expert(tokens[rows]))
+        return mixed.reshape(x.shape)
+"""
+
+
+@register
+class RoutedExperts(_Routed):
+    type_name = "routedExperts"
+    doc = (
+        "the routed experts of a mixture whose router is made of other layers. Each is a swiglu, "
+        "or without gated a feedForward; scaled adds a learned factor for each"
+    )
+    takes = Takes("2: [B,...,D], then the router's scores [B,...,numExperts]", 2, MAX_RANK, 2, 2)
+    helpers = (_GATED, _ROUTED)
+    offered = False
+
+    gated: bool = field(values.flag, True)
+    bias: bool = field(values.flag, False)
+    scaled: bool = field(values.flag, False)
+
+    def infer(self, inputs: Sequence[Shape]) -> Shape:
+        output = super().infer(inputs)
+        if inputs[1] != (wanted := (*output[:-1], self.num_experts)):
+            message = f"its scores must be {dims(wanted)}, but are {dims(inputs[1])}"
+            raise Fault(rules.WIDTH, message, [output])
+        return output
+
+    def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
+        routes: list[Route] = [(n, [mix_last(x, self.embed_dim)]) for n, x in enumerate(inputs)]
+        used = routes if self.num_experts > 1 else routes[:1]  # a softmax over one score is 1
+        return Flow(used, self.bias, factors=() if self.bias else routes[:1])
+
+    def _expert(self) -> Layer:
+        kind = SwiGlu if self.gated else FeedForward
+        return kind(embed_dim=self.embed_dim, ff_dim=self.ff_dim, bias=self.bias)
+
+    def experts(self) -> Experts:
+        return Experts(self.num_experts, self.top_k, 0, self._expert().params())
+
+    def params(self) -> int:
+        return self.num_experts * (self._expert().params() + self.scaled)
+
+    def matmul_params(self) -> int:
+        return self.top_k * self._expert().matmul_params()
+
+    def module(self, x: Shape) -> str:
+        return construct(
+            "RoutedExperts",
+            *(self.embed_dim, self.ff_dim, self.num_experts, self.top_k),
+            gated=(self.gated, True),
+            bias=(self.bias, False),
+            scaled=(self.scaled, False),
+        )

@@ -23,6 +23,7 @@ ROLES = {
     "position": Role("a position encoding", "position encodings"),
     "attention": Role("an attention layer", "attention layers"),
     "recurrent": Role("a recurrent layer", "recurrent layers"),
+    "stateSpace": Role("a state-space layer", "state-space layers"),
     "nonlinearity": Role("a nonlinearity", "nonlinearities"),
     "relu": Role("a ReLU", "ReLUs"),
     "norm": Role("a norm", "norms"),
@@ -48,6 +49,7 @@ ROLES = {
 LINEAR: Part = ("linear",)
 CONVOLUTION: Part = ("convolution",)
 ATTENTION: Part = ("attention",)
+STATE_SPACE: Part = ("stateSpace",)
 NONLINEARITY: Part = ("nonlinearity",)
 RELU: Part = ("nonlinearity", "relu")
 POOLING: Part = ("pooling",)

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ...common.editions import NEWEST
-from ...layers.catalog import Description, LayerSet
+from ...layers.catalog import Description, LayerSet, offered_kinds
 from ...layers.roles import Role
 from ..files import data_folder
 
@@ -52,6 +52,6 @@ def released(edition: int) -> Released:
 
 
 @cache
-def layers_of(edition: int) -> LayerSet | None:
-    """Return the layers that an edition offers, or None for all of them."""
-    return None if edition == NEWEST else LayerSet(released(edition).wording.layers)
+def layers_of(edition: int) -> LayerSet:
+    """Return the layers that an edition offers."""
+    return LayerSet(offered_kinds() if edition == NEWEST else released(edition).wording.layers)

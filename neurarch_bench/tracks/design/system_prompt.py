@@ -74,13 +74,13 @@ _RULES = {
     "them: biases and norm weights included, a tied weight once.",
     "KV|cache": "KV cache, at 2 bytes a value, summed over all layers: per token each holds 2 x "
     "embedDim values for multiHeadAttention and transformerBlock, 2 x numKVHeads x headDim for "
-    "groupedQueryAttention, kvLatentDim + ropeHeadDim for mla, and none for crossAttention. A "
-    "window caps how many tokens are held, not the bytes per token.",
+    "groupedQueryAttention, kvLatentDim + ropeHeadDim for mla, and none for crossAttention or "
+    "mamba2. A window caps how many tokens are held, not the bytes per token.",
 }
 _TERMS = {
     "weighted|filler|residual": "a weighted layer: a linear, convolution, embedding, recurrent, "
-    "attention or feed-forward layer, or a block. Norms, position encodings, prelu and seBlock are "
-    "not.",
+    "state-space, attention or feed-forward layer, or a block. Norms, position encodings, prelu "
+    "and seBlock are not.",
     "inner width": "its inner widths: ffDim or an expert's width, numHeads x head size, and any "
     "latent. Not a router, one head, or the keys and values of grouped queries.",
     "filler": "filler: position-table rows that no token reaches; and, of the parameters outside "
@@ -113,7 +113,7 @@ def wording_of(edition: int) -> Wording:
     if edition != NEWEST:
         return released(edition).wording
     actions = {name: f"({action.signature()}): {action.doc}" for name, action in ACTIONS.items()}
-    return Wording(_TEMPLATE, _LANGUAGE, _RULES, _TERMS, actions, ROLES, catalog.describe_kinds())
+    return Wording(_TEMPLATE, _LANGUAGE, _RULES, _TERMS, actions, ROLES, catalog.offered_kinds())
 
 
 def _layers(wording: Wording, only: Vocabulary | None) -> list[catalog.Description]:

@@ -68,7 +68,6 @@ def _in_first_edition_that_holds(task: Task) -> Task:
 
 def _holds(edition: int, task: Task) -> bool:
     offered = layers_of(edition)
-    assert offered is not None
     solution = apply_actions(task.start, task.reference or []).graph
     for _, spelling, params in (*task.start.components, *solution.components):
         kind = kind_named(spelling)

@@ -15,8 +15,8 @@ from ...base import Failure
 from ..design import Design
 from .base import Analysed, Requirement
 
-_WEIGHTED = {"linear", "convolution", "embedding", "attention", "recurrent"}
-_NONLINEAR = {"nonlinearity", "attention", "recurrent"}
+_WEIGHTED = {"linear", "convolution", "embedding", "attention", "recurrent", "stateSpace"}
+_NONLINEAR = {"nonlinearity", "attention", "recurrent", "stateSpace"}
 _Shift = frozenset[tuple[int, int]]  # how far a copy has moved, along each axis where it has
 
 
@@ -32,8 +32,8 @@ class FullResolution(Requirement):
 
     def state(self) -> str:
         between = (
-            ", with a nonlinearity between each and the next (attention and recurrent layers "
-            "bring their own)"
+            ", with a nonlinearity between each and the next (attention, recurrent and "
+            "state-space layers bring their own)"
         )
         floor = f" No weighted layer gives fewer than {self.coarsest or 0:,} positions."
         return (

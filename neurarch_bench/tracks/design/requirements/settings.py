@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ....common import values
 from ....common.record import field
 from ....layers import Attention, Experts, Layer
+from ....layers.blocks import StateSpaceBlock
 from ....layers.convolution import Convolution, PatchEmbed
 from ....layers.dense import Embedding
-from ....layers.roles import LINEAR
 from ....verifier import Node
 from ...base import Failure
 from ..design import Design
@@ -41,7 +41,7 @@ def _model_widths(design: Design) -> Readings:
     return [
         (node, attention[node].width if node in attention else widths[-1])
         for node, widths in design.widths.items()
-        if node in attention or isinstance(node.layer, Embedding)
+        if node in attention or isinstance(node.layer, (Embedding, StateSpaceBlock))
     ]
 
 
@@ -50,7 +50,7 @@ def _spans(design: Design) -> Readings:
 
 
 def _hidden_width(layer: Layer) -> Sequence[int]:
-    return layer.widths()[-2:-1] if layer.parts.count(LINEAR) == 2 else ()
+    return [width] if (width := layer.hidden_width()) else ()
 
 
 def _kernel(layer: Layer) -> Sequence[int]:

@@ -1,0 +1,78 @@
+"""The graph under construction, and the mixers and feed-forwards that a stack puts in it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ...graph import Builder
+
+IDS, EMBEDDING = "input_ids", "embed_tokens"
+
+
+class Net(Builder):
+    """A language model's graph. It begins with the ids and their embedding."""
+
+    def __init__(self, tokens: int, width: int, vocabulary: int) -> None:
+        super().__init__()
+        self.tokens, self.width = tokens, width
+        self.source(IDS, "input", shape=[1, tokens], dtype="int")
+        self.embedding(EMBEDDING, vocabulary, width)
+
+    def embedding(self, name: str, rows: int, width: int) -> str:
+        return self.add(name, "embedding", IDS, numEmbeddings=rows, embeddingDim=width)
+
+    def linear(self, name: str, source: str, takes: int, gives: int, **options: Any) -> str:
+        sizes = {"inFeatures": takes, "outFeatures": gives, "bias": False}
+        return self.add(name, "linear", source, **sizes | options)
+
+    def norm(self, name: str, source: str = "", width: int = 0, kind: str = "rmsNorm") -> str:
+        return self.add(name, kind, source or self.last, normalizedShape=width or self.width)
+
+    def features(self, name: str, source: str, *sizes: int) -> str:
+        """Reshape each token's features."""
+        return self.add(name, "reshape", source, shape=[1, self.tokens, *sizes])
+
+
+class Single(NamedTuple):
+    """A part that one of our layers spells."""
+
+    kind: str
+    params: dict[str, Any]
+
+    def add_to(self, net: Net, name: str, source: str) -> str:
+        return net.add(name, self.kind, source, embedDim=net.width, **self.params)
+
+
+class Mixture(NamedTuple):
+    """Experts that `mixtureOfExperts` cannot spell."""
+
+    routed: dict[str, Any]  # the parameters of routedExperts
+    shared: Single | None = None
+    shared_gate: bool = False
+    latent: int | None = None  # the narrower width in which the routed experts work
+    latent_bias: bool = False
+
+    def add_to(self, net: Net, name: str, source: str) -> str:
+        experts, bias = self.routed["numExperts"], self.routed.get("bias", False)
+        scores = net.linear(f"{name}_router", source, net.width, experts, bias=bias)
+        tokens, inner = source, self.latent or net.width
+        if self.latent:
+            tokens = net.linear(f"{name}_down", source, net.width, inner, bias=self.latent_bias)
+        mixed = net.add(name, "routedExperts", tokens, scores, embedDim=inner, **self.routed)
+        if self.latent:
+            mixed = net.linear(f"{name}_up", mixed, inner, net.width, bias=self.latent_bias)
+        if not self.shared:
+            return mixed
+        shared = self.shared.add_to(net, f"{name}_shared", source)
+        if self.shared_gate:
+            net.linear(f"{name}_shared_gate", source, net.width, 1)
+            gate = net.add(f"{name}_shared_sigmoid", "sigmoid")
+            shared = net.add(f"{name}_shared_gated", "multiply", shared, gate)
+        return net.add(f"{name}_sum", "add", mixed, shared)
+
+
+Part = Single | Mixture
+
+
+def switched_on(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value}

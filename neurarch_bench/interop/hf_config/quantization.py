@@ -1,0 +1,53 @@
+"""The precision that a config's `quantization_config` gives its weights."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, NamedTuple
+
+_BY_NAME = (  # the first that the method's name has
+    ("fp4|nf4", "fp4"),
+    ("int4|w4a", "int4"),
+    ("fp8", "fp8"),
+    ("int8|w8a|eetq", "int8"),
+)
+_EXCLUSIONS = ("modules_to_not_convert", "ignore", "exclude_modules", "llm_int8_skip_modules")
+
+
+class Quantization(NamedTuple):
+    weights: str
+    experts_only: bool  # the other weights keep 16 bits
+
+
+def read_quantization(raw: dict[str, Any], notes: list[str]) -> Quantization | None:
+    settings = raw.get("quantization_config")
+    if settings is None:
+        return None
+    weights = _precision(settings) if isinstance(settings, dict) else None
+    if weights is None:
+        notes.append("quantization_config gives no one precision; choose it with --weights")
+        return None
+    excluded = json.dumps([settings.get(key) for key in _EXCLUSIONS])
+    spares_attention = re.search(r'(self_attn|attention)[.*]*"', excluded)
+    return Quantization(weights, settings.get("quant_method") == "mxfp4" or bool(spares_attention))
+
+
+def _precision(settings: dict[str, Any]) -> str | None:
+    if settings.get("load_in_4bit"):
+        return "fp4"
+    if settings.get("load_in_8bit"):
+        return "int8"
+    named = f"{settings.get('quant_method')} {settings.get('quant_algo')}".lower()
+    for pattern, precision in _BY_NAME:
+        if re.search(pattern, named):
+            return precision
+    groups = settings.get("config_groups")
+    schemes = [
+        group["weights"]
+        for group in (groups.values() if isinstance(groups, dict) else ())
+        if isinstance(group, dict) and isinstance(group.get("weights"), dict)
+    ]
+    found = {f"{'fp' if s.get('type') == 'float' else 'int'}{s.get('num_bits')}" for s in schemes}
+    found = found or {f"int{settings.get('bits', settings.get('w_bit'))}"}
+    return found.pop() if len(found) == 1 and found <= {name for _, name in _BY_NAME} else None
