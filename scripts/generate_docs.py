@@ -38,7 +38,9 @@ def layer_row(entry):
         for field in kinds[0].fields.values()
         if field.aliases
     ]
-    return [names, code(entry.parameters), entry.takes, ". ".join([entry.doc, *aliases])]
+    unoffered = [] if kinds[0].offered else ["No task offers it"]
+    remarks = ". ".join([entry.doc, *aliases, *unoffered])
+    return [names, code(entry.parameters), entry.takes, remarks]
 
 
 def reference():

@@ -1,4 +1,4 @@
-"""Memory and time on one GPU. Each time is a floor: no engine is faster, and most are slower.
+"""Memory and time on one GPU or several. Each time is a floor: no engine is faster.
 
 Bytes and FLOPs are whole numbers and times are fractions, so a verdict is the same everywhere.
 """
@@ -8,12 +8,20 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .hardware import BITS, H100, Gpu
+from .parallel import layouts
 from .profile import Profile
 
 if TYPE_CHECKING:
     from fractions import Fraction
 
-TERM_NAMES = {"weights": "reading the weights", "kv": "reading the KV cache", "compute": "compute"}
+TERM_NAMES = {
+    "weights": "reading the weights",
+    "kv": "reading the KV cache",
+    "compute": "compute",
+    "link": "traffic between GPUs",
+}
+STATE_BYTES = 4  # a value; engines keep a recurrent state in fp32
+ACTIVATION_BYTES = 2
 
 
 class Workload(NamedTuple):
@@ -22,6 +30,13 @@ class Workload(NamedTuple):
     weights: str = "bf16"
     kv: str = "bf16"
     gpu: Gpu = H100
+    tp: int = 1
+    ep: int = 1
+    experts_only: bool = False  # `weights` is of the routed experts, and the others are bf16
+
+    @property
+    def dense(self) -> str:
+        return "bf16" if self.experts_only else self.weights
 
 
 def _bytes(values: int, precision: str) -> int:
@@ -34,53 +49,108 @@ def _seconds(amount: int, per_second: int) -> Fraction:
     return Fraction(amount, per_second)
 
 
+def exchanged_bytes(profile: Profile, tp: int) -> int:
+    """Return what all GPUs send for one token, in a ring all-reduce."""
+    return profile.exchanges * 2 * (tp - 1) * profile.width * ACTIVATION_BYTES
+
+
 class Serving:
+    """Amounts are sums over the GPUs, which share them evenly."""
+
     def __init__(self, profile: Profile, load: Workload) -> None:
         self.profile, self.load = profile, load
-        batch, context, weights, kv, gpu = load
-        self.weight_bytes = _bytes(profile.params, weights)
-        self.kv_bytes_per_request = _bytes(profile.kv_values(context), kv)
+        batch, context, kv, tp = load.batch, load.context, load.kv, load.tp
+        self._copied = profile.copied_params(tp)
+        self.weight_bytes = self._weight_bytes(profile.params + self._copied, profile.expert_params)
+        self.state_bytes_per_request = STATE_BYTES * profile.state_values
+        self.kv_bytes_per_request = _bytes(profile.kv_values(context, tp), kv)
+        self.bytes_per_request = self.kv_bytes_per_request + self.state_bytes_per_request
         self.kv_bytes = batch * self.kv_bytes_per_request
-        self.memory_bytes = self.weight_bytes + self.kv_bytes
-        self.streamed_bytes = _bytes(profile.streamed_params(batch), weights)
+        self.memory_bytes = self.weight_bytes + batch * self.bytes_per_request
+        self.capacity = tp * load.gpu.memory
+
+        self.streamed_bytes = self._streamed_bytes(batch)
         self.step_flops = batch * profile.decode_flops(context)
+        read = _bytes(profile.kv_values_read(context, tp), kv) + self.state_bytes_per_request
         self.terms = {  # seconds
-            "weights": _seconds(self.streamed_bytes, gpu.bandwidth),
-            "kv": _seconds(self.kv_bytes, gpu.bandwidth),
-            "compute": _seconds(self.step_flops, gpu.peak_flops(weights)),
+            "weights": self._moving(self.streamed_bytes),
+            "kv": self._moving(batch * read),
+            "compute": self._computing(self.step_flops),
+            **({"link": self._sending(batch)} if tp > 1 else {}),
         }
-        self.decode_floor = max(self.terms["weights"] + self.terms["kv"], self.terms["compute"])
+        reading = self.terms["weights"] + self.terms["kv"]
+        self.decode_floor = max(reading, *self.terms.values())
+
+    def _weight_bytes(self, params: int, in_experts: int) -> int:
+        bits = (params - in_experts) * BITS[self.load.dense] + in_experts * BITS[self.load.weights]
+        return -(-bits // 8)
+
+    def _streamed_bytes(self, tokens: int) -> int:
+        streamed = self.profile.streamed_params(tokens)
+        return self._weight_bytes(streamed + self._copied, streamed - self.profile.dense_streamed)
+
+    def _moving(self, size: int) -> Fraction:
+        return _seconds(size, self.load.tp * self.load.gpu.bandwidth)
+
+    def _computing(self, flops: int) -> Fraction:
+        return _seconds(flops, self.load.tp * self.load.gpu.peak_flops(self.load.weights))
+
+    def _sending(self, tokens: int) -> Fraction:
+        tp = self.load.tp
+        return _seconds(
+            tokens * exchanged_bytes(self.profile, tp), tp * self.load.gpu.link_among(tp)
+        )
 
     @property
     def bound(self) -> str:
-        if self.decode_floor == self.terms["compute"]:
-            return "compute"
+        for name in ("compute", "link"):
+            if self.decode_floor == self.terms.get(name):
+                return name
         return "weights" if self.terms["weights"] >= self.terms["kv"] else "kv"
 
     @property
     def prefill_floor(self) -> Fraction:
-        batch, context, weights, _, gpu = self.load
-        moved = _bytes(self.profile.streamed_params(batch * context), weights) + self.kv_bytes
-        flops = batch * self.profile.prefill_flops(context)
-        return max(_seconds(moved, gpu.bandwidth), _seconds(flops, gpu.peak_flops(weights)))
+        batch, tokens = self.load.batch, self.load.batch * self.load.context
+        moved = self._streamed_bytes(tokens) + batch * self.bytes_per_request
+        flops = batch * self.profile.prefill_flops(self.load.context)
+        return max(self._moving(moved), self._computing(flops), self._sending(tokens))
+
+    @property
+    def fits(self) -> bool:
+        return self.memory_bytes <= self.capacity
+
+    @property
+    def gpus_needed(self) -> int:
+        """The fewest that can split the model and hold it all; failing that, by bytes alone."""
+        for tp, ep in layouts(self.profile):
+            if Serving(self.profile, self.load._replace(tp=tp, ep=ep)).fits:
+                return tp
+        alone = Serving(self.profile, self.load._replace(tp=1, ep=1))
+        return -(-alone.memory_bytes // self.load.gpu.memory)
 
     def to_json(self) -> dict[str, Any]:
-        """For a model with a KV cache."""
-        batch, context, weights, kv, gpu = self.load
-        tokens_per_second = float(batch / self.decode_floor)
+        """For a model with a KV cache or a state."""
+        load = self.load
+        tokens_per_second = float(load.batch / self.decode_floor)
+        dollars_per_second = load.tp * load.gpu.dollars_per_hour / 3600
         return {
-            "gpu": gpu.name,
-            "batch": batch,
-            "context": context,
-            "weightPrecision": weights,
-            "kvPrecision": kv,
+            "gpu": load.gpu.name,
+            "tp": load.tp,
+            "ep": load.ep,
+            "batch": load.batch,
+            "context": load.context,
+            "weightPrecision": load.weights,
+            "expertsOnly": load.experts_only,
+            "kvPrecision": load.kv,
             "weightBytes": self.weight_bytes,
-            "kvBytesPerToken": _bytes(self.profile.kv_values(1), kv),
+            "kvBytesPerToken": _bytes(self.profile.kv_values(1, load.tp), load.kv),
             "kvBytesPerRequest": self.kv_bytes_per_request,
+            "stateBytesPerRequest": self.state_bytes_per_request,
             "memoryBytes": self.memory_bytes,
-            "fits": self.memory_bytes <= gpu.memory,
-            "maxBatch": max(0, (gpu.memory - self.weight_bytes) // self.kv_bytes_per_request),
-            "gpusNeeded": -(-self.memory_bytes // gpu.memory),
+            "capacityBytes": self.capacity,
+            "fits": self.fits,
+            "maxBatch": max(0, (self.capacity - self.weight_bytes) // self.bytes_per_request),
+            "gpusNeeded": self.gpus_needed,
             "streamedBytes": self.streamed_bytes,
             "decodeFlops": self.step_flops,
             "decodeTermsMs": {name: float(1000 * time) for name, time in self.terms.items()},
@@ -88,5 +158,5 @@ class Serving:
             "bound": self.bound,
             "tokensPerSecond": tokens_per_second,
             "prefillFloorMs": float(1000 * self.prefill_floor),
-            "dollarsPerMillionTokens": gpu.dollars_per_hour / 3600 * 1e6 / tokens_per_second,
+            "dollarsPerMillionTokens": dollars_per_second * 1e6 / tokens_per_second,
         }

@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from support import reference_layers as ref
+from support import reference_mixers as mixers
 from support.reference_layers import HEADS, HIDDEN, WIDTH, Formula, attention, decoder
 from support.torch_graphs import define
 from torch import nn
@@ -63,6 +64,16 @@ REF_SHARED = {"n_shared_experts": 2, "first_k_dense_replace": 0}
 LATENT = {**MLA, "qLatentDim": 12, "headDim": 8, "vHeadDim": 5}
 REF_LATENT = {"q_lora_rank": 12, "qk_nope_head_dim": 8, "v_head_dim": 5}
 V2, V3 = "deepseek_v2", "deepseek_v3"
+STATE = {**MHA, "headDim": 8, "stateSize": 6}
+GROUPED, REF_GROUPED = {"numGroups": 2, "convKernel": 3}, {"n_groups": 2, "conv_kernel": 3}
+OTHER_BIASES = {"bias": True, "convBias": False}
+REF_OTHER_BIASES = {"use_bias": True, "use_conv_bias": False}
+HEADED = {**MHA, "numKVHeads": 2, "headDim": 4}
+GATED = {**HEADED, "outputGate": True, "qkNorm": "head"}
+BLOCK_INDEX = {"topK": 2, "indexHeads": 24, "indexHeadDim": 4, "blockSize": 2}
+TOKEN_INDEX = {"topK": 3, "indexHeads": 24, "indexHeadDim": 8, "causal": True}
+GIVEN_KEYS = {**HEADED, "headDim": 8, "bias": True, "windowSize": 3, "holdsCache": False}
+SCORED, UNGATED = [SEQ, sample(7, 4, seed=4)], {"gated": False, "bias": True, "scaled": True}
 
 CASES = [
     case("identity", SEQ, nn.Identity()),
@@ -220,6 +231,25 @@ CASES = [
     case("decoderBlock", SEQ, decoder("mixtral"), BLOCK, EXPERTS),
     case("decoderBlock", SEQ, decoder(V3, **REF_LATENT), LATENT, FF),
     case("decoderBlock", SEQ, decoder(V2, **REF_SHARED), MLA, FF, EXPERTS, SHARED),
+    case("mamba2", SEQ, mixers.mamba(), STATE),
+    case("mamba2", SEQ, mixers.mamba(**REF_GROUPED), STATE, GROUPED),
+    case("mamba2", SEQ, mixers.mamba(**REF_OTHER_BIASES), STATE, OTHER_BIASES),
+    case("stateSpaceBlock", SEQ, mixers.state_space_block("llama", 2), STATE, FF, numLayers=2),
+    case("stateSpaceBlock", SEQ, mixers.state_space_block("mixtral"), STATE, FF, EXPERTS),
+    case(
+        "stateSpaceBlock", SEQ, mixers.state_space_block("llama", **REF_GROUPED), STATE, FF, GROUPED
+    ),
+    case("gatedDeltaNet", SEQ, mixers.gated_delta_net(), STATE, GROUPED),
+    case("decoderAttention", SEQ, mixers.with_sinks(3), HEADED, BIASED, sinks=True, windowSize=3),
+    case("decoderAttention", SEQ, mixers.normed_over_all_heads(), HEADED, qkNorm="layer"),
+    case("decoderAttention", SEQ, mixers.chunked(3), HEADED, windowSize=3, chunked=True),
+    case("decoderAttention", SEQ, mixers.gated(), GATED),
+    case("sparseAttention", SEQ, mixers.block_sparse(), GATED, BLOCK_INDEX, BIASED),
+    case("sparseMla", SEQ, mixers.sparse_latent(), LATENT, TOKEN_INDEX),
+    case("sparseMla", SEQ, mixers.sparse_latent(), LATENT, TOKEN_INDEX, windowSize=9),
+    case("sharedKVAttention", [SEQ, OTHER, THIRD], mixers.over_given_keys(8, 3), GIVEN_KEYS),
+    case("routedExperts", SCORED, mixers.routed(lambda: ref.mlp("llama")), MOE),
+    case("routedExperts", SCORED, mixers.routed(mixers.ungated_expert, True), MOE, UNGATED),
 ]
 
 

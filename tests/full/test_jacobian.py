@@ -15,7 +15,7 @@ from neurarch_bench.layers.activations import AlongAxis
 from neurarch_bench.layers.norms import BatchNorm, GroupNorm, LayerNorm, RmsNorm
 
 _COPIES = {"upsample", "pad", "concatenate", "stack", "add", "multiply", "matmul"}
-_GATES = {"seBlock", "geglu", "swiglu", "mixtureOfExperts"}
+_GATES = {"seBlock", "geglu", "swiglu", "mixtureOfExperts", "routedExperts"}
 _ON_GRADIENTS = ("constant-output", "unused-input", "dead-parameters")
 _AVERAGES = ("mean", "sum", "avgpool", "adaptiveAvg", "globalAvg")
 
@@ -29,6 +29,8 @@ def normalised_values(node):
         return prod(layer.normalized_shape)
     if isinstance(layer, GroupNorm):
         return prod(x) // layer.num_groups
+    if state := layer.state():
+        return min(layer.head_dim, layer.state_size, x[-1] if layer.parts[1:] else state.values)
     if attention := layer.attention():  # blocks, latents and heads may have norms inside
         inner = [attention.latent, attention.q_latent]
         return min(filter(None, [*inner, x[-1] if layer.parts[1:] or any(inner) else 3]))

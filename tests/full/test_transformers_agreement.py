@@ -55,7 +55,7 @@ def varied(rng, name):
         "moe_layers": rng.sample(range(depth), rng.randint(0, depth)),
         "mlp_layer_types": rng.choices(["dense", "sparse"], k=depth),
         "q_lora_rank": 24 if "index_topk" in defaults else rng.choice([None, 24]),
-        "num_kv_shared_layers": rng.randint(0, 2),
+        "num_kv_shared_layers": rng.randint(0, min(2, depth - 1)),
         "ple_layer_ids": [1],
         **({} if latent else {"head_dim": rng.choice([8, 24])}),
     }
@@ -147,7 +147,8 @@ def test_varied_configs(name):
 
 @pytest.mark.parametrize("name", MODEL_TYPES)
 def test_defaults(name):
-    assert compare({"model_type": name} | ({"num_experts_per_tok": 6} if "v2" in name else {}))
+    needed = {"deepseek_v2": {"num_experts_per_tok": 6}, "ministral": {"head_dim": 128}}
+    assert compare({"model_type": name, **needed.get(name, {})})
 
 
 WRAPPERS = """gemma3 gemma4 llama4 llava llava_next llava_onevision mistral3 paligemma internvl

@@ -26,6 +26,8 @@ def _max_pool(x, kernel_size, stride, padding, dilation, ceil_mode, return_indic
 _SMOOTH = {
     **dict.fromkeys((F.relu, F.relu6, F.hardswish), lambda x, **_: x.asinh()),
     F.hardsigmoid: lambda x, **_: x.sigmoid(),
+    torch.topk: lambda x, count: x.topk(x.shape[-1]),  # an index may pick any allowed token
+    torch.Tensor.relu: torch.asinh,
     F.dropout: lambda x, *_, **__: x,
     torch.Tensor.amax: lambda x, *a, **k: x.asinh().mean(*a, **k),
     F.adaptive_max_pool1d: lambda x, size, **_: F.adaptive_avg_pool1d(x.asinh(), size),

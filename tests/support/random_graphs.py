@@ -76,6 +76,7 @@ def draw_params(rng, kind, inputs):
             modes if kind.type_name == "upsample" else ["sum", "mean", "max"]
         ),
         "p": rng.random,
+        "qkNorm": lambda: rng.choice(["none", "head", "layer"]),
         "shape": reshaped,
         "dims": order,
         **dict.fromkeys(("before", "after"), lambda: rng.randint(0, 3)),
@@ -90,9 +91,15 @@ def draw_params(rng, kind, inputs):
         if key != "tiedTo" and (field.attribute in kind._required or rng.random() < 0.4):
             is_flag = isinstance(field.default, bool)
             params[key] = rng.random() < 0.5 if is_flag else draws.get(key, small)()
-    if kind.type_name == "decoderBlock":  # a missing parameter is not PyTorch's to judge
+    if kind.type_name.endswith("Block"):  # a missing parameter is not PyTorch's to judge
         params |= {"ropeHeadDim": small()} if "kvLatentDim" in params else {}
         params |= {"topK": rng.randint(1, 2)} if "numExperts" in params else {}
+    if "stateSize" in params and "numGroups" in params:
+        params["numGroups"] = divisor(heads)
+    if kind.type_name == "routedExperts":
+        params["numExperts"] = right(context[-1])
+    if kind.type_name == "sharedKVAttention":
+        params["headDim"] = right(max(1, context[-1] // params["numKVHeads"]))
     return params
 
 

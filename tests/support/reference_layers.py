@@ -136,7 +136,7 @@ _FAMILIES = {
 }
 
 
-def _model(family, **options):
+def small_model(family, **options):
     keys = _SIZES | _FAMILIES.get(family, {}) | options
     config = AutoConfig.for_model(family, bos_token_id=None, eos_token_id=None, **keys)
     model = AutoModel.from_config(
@@ -169,13 +169,13 @@ def attention(family, causal=False, window=None, rotary=True, **options):
         mask = attention_mask(length, causal, window)[None, None]
         return attend(x, position_embeddings=angles, attention_mask=mask)[0]
 
-    model = _model(family, **options)
+    model = small_model(family, **options)
     return Formula(forward, model.layers[0].self_attn, model.rotary_emb)
 
 
 def mlp(family, **options):
     """The feed-forward network of a transformers model, dense or a mixture."""
-    return _model(family, **options).layers[0].mlp
+    return small_model(family, **options).layers[0].mlp
 
 
 def gemma_mlp(bias=False):
@@ -195,7 +195,7 @@ def decoder(family, layers=1, **options):
     def forward(model, x):
         return model(inputs_embeds=x, use_cache=False).last_hidden_state
 
-    model = _model(family, num_hidden_layers=layers, **options)
+    model = small_model(family, num_hidden_layers=layers, **options)
     # A decoderBlock has neither the embedding before the layers nor the norm after them.
     model.embed_tokens = nn.Identity()
     model.norm = nn.Identity()
@@ -205,6 +205,8 @@ def decoder(family, layers=1, **options):
 def weights_of(module):
     """A reference's weights and running statistics, in the order and layout of the export."""
     name = type(module).__name__
+    if hasattr(module, "export_weights"):
+        return module.export_weights(module)
     if name.endswith("DecoderLayer"):
         parts = ("input_layernorm", "self_attn", "post_attention_layernorm", "mlp")
         return [weight for part in parts for weight in weights_of(getattr(module, part))]
@@ -228,13 +230,14 @@ def _mixture_weights(block):
     return weights
 
 
-def _latent_weights(block):
+def evens_first(rows, rotary_rows):
     """DeepSeek-V2 rotates neighbouring features and the export rotates halves, so rows move."""
+    plain, rotary = rows.tensor_split([-rotary_rows])
+    return torch.cat([plain, rotary[0::2], rotary[1::2]])
 
-    def evens_first(rows):
-        plain, rotary = rows.tensor_split([-block.qk_rope_head_dim])
-        return torch.cat([plain, rotary[0::2], rotary[1::2]])
 
+def _latent_weights(block):
     *query_latent, query, kv_down, kv_norm, kv_up, out = block.parameters()
-    query = torch.cat([evens_first(head) for head in query.chunk(HEADS)])
-    return [*query_latent, query, evens_first(kv_down), kv_norm, kv_up, out]
+    rotary = block.qk_rope_head_dim
+    query = torch.cat([evens_first(head, rotary) for head in query.chunk(HEADS)])
+    return [*query_latent, query, evens_first(kv_down, rotary), kv_norm, kv_up, out]

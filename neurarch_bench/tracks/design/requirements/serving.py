@@ -48,9 +48,9 @@ class _OnH100(Bounded):
     fixture: str = field(values.one_of(H100_FIXTURE), H100_FIXTURE)
 
     def _serving(self, design: Design) -> Serving:
-        return Serving(
-            Profile(design.report), Workload(self.batch, self.context, self.weights, self.kv)
-        )
+        profile = Profile(design.report)
+        profile.states = []  # these formulas have no term for them
+        return Serving(profile, Workload(self.batch, self.context, self.weights, self.kv))
 
     def _per_weight(self) -> str:
         return _size_of(self.weights)
