@@ -3,7 +3,8 @@
     python scripts/rebuild_baselines.py
 
 Run it after any change to that edition's tasks or prompts. A file that would only get a new date
-is left as it is. Earlier editions are never touched.
+is left as it is. The trained track takes half an hour of one core, so it is rebuilt only when its
+tasks have changed. Earlier editions are never touched.
 """
 
 import json
@@ -31,6 +32,8 @@ BASELINES = {
     "intuition-test": f"--track=intuition --providers=reference,random,{RULES},logistic,tree",
     "intuition-pairs": "--track=intuition --tier=pairs --providers=rule-effective-rate,logistic",
 }
+STOCK = "stock-mlp,stock-cnn,stock-gru,stock-transformer"
+TRAINED = f"--track=trained --providers=reference,noop,{STOCK},random-search"
 
 
 def run(*words):
@@ -49,11 +52,13 @@ def rebuild(name, flags, scratch):
 
 def main():
     FOLDER.mkdir(exist_ok=True)
+    splits, old = pinned_splits(families_of(NEWEST), NEWEST), read_pins()
+    new = {name: hash_of(flags) for name, flags in splits.items()}
+    retrain = new["trained curated"] != old[str(NEWEST)].get("trained curated")
     with tempfile.TemporaryDirectory() as scratch:
-        for name, flags in BASELINES.items():
+        for name, flags in (BASELINES | ({"trained": TRAINED} if retrain else {})).items():
             rebuild(name, flags, scratch)
-    splits = pinned_splits(families_of(NEWEST), NEWEST)
-    pins = read_pins() | {str(NEWEST): {name: hash_of(flags) for name, flags in splits.items()}}
+    pins = old | {str(NEWEST): new}
     PINS.write_text(json.dumps(pins, indent=1) + "\n", encoding="utf-8")
     run("leaderboard")
 

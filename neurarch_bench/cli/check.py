@@ -9,11 +9,8 @@ from functools import partial
 from ..common.errors import BenchError
 from ..common.files import label, read_json, read_records
 from ..common.text import printable
-from ..economics.hardware import BITS, GPUS
 from ..interop.axes import AUTO, names_axes
 from ..interop.check import (
-    MAX_BATCH,
-    MAX_CONTEXT,
     Answer,
     Checked,
     Options,
@@ -22,12 +19,15 @@ from ..interop.check import (
     no_verdict,
 )
 from ..interop.check_module import check_target
+from ..interop.cost_svg import draw_costs
 from ..interop.field_svg import draw_field
-from ..interop.models import model_file
+from ..interop.hf_config import is_config
+from ..interop.hf_config.meta_device import count_with_transformers
+from ..interop.models import model_file, unwrapped
 from ..interop.svg import draw
 from ..interop.tracing.loading import names_a_module
 from ..verifier import Report
-from . import check_view
+from . import check_view, serving_flags
 from .output import add_overwrite_flag, write_svg
 from .parser import DONE, INCOMPLETE, NEGATIVE, UNUSABLE, Args, Parser, note, whole
 
@@ -56,14 +56,7 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--strict", action="store_true", help="exit 1 on a warning too")
     quick = "do not probe a module for faults that run"
     parser.add_argument("--no-probes", action="store_true", help=quick)
-    parser.add_argument(
-        "--batch", type=whole(1, MAX_BATCH), metavar="B", help="requests (default 1)"
-    )
-    context = "tokens per request (default: the input's length; for a config, up to 4096)"
-    parser.add_argument("--context", type=whole(1, MAX_CONTEXT), metavar="T", help=context)
-    parser.choice("--gpu", list(GPUS), "default h100 for serving, a10g for a quote")
-    parser.choice("--weights", list(BITS), "the precision of the weights (default bf16)")
-    parser.choice("--kv", list(BITS), "the precision of the KV cache (default bf16)")
+    serving_flags.configure(parser)
     quote = "quote one training run on this many samples"
     parser.add_argument("--samples", type=whole(1, 10**18), metavar="N", help=quote)
     parser.add_argument("--epochs", type=whole(1, 10**6), metavar="E", help="of it (default 1)")
@@ -86,17 +79,20 @@ def execute(args: Args) -> int:
         raise BenchError("name a FILE to check (see neurarch-bench check --help)")
     if args.svg == "-" and args.json:
         raise BenchError("beside --json, --svg needs a FILE of its own")
+    asked = {item.attribute: getattr(args, item.attribute) for item in Options.fields.values()}
     if args.track in ("systems", "trained"):
         from . import check_system, check_trained
 
-        if idle := [key for key in Options.fields if getattr(args, key)]:
-            raise BenchError(f"--{idle[0]} does not apply with --track={args.track}")
+        if idle := [name for name, value in asked.items() if value]:
+            raise BenchError(
+                f"--{idle[0].replace('_', '-')} does not apply with --track={args.track}"
+            )
         if len(args.files) > 1:
             raise BenchError(f"--track={args.track} checks one file")
         return (check_system.execute if args.track == "systems" else check_trained.execute)(args)
     if args.only or args.tasks:
         raise BenchError("--only and --tasks are for --track=systems or trained")
-    options = Options(**{key: getattr(args, key) for key in Options.fields})
+    options = Options(**asked)
     if len(args.files) == 1 and not _holds_lines(args.files[0]):
         return _show_one(args, *_check_file(args.files[0], options, args))
     if args.svg:
@@ -123,13 +119,18 @@ def _check_file(path: str, options: Options, args: Args) -> Checked:
     if names_a_module(path):
         return check_target(path, options, probe=not args.no_probes, draws=bool(args.svg))
     path = model_file(path)
-    return check(read_json(path), label(path), options)
+    return _check_json(read_json(path), label(path), options)
 
 
-def _check_line(raw: object, place: str, options: Options) -> Checked:
+def _check_json(raw: object, place: str, options: Options) -> Checked:
     if isinstance(raw, BenchError):
         raise raw
-    return check(raw, place, options)
+    answer, report = check(raw, place, options)
+    unread = answer["ok"] is None and is_config(config := unwrapped(raw))
+    if unread and (counted := count_with_transformers(config)):
+        said = "transformers {1} counts {0:,} parameters, on the meta device".format(*counted)
+        answer |= {"params": counted[0], "notes": [said]}
+    return answer, report
 
 
 def _models_in(path: str, options: Options, args: Args) -> list[tuple[str, Callable[[], Checked]]]:
@@ -137,11 +138,13 @@ def _models_in(path: str, options: Options, args: Args) -> list[tuple[str, Calla
         return [(label(path), partial(_check_file, path, options, args))]
     if not (records := read_records(path)):
         raise BenchError(f"{label(path)} is empty")
-    return [(place, partial(_check_line, raw, place, options)) for place, raw in records]
+    return [(place, partial(_check_json, raw, place, options)) for place, raw in records]
 
 
 def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
-    if args.svg and report is not None:
+    if args.svg and answer.get("serving", {}).get("target", {}).get("tried"):
+        write_svg(args, draw_costs(answer["serving"]))
+    elif args.svg and report is not None:
         has_field = "reads" in answer
         write_svg(args, draw_field(field_of(report, args.reads)) if has_field else draw(report))
     elif args.svg and answer["ok"] is not None:
@@ -149,6 +152,8 @@ def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
         return INCOMPLETE
     if answer["ok"] is None:
         note(f"cannot be judged: {answer['error']}")
+        if answer["params"] and not args.json:
+            print(answer["notes"][0])
     if args.json or (answer["ok"] is not None and args.svg != "-"):
         print(json.dumps(answer) if args.json else check_view.describe(answer))
     return _status(answer, args.strict)

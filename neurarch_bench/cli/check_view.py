@@ -6,8 +6,9 @@ from typing import Any
 
 from ..common.table import Cell, render
 from ..common.text import clip, dims, plural, printable
-from ..economics.roofline import TERM_NAMES
 from ..economics.training import show_dollars
+from .figures import pairs, scaled
+from .serving_view import describe_serving
 
 _MOST_LAYERS = 120
 
@@ -15,7 +16,8 @@ _MOST_LAYERS = 120
 def one_line(place: str, answer: dict[str, Any]) -> str:
     if answer["ok"] is None:
         named = place.partition(", line ")[0] in answer["error"]
-        return f"no verdict  {'' if named else f'{place}: '}{answer['error']}"
+        counted = f"; {answer['notes'][0]}" if answer["params"] else ""
+        return f"no verdict  {'' if named else f'{place}: '}{answer['error']}{counted}"
     if answer["ok"]:
         warned = ", ".join(dict.fromkeys(finding["rule"] for finding in answer["findings"]))
         size = plural(answer["params"], "parameter")
@@ -34,8 +36,8 @@ def describe(answer: dict[str, Any]) -> str:
     else:
         blockers = sum(finding["severity"] == "blocker" for finding in answer["findings"])
         verdict = f"BLOCKED: {plural(blockers, 'fault')}."
-    totals = _pairs(_totals(answer)) if answer["ok"] else ""
-    serving = _serving(answer["serving"]) if "serving" in answer else ""
+    totals = pairs(_totals(answer)) if answer["ok"] else ""
+    serving = describe_serving(answer["serving"]) if "serving" in answer else ""
     training = _training(answer["training"]) if "training" in answer else ""
     reads = _reads(answer["reads"]) if "reads" in answer else ""
     parts = [_layers(answer), totals, reads, serving, training, remarks, verdict]
@@ -60,7 +62,7 @@ def _reads(field: dict[str, Any]) -> str:
     ]
     if (lookahead := field["lookahead"]) is not None:
         lines.append(("lookahead", f"{lookahead:,}" if lookahead else "0: it is causal"))
-    return f"What {end(field['target'])} reads of {end(field['source'])}\n{_pairs(lines)}"
+    return f"What {end(field['target'])} reads of {end(field['source'])}\n{pairs(lines)}"
 
 
 def _training(quote: dict[str, Any]) -> str:
@@ -101,60 +103,13 @@ def _totals(answer: dict[str, Any]) -> list[tuple[str, str]]:
     sparse = f" ({active:,} active per token)" if active != answer["params"] else ""
     lines = [
         ("parameters", f"{answer['params']:,}{sparse}"),
-        ("forward pass", f"{_scaled(answer['flops'], 'FLOP')} per sample"),
+        ("forward pass", f"{scaled(answer['flops'], 'FLOP')} per sample"),
     ]
     if memory := answer.get("trainingMemory"):
         parts = ("weight", "gradient", "optimizer", "activation")
-        shares = ", ".join(f"{part}s {_scaled(memory[f'{part}Bytes'], 'B')}" for part in parts)
-        total = f"{_scaled(memory['totalBytes'], 'B')} at batch {memory['batch']:,}"
+        shares = ", ".join(f"{part}s {scaled(memory[f'{part}Bytes'], 'B')}" for part in parts)
+        total = f"{scaled(memory['totalBytes'], 'B')} at batch {memory['batch']:,}"
         lines.append(("training step", f"{total} ({shares.replace('optimizers', 'Adam')})"))
     if answer["kvBytesPerToken"]:
         lines.append(("KV cache", f"{answer['kvBytesPerToken']:,} bytes per token at 16 bits"))
     return lines
-
-
-def _serving(s: dict[str, Any]) -> str:
-    terms = ", ".join(f"{name} {_time(ms)}" for name, ms in s["decodeTermsMs"].items())
-    room = (
-        f"the largest batch that fits one is {s['maxBatch']:,}"
-        if s["maxBatch"]
-        else "no batch fits one"
-    )
-    fit = "fits on one GPU" if s["fits"] else f"needs {s['gpusNeeded']:,} GPUs or more"
-    per_request = f"{_scaled(s['kvBytesPerRequest'], 'B')} per request"
-    per_token = f"{s['kvBytesPerToken']:,} bytes per token"
-    lines = [
-        ("weights", f"{_scaled(s['weightBytes'], 'B')} in {s['weightPrecision']}"),
-        (
-            "KV cache",
-            f"{per_request} in {s['kvPrecision']} ({per_token})",
-        ),
-        ("memory", f"{_scaled(s['memoryBytes'], 'B')}: {fit}; {room}"),
-        (
-            "decode floor",
-            f"{_time(s['decodeFloorMs'])} a step, bound by {TERM_NAMES[s['bound']]} ({terms})",
-        ),
-        ("throughput", f"at most {s['tokensPerSecond']:,.0f} tokens a second"),
-        ("prefill floor", f"{_time(s['prefillFloorMs'])} for the batch"),
-        ("cost", f"at least ${s['dollarsPerMillionTokens']:,.3f} per million output tokens"),
-    ]
-    caveat = "Times are floors, not forecasts: real engines are slower."
-    if not s["fits"]:
-        caveat += " They suppose one GPU with enough memory."
-    title = f"Serving on one {s['gpu']}, batch {s['batch']:,}, context {s['context']:,}"
-    return f"{title}\n{_pairs(lines)}\n{caveat}"
-
-
-def _pairs(lines: list[tuple[str, str]]) -> str:
-    return "\n".join(f"{name:<15}{value}" for name, value in lines)
-
-
-def _time(ms: float) -> str:
-    return f"{ms / 1000:,.2f} s" if ms >= 1000 else f"{ms:.2f} ms" if ms >= 0.1 else f"{ms:.2g} ms"
-
-
-def _scaled(amount: int, unit: str) -> str:
-    power = min(5, (len(str(amount)) - 1) // 3)
-    return (
-        f"{amount / 1000**power:,.2f} {'kMGTP'[power - 1]}{unit}" if power else f"{amount} {unit}"
-    )

@@ -41,9 +41,10 @@ def totals_table(
             lines.append(line)
         return render(header, lines, style)
     unscored = [key for key in ("errors", "void") if any(e.get(key) for _, e in entries)]
+    scored = [] if headlines[:1] == ["score"] else ["score"]
     header = [*names, *([headlines[0], "95% interval"] if headlines else [])]
     header += ["passed", *unscored, "pass rate", "95% interval"]
-    header += [*(f"pass@{k}" for k in ks), "score", "tokens/solve", "most common failures"]
+    header += [*(f"pass@{k}" for k in ks), *scored, "tokens/solve", "most common failures"]
     lines = [
         [
             *cells,
@@ -53,7 +54,7 @@ def totals_table(
             percent(e["passRate"]),
             percent_range(e["interval"]),
             *(percent(e.get("passAtK", {}).get(k)) for k in ks),
-            e["avgScore"],
+            *(e["avgScore"] for _ in scored),
             e["tokensPerSolve"],
             ", ".join(f"{name} {n}" for name, n in list(e["failureCategories"].items())[:3])
             or None,

@@ -1,4 +1,4 @@
-"""Which ways of splitting a model over GPUs an engine accepts. The rules are vLLM's and SGLang's."""
+"""Which ways of splitting a model over GPUs an engine accepts."""
 
 from __future__ import annotations
 

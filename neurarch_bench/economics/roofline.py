@@ -33,6 +33,12 @@ class Workload(NamedTuple):
     tp: int = 1
     ep: int = 1
     experts_only: bool = False  # `weights` is of the routed experts, and the others are bf16
+    output: int = 0  # the last tokens of the context, which come one at a time
+
+    @property
+    def step_context(self) -> int:
+        """Of the mean decode step."""
+        return self.context - self.output // 2
 
     @property
     def dense(self) -> str:
@@ -70,8 +76,9 @@ class Serving:
         self.capacity = tp * load.gpu.memory
 
         self.streamed_bytes = self._streamed_bytes(batch)
-        self.step_flops = batch * profile.decode_flops(context)
-        read = _bytes(profile.kv_values_read(context, tp), kv) + self.state_bytes_per_request
+        self.step_flops = batch * profile.decode_flops(load.step_context)
+        read = _bytes(profile.kv_values_read(load.step_context, tp), kv)
+        read += self.state_bytes_per_request
         self.terms = {  # seconds
             "weights": self._moving(self.streamed_bytes),
             "kv": self._moving(batch * read),
@@ -110,9 +117,11 @@ class Serving:
 
     @property
     def prefill_floor(self) -> Fraction:
-        batch, tokens = self.load.batch, self.load.batch * self.load.context
-        moved = self._streamed_bytes(tokens) + batch * self.bytes_per_request
-        flops = batch * self.profile.prefill_flops(self.load.context)
+        batch, prompt = self.load.batch, self.load.context - self.load.output
+        tokens, cached = batch * prompt, self.profile.kv_values(prompt, self.load.tp)
+        written = _bytes(cached, self.load.kv) + self.state_bytes_per_request
+        moved = self._streamed_bytes(tokens) + batch * written
+        flops = batch * self.profile.prefill_flops(prompt)
         return max(self._moving(moved), self._computing(flops), self._sending(tokens))
 
     @property

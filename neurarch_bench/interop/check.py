@@ -5,14 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..common import values
 from ..common.errors import BenchError, TooMuchWork, Unsupported
-from ..common.record import Record, field
 from ..common.text import clip, quote
-from ..economics.hardware import BITS, GPUS
 from ..economics.profile import Profile
-from ..economics.roofline import Serving, Workload
-from ..economics.training import DEFAULT_GPU, Quote, Unpriceable, forward_flops
+from ..economics.training import Unpriceable, forward_flops
 from ..graph import Graph
 from ..layers import kind_named, rules
 from ..layers.terminals import Input
@@ -24,47 +20,12 @@ from ..verifier.analysis.reads import Reads
 from ..verifier.analysis.warnings import leak_warning
 from ..verifier.report import finding
 from .axes import AUTO, likely_axes, parse_axes, time_axes
-from .inputs import InputSpec
+from .check_serving import serving_of
 from .models import Model, read_model
-
-MAX_BATCH = 10**6
-MAX_CONTEXT = 10**9
+from .options import Options as Options
 
 Answer = dict[str, Any]
 Checked = tuple[Answer, Report | None]
-
-
-def _up_to(limit: int) -> values.Reader[int]:
-    return values.whole_from(1, f"a whole number from 1 to {limit:,}", limit)
-
-
-class Options(Record):
-    batch: int | None = field(_up_to(MAX_BATCH), None)
-    context: int | None = field(_up_to(MAX_CONTEXT), None)
-    gpu: str | None = field(values.one_of(*GPUS), None)
-    weights: str | None = field(values.one_of(*BITS), None)
-    kv: str | None = field(values.one_of(*BITS), None)
-    samples: int | None = field(values.size, None)
-    epochs: int | None = field(values.size, None)
-    input: tuple[str, ...] = field(values.one_or_list_of(values.text), ())
-    causal: str | None = field(values.text, None)  # the time axes, as IN:OUT
-    reads: str | None = field(values.text, None)  # likewise, or "auto"
-
-    def input_specs(self) -> list[InputSpec]:
-        return list(map(InputSpec.parse, self.input))
-
-    def require_sense(self) -> None:
-        if self.epochs and not self.samples:
-            raise BenchError("a quote needs samples as well as epochs")
-
-    def quote(self, flops: int) -> Answer:
-        gpu = GPUS[self.gpu] if self.gpu else DEFAULT_GPU
-        return Quote(flops, self.samples or 1, self.epochs or 1, gpu).to_json()
-
-    @property
-    def asks_of_serving(self) -> bool:
-        sized = any((self.batch, self.context, self.weights, self.kv))
-        return sized or bool(self.gpu and not self.samples)
 
 
 def no_verdict(error: BenchError) -> Answer:
@@ -75,7 +36,7 @@ def no_verdict(error: BenchError) -> Answer:
 def check(raw: Any, place: str, options: Options) -> Checked:
     options.require_sense()
     try:
-        model = read_model(raw, place, options.context, options.input_specs())
+        model = read_model(raw, place, options.tokens, options.input_specs())
     except Unsupported as error:
         return no_verdict(error), None
     return judge(model, options)
@@ -147,15 +108,9 @@ def _add_serving(answer: Answer, report: Report, model: Model, options: Options)
     profile = Profile(report)
     answer["activeParams"] = profile.active_params
     asked = options.asks_of_serving
-    if not report.kv_bytes_per_token:
+    if not (report.kv_bytes_per_token or profile.states):
         answer["notes"] += ["it has no KV cache, so there is no decode step to cost"] * asked
-    elif asked or any(attention.causal for attention, _ in profile.attention):
-        tokens = max(node.shape[1] for node in report.nodes if node.layer.attention())
-        load = Workload(
-            options.batch or 1,
-            options.context or model.context or tokens,
-            options.weights or "bf16",
-            options.kv or "bf16",
-            GPUS[options.gpu or "h100"],
-        )
-        answer["serving"] = Serving(profile, load).to_json()
+    elif asked or profile.states or any(attention.causal for attention, _ in profile.attention):
+        tokens = max(n.shape[1] for n in report.nodes if n.layer.attention() or n.layer.state())
+        context, notes = model.context or tokens, answer["notes"]
+        answer["serving"] = serving_of(profile, options, context, model.quantization, notes)

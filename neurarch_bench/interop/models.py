@@ -41,11 +41,16 @@ def model_file(path: str) -> str:
     return inside
 
 
+def unwrapped(raw: Any) -> Any:
+    """The Hub's API, and lists of models, hold a config under the key `config`."""
+    wraps = isinstance(raw, dict) and "components" not in raw and is_config(raw.get("config"))
+    return raw["config"] if wraps else raw
+
+
 def read_model(
     raw: Any, place: str, context: int | None = None, inputs: Sequence[InputSpec] = ()
 ) -> Model:
-    if isinstance(raw, dict) and "components" not in raw and is_config(raw.get("config")):
-        raw = raw["config"]  # as the Hub's API, and lists of models, wrap it
+    raw = unwrapped(raw)
     try:
         if not is_config(raw):
             return _read_graph(raw, inputs)

@@ -24,6 +24,7 @@ ROLES = {
     "attention": Role("an attention layer", "attention layers"),
     "recurrent": Role("a recurrent layer", "recurrent layers"),
     "stateSpace": Role("a state-space layer", "state-space layers"),
+    "mixer": Role("a mixer (attention or state-space)", "mixers (attention or state-space)"),
     "nonlinearity": Role("a nonlinearity", "nonlinearities"),
     "relu": Role("a ReLU", "ReLUs"),
     "norm": Role("a norm", "norms"),
@@ -48,8 +49,8 @@ ROLES = {
 
 LINEAR: Part = ("linear",)
 CONVOLUTION: Part = ("convolution",)
-ATTENTION: Part = ("attention",)
-STATE_SPACE: Part = ("stateSpace",)
+ATTENTION: Part = ("attention", "mixer")
+STATE_SPACE: Part = ("stateSpace", "mixer")
 NONLINEARITY: Part = ("nonlinearity",)
 RELU: Part = ("nonlinearity", "relu")
 POOLING: Part = ("pooling",)

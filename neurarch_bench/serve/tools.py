@@ -7,7 +7,7 @@ from typing import Any
 
 from ..common.chat import Tool
 from ..common.editions import NEWEST
-from ..economics.hardware import GPUS
+from ..economics.hardware import BITS, GPUS
 from ..layers import type_spellings
 from ..tracks import TRACKS
 from . import api
@@ -58,6 +58,11 @@ TOOLS: list[tuple[Tool, Callable[[Any], Json]]] = [
                     'give the receptive field along axes such as "2,3:2,3", or "auto"',
                 ),
                 gpu=("string", f"one of {', '.join(GPUS)}"),
+                tp=("integer", "GPUs that share the model"),
+                weights=("string", f"their precision, one of {', '.join(BITS)}"),
+                inputTokens=("integer", "of each request, for the forecast"),
+                outputTokens=("integer", "likewise"),
+                maxTpot=("number", "find the cheapest layout with these milliseconds per token"),
             ),
         ),
         api.check,

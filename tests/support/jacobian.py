@@ -52,6 +52,9 @@ def general_model(report):
     for module in model.modules():
         if isinstance(module, torch.nn.MultiheadAttention):
             module.dropout = 0.0
+        # PyTorch's gradient of a batch norm is wrong for some strides, as gradcheck shows.
+        if isinstance(module, torch.nn.modules.batchnorm._BatchNorm):
+            module.register_forward_pre_hook(lambda _, x: x[0].flatten().view(x[0].shape))
     return model
 
 

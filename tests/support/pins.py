@@ -23,6 +23,9 @@ _SPLITS = {
 def pinned_splits(families, edition):
     """The flags of each split that is pinned, by its name."""
     splits = dict(_SPLITS)
+    if edition > 1:
+        splits["trained curated"] = "--track=trained"
+        splits["trained generated"] = "--track=trained --generate=2 --seed=7"
     for family in families:
         splits[f"design {family}"] = f"--families={family} --generate=20 --seed=7"
         splits[f"design {family}, short prompt"] = (

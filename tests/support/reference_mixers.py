@@ -82,8 +82,8 @@ def _causal(window=None):
 
 
 def _no_padding(x):
-    """A sparse layer makes its own causal mask."""
-    return torch.ones(x.shape[:2], dtype=torch.bool)
+    """A sparse layer makes its own causal mask, from a running count of the real tokens."""
+    return torch.arange(x.shape[1] + 1).expand(len(x), -1)
 
 
 def _projections(attend):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plots import PLOT_HEIGHT, PLOT_LEFT, PLOT_TOP, PLOT_WIDTH, frame, legend
+from ...common.plots import PLOT_HEIGHT, PLOT_LEFT, PLOT_TOP, PLOT_WIDTH, frame, legend
 from .metrics import WINDOW, Metrics
 from .problem import HORIZON, KINDS
 

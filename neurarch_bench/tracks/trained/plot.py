@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from ..plots import PLOT_HEIGHT, PLOT_LEFT, PLOT_TOP, PLOT_WIDTH, frame, legend
+from ...common.plots import PLOT_HEIGHT, PLOT_LEFT, PLOT_TOP, PLOT_WIDTH, frame, legend
 from .recipe import CURVE_POINTS, STEPS
 from .scoring import Losses, mean_loss
 

@@ -12,16 +12,7 @@ from ..requirements import AttentionStyle, MinWidth, Requirement, Setting
 from .kit import Net, count, path, stage
 from .targets import bounds
 
-_LAYER_ROLES = (
-    "norm",
-    "attention",
-    "residual",
-    "norm",
-    "linear",
-    "nonlinearity",
-    "linear",
-    "residual",
-)
+_AFTER_THE_MIXER = ("residual", "norm", "linear", "nonlinearity", "linear", "residual")
 _SMALLEST_LATENT = 256
 
 
@@ -70,7 +61,7 @@ class Decoder(NamedTuple):
         return self.width // self.head_dim
 
     def build(self, *stacks: dict[str, Any]) -> Net:
-        """One decoderBlock for each of `stacks`, which hold what differs from this decoder."""
+        """Add a block for each of `stacks`, which hold what differs, and perhaps a `type`."""
         common = {
             "embedDim": self.width,
             "numLayers": self.layers,
@@ -84,18 +75,22 @@ class Decoder(NamedTuple):
         net.add("embed", "embedding", numEmbeddings=self.vocabulary, embeddingDim=self.width)
         for number, own in enumerate(stacks or [{}], 1):
             params = {key: value for key, value in (common | own).items() if value is not None}
-            net.add(f"{self.name}{number if len(stacks) > 1 else ''}", "decoderBlock", **params)
+            kind = str(params.pop("type", "decoderBlock"))
+            net.add(f"{self.name}{number if len(stacks) > 1 else ''}", kind, **params)
         net.add("final_norm", "rmsNorm", normalizedShape=self.width)
         head = {"inFeatures": self.width, "outFeatures": self.vocabulary, "bias": False}
         net.add("lm_head", "linear", **head, **({"tiedTo": "embed"} if self.tied else {}))
         net.output(self.context, self.vocabulary)
         return net
 
-    def floors(self, rng: Rng, window: int | None = None) -> list[Requirement]:
+    def floors(
+        self, rng: Rng, window: int | None = None, mixer: str = "attention"
+    ) -> list[Requirement]:
         """For a design from scratch. The budgets come with a floor on capacity of their own."""
         depth = self.layers - rng.between(0, 4)
+        layers = stage("norm", mixer, *_AFTER_THE_MIXER, times=depth)
         return [
-            path(stage("embedding"), stage(*_LAYER_ROLES, times=depth), stage("norm", "linear")),
+            path(stage("embedding"), layers, stage("norm", "linear")),
             count("embedding", 1),
             count("position", 0),  # rotary positions need no table, and tables would hide weights
             AttentionStyle(causal=True),

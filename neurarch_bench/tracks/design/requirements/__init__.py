@@ -5,6 +5,7 @@ from .edits import ForbidActions, Keep, MaxChanges, OnlyAdd
 from .interface import Inputs, Outputs, Port, ShapeAt
 from .layout import Count, EndsWith, Followed, Path, Stage
 from .literal import ContainsTypes, MaxActions, MinComponents
+from .node import OnNode
 from .reach import BlindSpot, Causal, Covers, Local
 from .routes import FullResolution, LearnedMixing, Shortcut
 from .serving import ActiveParams, DecodeFloor, Memory
@@ -41,6 +42,7 @@ __all__ = [
     "MinComponents",
     "MinWidth",
     "NoErasers",
+    "OnNode",
     "OnlyAdd",
     "Outputs",
     "Params",

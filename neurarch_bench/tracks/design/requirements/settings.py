@@ -11,6 +11,7 @@ from ....layers import Attention, Experts, Layer
 from ....layers.blocks import StateSpaceBlock
 from ....layers.convolution import Convolution, PatchEmbed
 from ....layers.dense import Embedding
+from ....layers.state_space import Stateful
 from ....verifier import Node
 from ...base import Failure
 from ..design import Design
@@ -34,6 +35,10 @@ def _of_attention(read: Callable[[Attention], Sequence[int]]) -> Callable[[Desig
 
 def _of_experts(read: Callable[[Experts], int]) -> Callable[[Design], Readings]:
     return _of_weighted(lambda layer: [read(facts)] if (facts := layer.experts()) else ())
+
+
+def _of_states(read: Callable[[Stateful], int]) -> Callable[[Design], Readings]:
+    return _of_weighted(lambda layer: [read(layer)] if isinstance(layer, Stateful) else ())
 
 
 def _model_widths(design: Design) -> Readings:
@@ -108,6 +113,13 @@ MEASURES = {
     "ropeSize": Measure(
         "In every layer with latent attention, ropeHeadDim is {}",
         _of_attention(lambda a: [a.rope_dim] if a.rope_dim else []),
+    ),
+    "stateSize": Measure(
+        "In every state-space layer, stateSize is {}", _of_states(lambda layer: layer.state_size)
+    ),
+    "stateWidth": Measure(
+        "In every state-space layer, numHeads x headDim is {}",
+        _of_states(lambda layer: layer.inner),
     ),
     "topK": Measure(
         "Every mixture of experts routes a token to {} experts", _of_experts(lambda e: e.top_k)

@@ -1,8 +1,10 @@
-"""The frame of a track's line plot. Its texts are the track's own, never a contender's."""
+"""The frame of a plot. Its texts are our own, never a user's or a contender's."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 PLOT_LEFT, PLOT_TOP, PLOT_WIDTH, PLOT_HEIGHT = 44, 46, 360, 180
 _STYLE = (
@@ -12,6 +14,35 @@ _STYLE = (
 )
 
 Tick = tuple[float, str]  # where it is, and its label
+COLOURS = ("#2f7fe0", "#d9730d", "#17967a", "#9a63d6", "#d6453d", "#7d8799")
+_MOST_TICKS = 9
+
+
+class LogAxis(NamedTuple):
+    low: float
+    high: float
+    start: float  # in pixels
+    length: float
+
+    @classmethod
+    def across(cls, shown: Sequence[float]) -> LogAxis:
+        return cls(min(shown) / 1.2, max(shown) * 1.2, PLOT_LEFT, PLOT_WIDTH)
+
+    @classmethod
+    def upward(cls, shown: Sequence[float]) -> LogAxis:
+        return cls.across(shown)._replace(start=PLOT_TOP + PLOT_HEIGHT, length=-PLOT_HEIGHT)
+
+    def at(self, value: float) -> float:
+        return round(self.start + self.length * math.log(value / self.low, self.high / self.low), 1)
+
+    def ticks(self) -> list[Tick]:
+        powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
+        for digits in (range(1, 10), (1, 2, 5), (1,)):
+            marks = [digit * 10.0**power for power in powers for digit in digits]
+            marks = [mark for mark in marks if self.low <= mark <= self.high]
+            if len(marks) <= _MOST_TICKS:
+                break
+        return [(self.at(mark), f"{mark:g}") for mark in marks]
 
 
 def legend(colours: Mapping[str, str]) -> list[str]:

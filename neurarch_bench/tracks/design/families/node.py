@@ -1,0 +1,86 @@
+"""Serving families on a node of several GPUs, under a latency and a cost target."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ....common.rng import Rng
+from ....economics.node import Node
+from ....economics.profile import Profile
+from ..requirements import ActiveParams, GlobalAttention, NoErasers, OnNode, Params, Setting
+from ..requirements.base import Requirement
+from ..requirements.node import cost, full_batch, latency
+from .decoders import LARGE, Decoder, billions, within
+from .kit import Net, from_scratch, rebuild
+from .registry import Problem, family
+
+_CONTEXTS = (16384, 32768, 65536, 131072)
+_STATE_SIZE = 128
+_STATE_HEAD = 64
+
+
+def _draw(rng: Rng) -> tuple[Decoder, Node]:
+    decoder = Decoder.draw(rng, LARGE, _CONTEXTS)._replace(kv_heads=8)
+    return decoder, Node(rng.pick(4, 8), decoder.context, "fp8", rng.pick("bf16", "fp8"))
+
+
+def _state_space(decoder: Decoder) -> dict[str, Any]:
+    heads = decoder.width // _STATE_HEAD
+    sizes = {"numHeads": heads, "headDim": _STATE_HEAD, "stateSize": _STATE_SIZE, "numGroups": 8}
+    return {"type": "stateSpaceBlock", "numKVHeads": None, **sizes}
+
+
+def _targets(rng: Rng, net: Net, node: Node, full_layers: int) -> list[Requirement]:
+    """Return targets a little above the reference's figures, and floors a little below."""
+    profile = Profile(net.report())
+    most = min(256, full_batch(profile, node))
+    batch = rng.between(max(1, most // 4), most)
+    on_node = OnNode(
+        **node._asdict(),
+        batch=batch,
+        max_microseconds=latency(profile, node, batch) * rng.between(1020, 1060) // 1000,
+        max_cents=cost(profile, node) * rng.between(1020, 1060) // 1000,
+    )
+    return [
+        on_node,
+        Params(low=within(rng, profile.params, 40)["low"]),
+        ActiveParams(low=within(rng, profile.active_params, 40)["low"]),
+        GlobalAttention(low=full_layers),
+        Setting(measure="stateSize", low=_STATE_SIZE),
+        Setting(measure="stateWidth", low=profile.width - 512),
+    ]
+
+
+@family("node-design", "serving", "frontier")
+def node_design(rng: Rng) -> Problem:
+    decoder, node = _draw(rng)
+    window, full = rng.pick(1024, 2048, 4096), rng.between(6, decoder.layers // 4)
+    top_k = rng.pick(2, 4, 8)
+    experts = {"numExperts": top_k * rng.between(3, 6), "topK": top_k}
+    experts["ffDim"] = decoder.ff_dim // top_k // 256 * 128
+    cheap = rng.pick({"windowSize": window}, _state_space(decoder))
+    net = decoder.build(
+        experts | cheap | {"numLayers": decoder.layers - full}, experts | {"numLayers": full}
+    )
+    spec = (
+        f"Design a decoder-only language model of about {billions(net.params())} parameters, which "
+        f"a node of {node.gpus} H100s must serve both fast and cheaply."
+    )
+    floors = decoder.floors(rng, window, mixer="mixer")
+    return from_scratch(spec, net, [*_targets(rng, net, node, full), *floors])
+
+
+@family("node-hybrid", "serving", "frontier")
+def node_hybrid(rng: Rng) -> Problem:
+    decoder, node = _draw(rng)
+    start, full = decoder.build(), rng.between(4, decoder.layers // 6)
+    cheap = _state_space(decoder) | {"numLayers": decoder.layers - full}
+    goal = decoder.build(cheap, {"numLayers": full, "numKVHeads": node.gpus})
+    spec = (
+        f"This {billions(start.params())} decoder is too slow and too dear at long contexts on a "
+        f"node of {node.gpus} H100s. Rework it. Windows are ruled out: any attention that remains "
+        "must see the whole context."
+    )
+    floors = decoder.floors(rng, mixer="mixer")
+    requirements = [*goal.interface(), *_targets(rng, goal, node, full), *floors, NoErasers()]
+    return Problem(spec, start.graph(), requirements, rebuild(goal.graph()))
