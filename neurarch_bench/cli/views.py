@@ -66,6 +66,7 @@ def totals_table(
 
 def _headline_cells(headline: dict[str, Any]) -> list[Cell]:
     value, interval = headline["value"], headline["interval"]
+    interval = interval and [max(0.0, end) for end in interval]  # no measure is negative
     return [None if value is None else f"{value:.1f}", real_range(interval)]
 
 

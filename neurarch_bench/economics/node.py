@@ -91,6 +91,6 @@ def step_seconds(v: Values, node: Node) -> Any:
     return larger(reading, computing) + v["M"] * (divide(_LAUNCH_MICROSECONDS, 10**6) + sending)
 
 
-def cents_per_million(step: Any, batch: Any, node: Node) -> Any:
+def cents_per_billion(step: Any, batch: Any, node: Node) -> Any:
     cents_an_hour = node.gpus * round(100 * H100.dollars_per_hour)
-    return divide(cents_an_hour * step * 10**6, 3600 * batch)
+    return divide(cents_an_hour * step * 10**9, 3600 * batch)

@@ -129,13 +129,20 @@ class Serving:
         return self.memory_bytes <= self.capacity
 
     @property
+    def max_batch(self) -> int:
+        return max(0, (self.capacity - self.weight_bytes) // self.bytes_per_request)
+
+    @property
     def gpus_needed(self) -> int:
-        """The fewest that can split the model and hold it all; failing that, by bytes alone."""
+        """The fewest that hold it all as one server; failing that, as several; or by bytes."""
+        as_replicas = []
         for tp, ep in layouts(self.profile):
-            if Serving(self.profile, self.load._replace(tp=tp, ep=ep)).fits:
+            server = Serving(self.profile, self.load._replace(tp=tp, ep=ep))
+            if server.fits:
                 return tp
-        alone = Serving(self.profile, self.load._replace(tp=1, ep=1))
-        return -(-alone.memory_bytes // self.load.gpu.memory)
+            if server.max_batch:
+                as_replicas.append(tp * -(-self.load.batch // server.max_batch))
+        return min(as_replicas, default=-(-self.memory_bytes // self.load.gpu.memory))
 
     def to_json(self) -> dict[str, Any]:
         """For a model with a KV cache or a state."""
@@ -158,7 +165,7 @@ class Serving:
             "memoryBytes": self.memory_bytes,
             "capacityBytes": self.capacity,
             "fits": self.fits,
-            "maxBatch": max(0, (self.capacity - self.weight_bytes) // self.bytes_per_request),
+            "maxBatch": self.max_batch,
             "gpusNeeded": self.gpus_needed,
             "streamedBytes": self.streamed_bytes,
             "decodeFlops": self.step_flops,

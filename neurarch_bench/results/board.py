@@ -45,7 +45,7 @@ def _headline(rows: Sequence[Row], headline: Headline) -> dict[str, Any]:
     return {
         "name": headline.name,
         "value": round(stats.mean(values), 4) if values else None,
-        "interval": interval and [round(max(0.0, end), 4) for end in interval],
+        "interval": interval and [round(end, 4) for end in interval],
     }
 
 

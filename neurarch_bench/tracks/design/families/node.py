@@ -30,9 +30,9 @@ def _state_space(decoder: Decoder) -> dict[str, Any]:
     return {"type": "stateSpaceBlock", "numKVHeads": None, **sizes}
 
 
-def _targets(rng: Rng, net: Net, node: Node, full_layers: int) -> list[Requirement]:
-    """Return targets a little above the reference's figures, and floors a little below."""
-    profile = Profile(net.report())
+def _targets(rng: Rng, net: Net, node: Node, full_layers: int, sized_as: Net) -> list[Requirement]:
+    """Return targets a little above the reference's figures, and floors on its capacity."""
+    profile, least = Profile(net.report()), Profile(sized_as.report())
     most = min(256, full_batch(profile, node))
     batch = rng.between(max(1, most // 4), most)
     on_node = OnNode(
@@ -43,8 +43,8 @@ def _targets(rng: Rng, net: Net, node: Node, full_layers: int) -> list[Requireme
     )
     return [
         on_node,
-        Params(low=within(rng, profile.params, 40)["low"]),
-        ActiveParams(low=within(rng, profile.active_params, 40)["low"]),
+        Params(low=within(rng, least.params, 40)["low"]),
+        ActiveParams(low=within(rng, least.active_params, 40)["low"]),
         GlobalAttention(low=full_layers),
         Setting(measure="stateSize", low=_STATE_SIZE),
         Setting(measure="stateWidth", low=profile.width - 512),
@@ -67,7 +67,7 @@ def node_design(rng: Rng) -> Problem:
         f"a node of {node.gpus} H100s must serve both fast and cheaply."
     )
     floors = decoder.floors(rng, window, mixer="mixer")
-    return from_scratch(spec, net, [*_targets(rng, net, node, full), *floors])
+    return from_scratch(spec, net, [*_targets(rng, net, node, full, net), *floors])
 
 
 @family("node-hybrid", "serving", "frontier")
@@ -78,9 +78,14 @@ def node_hybrid(rng: Rng) -> Problem:
     goal = decoder.build(cheap, {"numLayers": full, "numKVHeads": node.gpus})
     spec = (
         f"This {billions(start.params())} decoder is too slow and too dear at long contexts on a "
-        f"node of {node.gpus} H100s. Rework it. Windows are ruled out: any attention that remains "
-        "must see the whole context."
+        f"node of {node.gpus} H100s. Rework it at about its size. Windows are ruled out: any "
+        "attention that remains must see the whole context."
     )
     floors = decoder.floors(rng, mixer="mixer")
-    requirements = [*goal.interface(), *_targets(rng, goal, node, full), *floors, NoErasers()]
+    requirements = [
+        *goal.interface(),
+        *_targets(rng, goal, node, full, start),
+        *floors,
+        NoErasers(),
+    ]
     return Problem(spec, start.graph(), requirements, rebuild(goal.graph()))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import ceil, floor
+from typing import TYPE_CHECKING
 
 from ....common import values
 from ....common.record import field
@@ -16,21 +17,30 @@ from ...base import Failure
 from ..design import Design
 from .base import Requirement
 
+if TYPE_CHECKING:
+    from fractions import Fraction
+
+
+def _step(profile: Profile, node: Node, batch: int) -> Fraction:
+    seconds: Fraction = formula.step_seconds(formula.values_of(profile, node, batch), node)
+    return seconds
+
 
 def latency(profile: Profile, node: Node, batch: int) -> int:
     """Return a step's time in microseconds."""
-    return ceil(formula.step_seconds(formula.values_of(profile, node, batch), node) * 10**6)
+    return ceil(_step(profile, node, batch) * 10**6)
 
 
 def full_batch(profile: Profile, node: Node) -> int:
-    return floor(formula.batch_that_fits(formula.values_of(profile, node, 1), node))
+    fitting: Fraction = formula.batch_that_fits(formula.values_of(profile, node, 1), node)
+    return floor(fitting)
 
 
 def cost(profile: Profile, node: Node) -> int:
-    """Return the cents for a million tokens, with the node's memory full."""
+    """Return the cents for a billion tokens, with the node's memory full."""
     batch = full_batch(profile, node)
-    step = formula.step_seconds(formula.values_of(profile, node, batch), node)
-    return ceil(formula.cents_per_million(step, batch, node))
+    cents: Fraction = formula.cents_per_billion(_step(profile, node, batch), batch, node)
+    return ceil(cents)
 
 
 class OnNode(Requirement):
@@ -53,7 +63,7 @@ class OnNode(Requirement):
 
     def state(self) -> str:
         node, gpus = self.node, self.gpus
-        cents = formula.cents_per_million(Symbol("T(N)"), Symbol("N"), node)
+        cents = formula.cents_per_billion(Symbol("T(N)"), Symbol("N"), node)
         return (
             f"It is served by {gpus} H100s at a context of {self.context:,} tokens. {gpus} must "
             "divide every numHeads, the hidden width of every feed-forward and expert, and any "
@@ -61,7 +71,7 @@ class OnNode(Requirement):
             f"it. A step of B requests takes T(B) = {formula.step_seconds(SYMBOLS, node)} seconds. "
             f"N requests fit, where N = {formula.batch_that_fits(SYMBOLS, node)}, rounded down. "
             f"N is at least {self.batch:,}, and T({self.batch}) is at most "
-            f"{self.max_microseconds:,} microseconds. A million tokens cost {cents} cents, which "
+            f"{self.max_microseconds:,} microseconds. A billion tokens cost {cents} cents, which "
             f"is at most {self.max_cents:,}. {formula.legend(node)}"
         )
 
@@ -78,7 +88,7 @@ class OnNode(Requirement):
         if nearness >= 1:
             return None
         found = (
-            f"T({self.batch}) is {micros:,} microseconds, N is {fitting:,}, and a million tokens "
+            f"T({self.batch}) is {micros:,} microseconds, N is {fitting:,}, and a billion tokens "
             f"cost {cents:,} cents."
         )
         slow = micros > self.max_microseconds
