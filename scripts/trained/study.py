@@ -1,16 +1,17 @@
 """The measurements behind docs/trained.md. Each training is kept in study_log.csv, and done once.
 
-    python scripts/trained/study.py ranks | noise | warnings | machines
+    python scripts/trained/study.py ranks | noise | warnings | machines | speed
 
 ranks: do varied designs keep their order on fresh seeds? noise: how far does a good design's score
 move with its seeds? warnings: how do designs with the verifier's warnings score? machines: how far
-does a score move when PyTorch takes other kernels?
+does a score move when PyTorch takes other kernels? speed: how long does a design train, on one core?
 """
 
 import csv
 import math
 import os
 import sys
+import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -150,5 +151,20 @@ def warnings():
         print(f"| {rule} | {len(own)} | {fmean(own):.1f} | {useless} |")
 
 
+def speed():
+    from neurarch_bench.tracks.trained.training import train
+
+    seconds = []
+    for task in curated_tasks():
+        sketches = stock.stock_sketches(task.problem).values()
+        for graph in (reference(task), *(sized(task.problem, sketch) for sketch in sketches)):
+            (job,) = screen_graph(task, graph).jobs(task, GRADED_SEEDS[:1])
+            started = time.process_time()
+            train(job)
+            seconds.append(len(GRADED_SEEDS) * (time.process_time() - started))
+    print(f"{len(seconds)} designs: median {median(seconds):.1f} s, at most {max(seconds):.1f} s")
+
+
 if __name__ == "__main__":
-    {"ranks": ranks, "noise": noise, "warnings": warnings, "machines": machines}[sys.argv[1]]()
+    studies = (ranks, noise, warnings, machines, speed)
+    {study.__name__: study for study in studies}[sys.argv[1]]()
