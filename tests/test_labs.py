@@ -109,7 +109,7 @@ def test_calibrate_reports_by_family_and_level(server):
         "claude,exact-count,2,2,2,100.0%,34.2 to 100.0%,saturated",
         "claude,exact-count,3,0,2,0.0%,0.0 to 65.8%,too hard",
     ]
-    assert "58/58" in (both := cli("calibrate", "--per-family=2").out) and "0/58" in both
+    assert "62/62" in (both := cli("calibrate", "--per-family=2").out) and "0/62" in both
     assert [band(rate) for rate in (0.019, 0.02, 0.15, 0.151, 0.7, 0.701)] == [
         "too hard",
         "hard",

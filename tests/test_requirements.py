@@ -19,6 +19,7 @@ from support.helpers import (
 )
 
 from neurarch_bench import BenchError
+from neurarch_bench.graph import Builder
 from neurarch_bench.tracks.design.families.kit import insertion
 from neurarch_bench.tracks.design.requirements import REQUIREMENTS, parse_requirement
 from neurarch_bench.tracks.design.task import Task
@@ -441,7 +442,7 @@ EXAMPLES += [
         "unweighted-mixing",
     ),
 ]
-TESTED_APART = {"towers", "forbidActions", "maxActions"}
+TESTED_APART = {"towers", "forbidActions", "maxActions", "onNode"}
 
 
 def task_with(*raw, start=MLP):
@@ -462,6 +463,27 @@ def test_example(raw, meets, misses, category):
 
 def test_every_kind_has_an_example():
     assert {example[0]["type"] for example in EXAMPLES} | TESTED_APART == REQUIREMENTS.keys()
+
+
+@pytest.mark.parametrize(
+    ("changes", "heads", "category"),
+    [
+        ({}, 4, None),
+        ({"maxMicroseconds": 20}, 4, "too-slow"),
+        ({"maxCents": 1}, 4, "over-budget"),
+        ({"batch": 10**8}, 4, "out-of-memory"),
+        ({}, 2, "wrong-setting"),
+    ],
+)
+def test_on_a_node(changes, heads, category):
+    # One layer, so a step takes 20 microseconds and a little more.
+    raw = {"type": "onNode", "gpus": 4, "context": 999, "batch": 2}
+    raw |= {"maxMicroseconds": 21, "maxCents": 10**4} | changes
+    net = Builder()
+    net.source("x", "input", shape=[1, 8, 16])
+    net.add("mixer", "groupedQueryAttention", embedDim=16, numHeads=heads, numKVHeads=1)
+    net.add("y", "output")
+    assert categories(task_with(raw), rebuild(net.graph())) == ([category] if category else [])
 
 
 def test_limits_on_actions():

@@ -4,7 +4,7 @@
 
 ranks: do varied designs keep their order on fresh seeds? noise: how far does a good design's score
 move with its seeds? warnings: how do designs with the verifier's warnings score? machines: how far
-does a score move when PyTorch takes other kernels? speed: how long does a design train, on one core?
+does a score move when PyTorch takes other kernels? speed: how long does a design take on one core?
 """
 
 import csv

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from ...edits import ACTIONS, apply_actions
-from ...layers import KINDS, kind_named
+from ...layers import kind_named
 from .families import LEVELS, families_of
 from .generator import Address
-from .system_prompt import Vocabulary
+from .system_prompt import Vocabulary, wording_of
 from .task import Task
 
 _SAMPLED_TASKS = 60
@@ -26,7 +26,7 @@ def vocabulary_for(task: Task) -> Vocabulary:
     family = families_of(task.edition).get(task.family)
     if family and family.built_in:
         return Vocabulary(*(a | b for a, b in zip(own, _of_family(family.name, task.edition))))
-    layers = frozenset(kind.type_name for kind in KINDS.values())
+    layers = frozenset(kind.name for kind in wording_of(task.edition).layers)
     return Vocabulary(layers, frozenset(ACTIONS), own.wording)
 
 
