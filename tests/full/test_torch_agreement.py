@@ -15,6 +15,7 @@ from neurarch_bench import verify
 from neurarch_bench.interop.torch_export import export_source
 from neurarch_bench.layers import rules
 from neurarch_bench.tracks.design.families import FAMILIES
+from neurarch_bench.tracks.design.families.kit import with_params
 from neurarch_bench.tracks.design.requirements import Outputs
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -149,13 +150,17 @@ def test_generated_references_run(family, monkeypatch):
         params = verify(graph).params
         if params > 10**9:  # identical layers and experts add only time, so few of each are run
             graph = graph._replace(components=tuple(map(with_few_repeats, graph.components)))
-        report = verify(graph)
+        report, shapes = verify(graph), spec_shapes(task)
+        if any(node.layer.state() for node in report.nodes):  # it runs a token at a time
+            assert [report.output_nodes[0].shape[1:]] == shapes
+            graph = with_params(graph, {"tokens": {"shape": [1, 3]}})
+            report, shapes = verify(graph), [(3, shapes[0][-1])]
         with (
             torch.device("meta" if report.flops > 3 * 10**9 or params > 10**8 else "cpu"),
             torch.no_grad(),
         ):
             _, outputs = assert_runs_as_reported(report, batch=2)
-        assert sorted(out.shape[1:] for out in outputs) == spec_shapes(task)
+        assert sorted(out.shape[1:] for out in outputs) == shapes
 
 
 def with_few_repeats(component):
