@@ -40,9 +40,22 @@ def test_a_generated_task_can_be_answered():
 
 def test_mistakes_are_answered_and_the_server_goes_on(monkeypatch):
     monkeypatch.setattr(mcp, "MAX_MESSAGE_BYTES", 200)
-    mistakes = (b"{", b"7", b"x" * 999, request("server/discover"), request("tools/call"))
+    mistakes = (b"{", b"7", b"x" * 999, request("prompts/list"), request("tools/call"))
     *errors, pong = talk(*mistakes, b"", request("ping"))
     assert [e["error"]["code"] for e in errors] == [-32700, -32600, -32600, -32601, -32602]
     assert pong == {"jsonrpc": "2.0", "id": 0, "result": {}}
     for result in (call("grade"), call("audit_architecture"), call("generate_tasks", count=51)):
         assert result["isError"] and result["content"][0]["text"]
+
+
+def test_the_stateless_revision_needs_no_handshake():
+    def of(version, method):
+        return request(method, _meta={"io.modelcontextprotocol/protocolVersion": version})
+
+    found, listed, refused = talk(
+        of("2026-07-28", "server/discover"),
+        of("2026-07-28", "tools/list"),
+        of("1999", "tools/list"),
+    )
+    assert found["result"]["supportedVersions"] == refused["error"]["data"]["supported"]
+    assert (listed["result"]["resultType"], refused["error"]["code"]) == ("complete", -32022)

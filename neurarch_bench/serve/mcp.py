@@ -19,6 +19,11 @@ PARSE_ERROR, INVALID_REQUEST, NO_METHOD, INVALID_PARAMS, INTERNAL = (
     -32700, -32600, -32601, -32602, -32603,
 )  # fmt: skip
 _MESSAGE = "the message"
+# This revision has no handshake: each request names its version.
+STATELESS, UNSUPPORTED_VERSION = "2026-07-28", -32022
+_META = "io.modelcontextprotocol/"
+_SERVER = {"name": "neurarch-bench", "version": VERSION}
+_CACHEABLE = {"ttlMs": 3_600_000, "cacheScope": "public"}
 
 
 def serve(source: BinaryIO, sink: BinaryIO) -> None:
@@ -60,8 +65,18 @@ def _answer(message: Any) -> Json | None:
         return _error(key, NO_METHOD, f"unknown method {quote(method)}")
     if not isinstance(params, dict):
         return _error(key, INVALID_PARAMS, "params must be an object")
+    meta = params.get("_meta")
+    version = meta.get(f"{_META}protocolVersion") if isinstance(meta, dict) else None
+    if version not in (None, STATELESS, *VERSIONS):
+        refusal = _error(key, UNSUPPORTED_VERSION, f"unsupported version {quote(version)}")
+        refusal["error"]["data"] = {"requested": str(version), "supported": [STATELESS, *VERSIONS]}
+        return refusal
     try:
-        return {"jsonrpc": "2.0", "id": key, "result": _METHODS[method](params)}
+        result = _METHODS[method](params)
+        if version == STATELESS or method == "server/discover":
+            result |= {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
+            result |= {} if method == "tools/call" else _CACHEABLE
+        return {"jsonrpc": "2.0", "id": key, "result": result}
     except BenchError as error:
         return _error(key, INVALID_PARAMS, str(error))
     except Exception:  # a bug of ours should cost one call, not the agent's connection
@@ -74,8 +89,12 @@ def _initialize(params: Json) -> Json:
     return {
         "protocolVersion": asked if asked in VERSIONS else VERSIONS[-1],
         "capabilities": {"tools": {}},
-        "serverInfo": {"name": "neurarch-bench", "version": VERSION},
+        "serverInfo": _SERVER,
     }
+
+
+def _discover(params: Json) -> Json:
+    return {"supportedVersions": [STATELESS, *VERSIONS], "capabilities": {"tools": {}}}
 
 
 def _list(params: Json) -> Json:
@@ -103,4 +122,10 @@ def _ping(params: Json) -> Json:
     return {}
 
 
-_METHODS = {"initialize": _initialize, "ping": _ping, "tools/list": _list, "tools/call": _call}
+_METHODS = {
+    "initialize": _initialize,
+    "server/discover": _discover,
+    "ping": _ping,
+    "tools/list": _list,
+    "tools/call": _call,
+}

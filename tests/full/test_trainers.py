@@ -158,6 +158,7 @@ def test_the_official_mcp_client_lists_and_calls_each_tool():
         arguments = [*COMMAND[1:], "mcp"]
         server = StdioServerParameters(command=COMMAND[0], args=arguments, env=child_environment())
         async with Client(server) as client:
+            assert client.protocol_version == "2026-07-28"
             names = [tool.name for tool in (await client.list_tools()).tools]
             return [await client.call_tool(name, calls[name]) for name in names]
 
