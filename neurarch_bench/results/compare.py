@@ -44,7 +44,7 @@ def _paired(a: Sequence[Run], b: Sequence[Run]) -> dict[str, Any] | None:
     wins, losses = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
     interval: tuple[float, float] | None
     if headline is PASS_RATE:
-        p_value, interval = stats.sign_test(wins, losses), stats.paired_interval(gaps)
+        p_value, interval = stats.bounded_mean_test(gaps), stats.paired_interval(gaps)
     else:
         p_value, interval = stats.t_test(gaps), stats.t_interval(gaps)
     rates = _by_task(a, PASS_RATE), _by_task(b, PASS_RATE)

@@ -49,6 +49,25 @@ def sign_test(wins: int, losses: int) -> float:
     return min(1.0, 2 * tail / (1 << n))
 
 
+def bounded_mean_test(differences: Sequence[float]) -> float:
+    """Return the two-sided p-value for a mean of 0, where each difference is from -1 to 1.
+
+    It is Gaffke's test (2005), which assumes nothing of their shape. It is the chance that the
+    mean changes sign, under random weights, with one more task that is as bad as can be. On
+    differences of -1, 0 and 1 it equals the sign test.
+    """
+    side = 1 if math.fsum(differences) >= 0 else -1
+    gains = [side * d for d in differences if side * d > 0]
+    losses = [-side * d for d in differences if side * d < 0]
+    if {*gains, *losses} <= {1}:
+        return sign_test(len(gains), len(losses))
+    chances = [1.0] + [0.0] * len(gains)  # Varsi's recurrence for a simplex cut by a plane
+    for loss in (*losses, 1.0):
+        for k, gain in enumerate(gains, 1):
+            chances[k] = (gain * chances[k] + loss * chances[k - 1]) / (gain + loss)
+    return min(1.0, 2 * chances[-1])
+
+
 def t_tail(t: float, freedom: int) -> float:
     """Return the two-sided tail of Student's t (Abramowitz and Stegun, 26.7.3 and 26.7.4)."""
     angle = math.atan(abs(t) / math.sqrt(freedom))
