@@ -57,19 +57,20 @@ def _runs_of(name: str, paths: list[str]) -> list[Run]:
         return runs
     by_name: dict[str, list[Run]] = {}
     for run in load_runs(paths):
-        for alias in {run.model, run.provider, f"{run.submitter}/{run.model}"}:
+        aliases = {run.model, run.provider, f"{run.submitter}/{run.model}", run.full_name}
+        for alias in aliases:
             by_name.setdefault(alias, []).append(run)
     if name not in by_name:
         raise BenchError(unknown("contender", name, sorted(by_name)))
-    if len(models := sorted({run.model for run in by_name[name]})) > 1:
+    if len(models := sorted({run.full_name for run in by_name[name]})) > 1:
         raise BenchError(f"{name} stands for {join(models)}; name one of them")
     return by_name[name]
 
 
 def _describe(a: str, b: str, c: dict[str, Any], style: str) -> str:
     if c["measure"] == PASS_RATE.name:
-        means, a_leads = [percent(mean) for mean in c["means"]], c["wins"] > c["losses"]
-        gap, test = points(Gap(c["gap"], c["interval"])), "exact paired test"
+        means, a_leads = [percent(mean) for mean in c["means"]], c["gap"] > 0
+        gap, test = points(Gap(c["gap"], c["interval"])), "paired test"
     else:
         means, a_leads = [f"{c['measure']} {mean:.1f}" for mean in c["means"]], c["gap"] > 0
         gap = f"{c['gap']:+.1f} (95% interval {real_range(c['interval']) or 'unknown'})"

@@ -15,12 +15,14 @@ from ..results import stats
 from ..results.document import json_lines
 from ..results.lift import Gap
 from ..runner.calls import Limits, ask_all
+from ..runner.ledger import Ledger
 from ..tracks.intuition.bank import LEARNING, TEST, read_bank, shipped_bank
 from ..tracks.intuition.loop import CONTROL, Course
 from ..tracks.intuition.loop_file import LOOP_VERSION, record_loop, stored_replies
 from .contenders import add_contender_flags, read_contenders
 from .output import add_out_flags
 from .parser import DONE, INCOMPLETE, Args, Parser, note, whole
+from .resuming import keep_token_limits
 from .run_files import RunFiles
 from .views import points
 
@@ -36,7 +38,7 @@ def configure(parser: Parser) -> None:
     add_out_flags(parser, "write the snapshots and every reply")
     add("--resume", nargs="?", const=True, metavar="JOURNAL", help="redo only what is missing")
     add("--dry-run", action="store_true", help="count the calls that it would make, and stop")
-    parser.set_defaults(tools=0)
+    parser.set_defaults(tools=0, batch=False)
 
 
 def _course(args: Args) -> Course:
@@ -54,7 +56,7 @@ def _course(args: Args) -> Course:
 
 
 def execute(args: Args) -> int:
-    if not args.providers:
+    if not (args.providers or args.contender):
         raise BenchError("name the model that learns, as --providers=claude")
     providers = [provider for provider in read_contenders(args, ()).values() if provider]
     if len(providers) > 2:
@@ -64,6 +66,7 @@ def execute(args: Args) -> int:
         print(f"at most {course.calls():,} calls")
         return DONE
     roles = dict(zip(("solver", "merger"), (providers[0], providers[-1])))
+    keep_token_limits(args, roles)
     header = {
         "loopVersion": LOOP_VERSION,
         "models": {role: provider.model for role, provider in roles.items()},
@@ -79,7 +82,10 @@ def execute(args: Args) -> int:
     out = files.claim(is_own)
     limits = Limits(args.concurrency, args.retries)
     with files.journal() as journal:
-        solve, merge = (partial(ask_all, p, journal, limits) for p in roles.values())
+        names = [provider.settings.label or provider.model for provider in roles.values()]
+        by_name = dict(zip(names, roles.values()))
+        ledger = Ledger(journal, by_name, args.max_cost, args.allow_model_change)
+        solve, merge = (partial(ask_all, name, ledger, limits) for name in names)
         try:
             record = record_loop(solve, merge, course)
         except ProviderError as error:

@@ -36,7 +36,15 @@ class Parser(argparse.ArgumentParser):
             if flag.startswith("--") and flag not in flags:
                 hint = suggest(flag[2:], [f[2:] for f in flags], f"see {self.prog} --help")
                 raise BenchError(f"unknown flag {flag}{hint.replace('mean ', 'mean --')}")
-        return self.parse_args(words)
+        args = self.parse_args(words)
+        if not getattr(args, "config", None):
+            return args
+        from .run_file import words_in
+
+        places = {flag: action.dest for action in self._actions for flag in action.option_strings}
+        given = {places.get(word.partition("=")[0], "") for word in words}
+        given |= {"providers", "contender"} if given & {"providers", "contender"} else set()
+        return self.parse_args([*words_in(args.config, places, given), *words])
 
     def choice(self, flag: str, choices: Sequence[str], job: str, **options: Any) -> None:
         def read(word: str) -> str:

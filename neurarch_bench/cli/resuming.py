@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +12,8 @@ from ..common.errors import BenchError
 from ..common.files import read_text
 from ..common.rows import Row, all_turns
 from ..common.text import to_json
+from ..providers.base import Provider
+from ..providers.wire import count_at, dig
 from ..results.corrected import as_of_today
 from ..results.document import Result, as_result
 from ..results.splits import edition_in, split_to_json
@@ -38,6 +40,21 @@ def resumed_edition(args: Args, request: SplitRequest, labels: Collection[str]) 
                 if same_split and set(stored.get("models", ())) == set(labels):
                     return edition
     return None
+
+
+def keep_token_limits(
+    args: Args, providers: Mapping[str, Provider], extended: Sequence[Mapping[str, Any]] = ()
+) -> None:
+    """Where no limit was asked for, go on with the earlier run's and not with today's default."""
+    stored: list[Mapping[str, Any]] = []
+    if args.resume:
+        journal = named_journal(args)
+        stored += [read_header(journal) or {}] if journal else _other_headers(args)
+    for label, provider in providers.items():
+        own = (h for h in (*stored, *extended) if dig(h, "models", label) == provider.model)
+        limit = count_at(next(own, None), "settings", label, "maxTokens")
+        if limit and not provider.limit_was_asked:
+            provider.settings = provider.settings._replace(max_tokens=limit)
 
 
 def _other_headers(args: Args) -> Iterator[Header]:

@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import re
-from collections.abc import Sequence
-from typing import Any
 
 from ..common.errors import BenchError
-from ..common.table import Cell, render
 from ..common.text import printable
-from ..providers.base import Provider
-from ..results.document import make_result
 from ..results.schema import MAX_SAMPLES
 from ..results.splits import Shard, describe_split
-from ..runner.episode import MAX_TURNS, Mode
-from ..tracks.base import Track
+from ..runner.episode import MAX_TURNS
 from . import views
 from .contenders import add_contender_flags
 from .output import View, add_output_flags, add_submitter_flag, deliver
@@ -25,8 +18,6 @@ from .parser import DONE, Args, Parser, note, whole
 from .run_plan import RunPlan
 from .split_flags import add_split_flags
 from .warnings import exit_status, warn_of
-
-_CHARACTERS_PER_TOKEN = 3.2  # prompts are part prose and part JSON
 
 
 def configure(parser: Parser, turns: int = 1) -> None:
@@ -42,7 +33,10 @@ def configure(parser: Parser, turns: int = 1) -> None:
     add("--samples", type=whole(1, MAX_SAMPLES), metavar="K", help=repeats)
     add("--shard", type=_shard, metavar="I/N", help="only the I-th of N parts, counted from 1")
     add("--resume", nargs="?", const=True, metavar="JOURNAL", help="redo only what is missing")
-    add("--dry-run", action="store_true", help="show the calls that it would make, and stop")
+    more = "keep this result's replies, and ask only what more --samples or --max-tokens need"
+    add("--extend", metavar="RESULT", help=more)
+    add("--batch", action="store_true", help="ask claude or openai in batches, at half price")
+    add("--dry-run", action="store_true", help="show the calls and their cost, and stop")
     add_output_flags(parser)
     add_submitter_flag(parser)
     parser.add_argument(
@@ -67,7 +61,9 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
     args.out = args.out or os.environ.get(out_variable)
     run = RunPlan(args, per_family)
     if args.dry_run:
-        print(_dry_run(run.track, run.tasks, run.mode, run.contenders, args.format))
+        from .dry_run import dry_run
+
+        print(dry_run(run.track, run.tasks, run.mode, run.contenders, args.batch, args.format))
         return DONE
     rows = run.play()
     title = [printable(describe_split(run.recorded_split))] if args.format == "text" else []
@@ -75,9 +71,7 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
         deliver(
             args,
             run.out,
-            lambda: (
-                run.finished or make_result(run.track, run.header, rows, run.tasks, args.submitter)
-            ),
+            lambda: run.finished or run.result_of(rows),
             lambda style: [*title, *view(run.track, rows, run.mode, style)],
         )
         if run.traces:
@@ -88,30 +82,5 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
         if run.providers or run.track.slow:
             note("Every reply is in the journal. Mend the cause below, and add --resume.")
         raise
-    warn_of(rows)
+    warn_of(rows, {label: p.settings.max_tokens for label, p in run.providers.items()})
     return exit_status(rows)
-
-
-def _dry_run(
-    track: Track[Any],
-    tasks: Sequence[Any],
-    mode: Mode,
-    contenders: dict[str, Provider | None],
-    style: str,
-) -> str:
-    samples = mode.samples or 1
-    characters = sum(len(message.content) for task in tasks for message in track.messages(task))
-    calls, tokens = len(tasks) * samples, round(characters * samples / _CHARACTERS_PER_TOKEN)
-    turns = mode.turns + (mode.turns - 1) * mode.control
-    most = calls * turns * (mode.tool_calls + 2 if mode.tool_calls else 1)
-    header = ["provider", "model", "first calls", "their input tokens, about", "calls at most"]
-    lines: list[list[Cell]] = [
-        [label, p.model, calls, tokens, most, p.settings.max_tokens]
-        if p
-        else [label, None, 0, 0, 0, None]
-        for label, p in contenders.items()
-    ]
-    if style == "json":
-        keys = ("provider", "model", "calls", "inputTokens", "maxCalls", "maxTokens")
-        return json.dumps([dict(zip(keys, line)) for line in lines])
-    return render([*header, "output limit per call"], lines, style)

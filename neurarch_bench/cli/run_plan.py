@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from ..common.errors import BenchError
 from ..common.rows import Row
 from ..common.writing import Output, is_stream, same_file
-from ..results.document import Header, Result, make_header
-from ..results.splits import split_to_json, take_shard, with_edition_of
+from ..results.document import Header, Result, make_header, make_result
+from ..results.splits import edition_in, split_to_json, take_shard, with_edition_of
 from ..runner.episode import Mode
 from ..runner.keyless import run_policies
 from ..tracks import load_track
@@ -42,10 +42,24 @@ class RunPlan:
         self._args = args
         request = read_request(args, per_family)
         self.track = load_track(request.track, request.prompt)
+        self._extension = None
+        if args.extend:
+            from .extending import Extension
+
+            self._extension = Extension(args.extend)
+            earlier = self._extension.result
+            args.samples = args.samples or earlier["mode"]["samples"]
+            if request.edition is None and not request.only:
+                request = request._replace(edition=edition_in(earlier["split"]))
         self.mode = _read_mode(args, self.track)
         self.contenders = read_contenders(args, self.track.policies())
         self.providers = {label: p for label, p in self.contenders.items() if p}
         self._journaled = bool(self.providers) or self.track.slow
+        if self.providers and (args.resume or args.extend):
+            from .resuming import keep_token_limits
+
+            extended = [self._extension.result] if self._extension else []
+            keep_token_limits(args, self.providers, extended)
         if args.resume and request.edition is None and not request.only:
             from .resuming import resumed_edition
 
@@ -57,6 +71,7 @@ class RunPlan:
         if self._journaled or args.out:  # they will be hashed and stored too, so make each once
             self.tasks = list(self.tasks)
 
+        self._begun = self._extension.kept_rows(self.header) if self._extension else []
         if not args.dry_run:
             self.track.require_extras()
         self._files: RunFiles | None = None
@@ -70,6 +85,14 @@ class RunPlan:
         models = {label: p.model if p else label for label, p in self.contenders.items()}
         settings = {label: p.settings.to_json() for label, p in self.providers.items()}
         return make_header(self.track, self.recorded_split, self.tasks, self.mode, models, settings)
+
+    def result_of(self, rows: list[Row]) -> Result:
+        result = make_result(self.track, self.header, rows, self.tasks, self._args.submitter)
+        if prices := {label: p.price.as_json() for label, p in self.providers.items() if p.price}:
+            result["prices"] = prices
+        if self._extension:
+            result["extends"] = self._extension.history(self.header)
+        return result
 
     def _claim_result(self) -> Output | None:
         args = self._args
@@ -125,7 +148,7 @@ class RunPlan:
                 task = by_id.get(row["taskId"])
                 if task is None or contradicts(track, task, self.mode, held.replies, row):
                     return False
-        kept = set(paid_replies(self._kept, self.providers))
+        kept = set(paid_replies([*self._kept, *self._begun], self.providers))
         return self._files.vouches_for(set(paid_replies(rows, self.providers)) - kept)
 
     def play(self) -> list[Row]:
@@ -148,6 +171,7 @@ class RunPlan:
 
     def _play_with_journal(self) -> dict[str, list[Row]]:
         from ..runner.calls import Limits
+        from ..runner.ledger import Ledger
         from ..runner.live import run_live
 
         assert self._files is not None
@@ -162,5 +186,11 @@ class RunPlan:
             if track.slow:
                 by_label = self._play_policies(track)
             if self.providers:
-                by_label |= run_live(track, self.tasks, self.mode, self.providers, journal, limits)
+                args, begun = self._args, self._begun
+                ledger = Ledger(
+                    journal, self.providers, args.max_cost, args.allow_model_change, begun
+                )
+                by_label |= run_live(
+                    track, self.tasks, self.mode, ledger, limits, args.batch, begun
+                )
         return by_label

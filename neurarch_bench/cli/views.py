@@ -21,16 +21,31 @@ def points(gap: Gap) -> str:
     return f"{100 * gap.value:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f})"
 
 
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+
+
+def _costs(entry: dict[str, Any]) -> list[Cell]:
+    if "cost" not in entry:
+        return ["unknown" if entry["tokensPerSolve"] else None, None]
+    per_solve = entry["costPerSolve"]
+    return [dollars(entry["cost"]), None if per_solve is None else dollars(per_solve)]
+
+
 def totals_table(
     names: Sequence[str], entries: Sequence[tuple[Sequence[Cell], dict[str, Any]]], style: str
 ) -> str:
     """Contenders' totals, each after its own cells under `names`."""
     ks = list(dict.fromkeys(k for _, e in entries for k in e.get("passAtK", {}) if k != "1"))
     headlines = [entry["headline"]["name"] for _, entry in entries if "headline" in entry]
+    priced = any("cost" in entry for _, entry in entries)
     if style == "csv":
         keys = ("passed", "total", "errors", "passRate", "avgScore", "tokensPerSolve")
         header = [*names, *keys, "intervalLow", "intervalHigh", *(f"passAt{k}" for k in ks)]
         header += ["headline", "headlineLow", "headlineHigh"] if headlines else []
+        header += ["cost", "costPerSolve"] * priced
         lines = []
         for cells, e in entries:
             line = [*cells, *map(e.get, keys), *(e["interval"] or (None, None))]
@@ -38,13 +53,15 @@ def totals_table(
             if headlines:
                 own = e.get("headline", {})
                 line += [own.get("value"), *(own.get("interval") or (None, None))]
-            lines.append(line)
+            lines.append(line + [e.get("cost"), e.get("costPerSolve")] * priced)
         return render(header, lines, style)
     unscored = [key for key in ("errors", "void") if any(e.get(key) for _, e in entries)]
     scored = [] if headlines[:1] == ["score"] else ["score"]
     header = [*names, *([headlines[0], "95% interval"] if headlines else [])]
     header += ["passed", *unscored, "pass rate", "95% interval"]
-    header += [*(f"pass@{k}" for k in ks), *scored, "tokens/solve", "most common failures"]
+    header += [*(f"pass@{k}" for k in ks), *scored, "tokens/solve"]
+    paid = priced or any(entry["tokensPerSolve"] for _, entry in entries)
+    header += [*["cost", "cost/solve"] * paid, "most common failures"]
     lines = [
         [
             *cells,
@@ -56,6 +73,7 @@ def totals_table(
             *(percent(e.get("passAtK", {}).get(k)) for k in ks),
             *(e["avgScore"] for _ in scored),
             e["tokensPerSolve"],
+            *(_costs(e) if paid else ()),
             ", ".join(f"{name} {n}" for name, n in list(e["failureCategories"].items())[:3])
             or None,
         ]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
-from ..common.rows import Row
-from ..common.text import plural
-from ..providers.base import CUT_OFF, DONE
+from ..common.rows import Row, is_uncounted
+from ..common.text import clip, join, plural
+from ..providers.base import CUT_OFF, DONE, REFUSAL
 from ..results.board import grouped, scored
 from . import parser
 from .parser import note
@@ -15,9 +16,11 @@ _SHARE_WORTH_A_WORD = 0.05
 _TASKS_TO_TELL = 5  # fewer prompts may be equally long by chance
 
 
-def warn_of(rows: Sequence[Row]) -> None:
+def warn_of(rows: Sequence[Row], limits: Mapping[str, int | None] | None = None) -> None:
+    """`limits` are the contenders' limits on output tokens."""
     for provider, own in grouped(rows, "provider").items():
-        for doubt in (*_of_replies(scored(own)), *_of_totals(own)):
+        of_server = _of_server(scored(own), (limits or {}).get(provider))
+        for doubt in (*_of_replies(scored(own)), *of_server, *_of_totals(own)):
             note(f"warning: {provider}: {doubt}")
 
 
@@ -34,7 +37,7 @@ def _of_replies(rows: Sequence[Row]) -> Iterator[str]:
     if (cut := sum(turn["stop"] == CUT_OFF for turn in turns)) > worth_a_word:
         yield (
             f"{cut} of {len(turns)} replies were cut off at the token limit, which may be too low; "
-            "raise --max-tokens, or the server's context"
+            "raise --max-tokens, with --extend to redo only those, or the server's context"
         )
     if (empty := sum(t["stop"] == DONE and not t["reply"] for t in turns)) > worth_a_word:
         yield f"{empty} of {len(turns)} replies are empty; is the answer being sent as reasoning?"
@@ -42,6 +45,24 @@ def _of_replies(rows: Sequence[Row]) -> Iterator[str]:
     sizes = {turn["usage"]["input"] for turn in firsts.values()}
     if len(firsts) >= _TASKS_TO_TELL and len(sizes) == 1 and 0 not in sizes:
         yield f"every prompt was counted as {sizes.pop():,} tokens; the server may be cutting them"
+
+
+def _of_server(rows: Sequence[Row], limit: int | None) -> Iterator[str]:
+    turns = [turn for row in rows for turn in row["turns"]]
+    refused = Counter(
+        t.get("refusalCategory", "no category") for t in turns if t["stop"] == REFUSAL
+    )
+    if refused:
+        kinds = ", ".join(f"{category} {count}" for category, count in refused.most_common(5))
+        yield f"{refused.total()} of {len(turns)} were refused, and count as failures: {kinds}"
+    counted = [turn for turn in turns if "usage" in turn]
+    if (missing := sum(map(is_uncounted, turns))) and (counted or any("model" in t for t in turns)):
+        yield f"{missing} of {len(turns)} replies came without usage, so its totals are unknown"
+    single = [turn["usage"]["output"] for turn in counted if "toolCalls" not in turn]
+    if limit and (over := sum(tokens > limit for tokens in single)):
+        yield f"{over} replies ran past {limit:,} tokens; this server's limit leaves reasoning out"
+    if len(models := sorted({turn["model"] for turn in turns if "model" in turn})) > 1:
+        yield f"its score mixes the served models {join(map(clip, models), limit=5)}"
 
 
 def _of_totals(rows: Sequence[Row]) -> Iterator[str]:

@@ -27,6 +27,10 @@ class TurnRecord(_Turn, total=False):
 
     usage: dict[str, int]  # tokens, where the server counted them
     model: str  # as the server names it
+    refusalCategory: str  # the vendor's own
+    cacheWrites: int  # of the input tokens
+    batched: bool
+    cost: float  # in dollars, where the price is known
     toolCalls: list[dict[str, str]]
     facts: dict[str, Any]  # what the track's own measures are computed from
 
@@ -63,3 +67,8 @@ def all_turns(row: Row) -> list[TurnRecord]:
 def row_key(row: Row) -> tuple[str, str, int]:
     """Return what tells a row from every other of its run."""
     return row["provider"], row["taskId"], row["sample"]
+
+
+def is_uncounted(turn: TurnRecord) -> bool:
+    """Say whether a reply came without its usage. A filter's empty one has none to count."""
+    return bool(turn["reply"]) and not any(turn.get("usage", {}).values())

@@ -3,22 +3,69 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..common.chat import Message, Tool
 from .base import CUT_OFF, DONE, REFUSAL, Entry, Reply, Settings, ToolCall, Transient, Usage
-from .wire import bearer, count_at, dig, present, split_system, text_at
+from .streams import anthropic_body
+from .wire import bearer, count_at, counted, dig, present, split_system, stop_for, text_at
 
-_STOPS = {"max_tokens": CUT_OFF, "model_context_window_exceeded": CUT_OFF, "refusal": REFUSAL}
+_STOPS = {
+    **dict.fromkeys(("end_turn", "tool_use", "stop_sequence", "schema_enforcement_failed"), DONE),
+    **dict.fromkeys(("max_tokens", "model_context_window_exceeded"), CUT_OFF),
+    "refusal": REFUSAL,
+}
+_LEAST_BUDGET = 1024
+_BUDGET_SHARES = {"low": 0.125, "medium": 0.375}  # of the token limit; otherwise three quarters
+
+
+def _generation(model: str) -> tuple[int, int]:
+    """A name that gives no number is taken for the newest."""
+    found = re.search(r"claude-(?:[a-z]+-)?(\d)(?:[-.](\d)(?!\d))?", model)
+    return (int(found[1]), int(found[2] or 0)) if found else (9, 9)
+
+
+def takes_temperature(model: str) -> bool:
+    return _generation(model) < (4, 7)
+
+
+def _thinking(model: str, settings: Settings) -> dict[str, Any]:
+    """Claude 5 thinks unasked. An earlier one must be asked, and then takes no temperature."""
+    generation, effort = _generation(model), settings.reasoning_effort
+    config = {"output_config": present({"effort": effort})}
+    if generation >= (5, 0):
+        return config
+    may_think = generation >= (3, 7) and effort != "none" and settings.temperature in (None, 1)
+    if generation >= (4, 6):
+        return ({} if effort == "none" else config) | {
+            "thinking": {"type": "adaptive"} if may_think else None
+        }
+    limit = settings.max_tokens or 0
+    budget = max(_LEAST_BUDGET, int(limit * _BUDGET_SHARES.get(effort or "", 0.75)))
+    thinking = {"type": "enabled", "budget_tokens": budget}
+    return {"thinking": thinking} if may_think and budget < limit else {}
+
+
+def cached_system(system: str) -> list[dict[str, Any]]:
+    return [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
 
 
 class AnthropicWire:
-    def url(self, base: str, model: str) -> str:
+    stream_fields: dict[str, Any] = {"stream": True}
+
+    def url(self, base: str, model: str, stream: bool) -> str:
         return f"{base.removesuffix('/v1')}/v1/messages"
 
-    def headers(self, key: str) -> dict[str, str]:
-        return {**bearer(key), "anthropic-version": "2026-10-21"}
+    def headers(self, key: str, settings: Settings) -> dict[str, str]:
+        if settings.temperature is None:
+            return {**bearer(key), "anthropic-version": "2026-10-21"}
+        # Only the earlier version of the API has a temperature.
+        return {**bearer(key), **present({"x-api-key": key}), "anthropic-version": "2023-06-01"}
+
+    def body_of(self, events: Iterable[Any]) -> dict[str, Any] | None:
+        return anthropic_body(events)
 
     def request(
         self, model: str, settings: Settings, conversation: Sequence[Entry], tools: Sequence[Tool]
@@ -28,9 +75,10 @@ class AnthropicWire:
             {
                 "model": model,
                 "max_tokens": settings.max_tokens,
-                "system": system,
+                "temperature": settings.temperature,
+                "system": system and cached_system(system),
                 "messages": [_message(entry) for entry in entries],
-                "output_config": present({"effort": settings.reasoning_effort}),
+                **_thinking(model, settings),
                 "tools": [
                     {"name": t.name, "description": t.description, "input_schema": t.schema}
                     for t in tools
@@ -40,16 +88,17 @@ class AnthropicWire:
 
     def reply(self, body: dict[str, Any]) -> Reply:
         blocks, stop = body.get("content"), text_at(body, "stop_reason")
-        if not isinstance(blocks, list) or stop == "pause_turn":
+        if not isinstance(blocks, list):
             raise Transient("the answer holds no finished message")
         usage = body.get("usage")
         cached = count_at(usage, "cache_read_input_tokens")
-        fresh = count_at(usage, "input_tokens") + count_at(usage, "cache_creation_input_tokens")
+        written = count_at(usage, "cache_creation_input_tokens")
+        taken = count_at(usage, "input_tokens") + written + cached
         thinking = count_at(usage, "output_tokens_details", "thinking_tokens")
         return Reply(
             "".join(text_at(block, "text") for block in blocks if dig(block, "type") == "text"),
-            _STOPS.get(stop, DONE),
-            Usage(fresh + cached, count_at(usage, "output_tokens"), thinking, cached),
+            stop_for(stop, _STOPS),
+            counted(Usage(taken, count_at(usage, "output_tokens"), thinking, cached)),
             text_at(body, "model"),
             tuple(
                 ToolCall(
@@ -59,6 +108,8 @@ class AnthropicWire:
                 if dig(block, "type") == "tool_use"
             ),
             blocks,
+            category=text_at(body, "stop_details", "category")[:40] or None,
+            cache_writes=written,
         )
 
 

@@ -3,53 +3,65 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..common.chat import Tool
 from ..common.text import clip
-from ..common.values import too_deep
-from ..common.version import VERSION
 from . import errors
 from .anthropic import AnthropicWire
-from .base import CUT_OFF, REFUSAL, Entry, ProviderError, Reply, Settings, Transient
+from .base import CUT_OFF, DONE, Entry, ProviderError, Reply, Settings, Transient, total_usage
 from .chat import ChatWire
+from .endpoint import Endpoint
+from .events import Plain, read_events
 from .gemini import GeminiWire
+from .prices import Price
 from .responses import ResponsesWire
 from .secrets import redact
-from .transport import post
 from .vendors import VENDORS
-from .wire import Wire, dig
+from .wire import Wire, dig, text_at
 
 _PROMPT_MESSAGES = 2  # the system's and the user's
+_MOST_CONTINUATIONS = 64
+# Calls that start together all miss the cache, and all pay to write it.
+_HEAD_START_SECONDS = 3.0
 
 
 class ApiProvider:
     def __init__(
-        self, vendor: str, model: str, base_url: str, key: str, settings: Settings, timeout: float
+        self, vendor: str, model: str, endpoint: Endpoint, settings: Settings, price: Price | None
     ) -> None:
-        self.vendor, self.model, self.settings = vendor, model, settings
-        self._base_url, self._key, self._timeout = base_url, key, timeout
-        facts = VENDORS[vendor]
+        self.vendor, self.model, self.settings, self.price = vendor, model, settings, price
+        self.endpoint, self.server = endpoint, f"{vendor} {endpoint.base_url}"
         wires: dict[str, Wire] = {
             "anthropic": AnthropicWire(),
             "gemini": GeminiWire(),
-            "chat": ChatWire(facts.limit_field, nested_effort=vendor == "openrouter"),
+            "chat": ChatWire(VENDORS[vendor].limit_field, vendor),
         }
-        self._wire = wires[facts.wire]
-        self._needs_responses = False
+        self.wire = wires[VENDORS[vendor].wire]
+        self.limit_was_asked = self._needs_responses = False
+        self._first_call, self._cache_written = threading.Lock(), threading.Event()
 
     def complete(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
+        if VENDORS[self.vendor].batches and not self._first_call.acquire(blocking=False):
+            self._cache_written.wait(_HEAD_START_SECONDS)
         try:
             if self.vendor == "openai" and tools:
                 return self._openai_with_tools(conversation, tools)
-            return self._call(self._wire, conversation, tools)
+            return self._call(self.wire, conversation, tools)
         except ProviderError as error:
-            # Conversations grow when a model fails, so to leave such tasks out would flatter it.
-            if len(conversation) > _PROMPT_MESSAGES and errors.is_overflow(error):
-                return Reply("", CUT_OFF)
-            error.args = (redact(str(error)),)
-            raise
+            return self.reply_despite(error, conversation)
+        finally:
+            self._cache_written.set()
+
+    def reply_despite(self, error: ProviderError, conversation: Sequence[Entry]) -> Reply:
+        """Raise the error, unless it is the model's own doing."""
+        # Conversations grow when a model fails, so to leave such tasks out would flatter it.
+        if len(conversation) > _PROMPT_MESSAGES and errors.is_overflow(error):
+            return Reply("", CUT_OFF)
+        error.args = (redact(str(error)),)
+        raise error
 
     def close(self) -> None:
         """Connections end with the process."""
@@ -60,45 +72,88 @@ class ApiProvider:
         if isinstance(echoed[0], list) if echoed else self._needs_responses:
             return self._call(ResponsesWire(), conversation, tools)
         try:
-            return self._call(self._wire, conversation, tools)
+            return self._call(self.wire, conversation, tools)
         except ProviderError as error:
             if echoed or error.status != 400 or "tool" not in str(error).lower():
                 raise
         self._needs_responses = True
         return self._call(ResponsesWire(), conversation, tools)
 
-    def _call(self, wire: Wire, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
+    def request(
+        self, wire: Wire, conversation: Sequence[Entry], tools: Sequence[Tool], stream: bool
+    ) -> dict[str, Any]:
         request = wire.request(self.model, self.settings, conversation, tools)
-        headers = {
-            "Content-Type": "application/json",
-            "Accept": "application/json",
-            "User-Agent": f"neurarch-bench/{VERSION}",  # Groq refuses urllib's own
-            **wire.headers(self._key),
-        }
-        payload = json.dumps(_merged(request, self.settings.extra or {})).encode()
-        response = post(wire.url(self._base_url, self.model), headers, payload, self._timeout)
-        body = redact(_decoded(response.text))
-        if self.vendor == "openrouter" and errors.is_moderation(response, body):
-            return Reply("", REFUSAL)
+        return _merged(request | (wire.stream_fields if stream else {}), self.settings.extra or {})
+
+    def _call(self, wire: Wire, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
+        request = self.request(wire, conversation, tools, self.endpoint.stream)
+        hops: list[Reply] = []
+        while len(hops) < _MOST_CONTINUATIONS:
+            status, headers, body = self._post(wire, request)
+            hops.append(self.reply_in(wire, status, headers, body))
+            paused = dig(body, "candidates", 0, "finishReason") == "CONTINUATION"
+            if not (paused and (token := text_at(body, "candidates", 0, "continuationToken"))):
+                return _joined(hops)
+            request |= {"continuationToken": token}
+        raise ProviderError(f"the answer was paused {_MOST_CONTINUATIONS} times")
+
+    def _post(self, wire: Wire, request: dict[str, Any]) -> tuple[int, dict[str, str], Any]:
+        endpoint = self.endpoint
+        url = wire.url(endpoint.base_url, self.model, endpoint.stream)
+        headers = wire.headers(endpoint.usual_key, self.settings)
+        with endpoint.send(url, headers, json.dumps(request).encode()) as response:
+            self._cache_written.set()
+            return response.status, response.headers, _body_of(wire, read_events(response.lines))
+
+    def reply_in(self, wire: Wire, status: int, headers: dict[str, str], body: Any) -> Reply:
+        body = redact(body)
         if dig(body, "choices", 0, "error"):
             body = body["choices"][0]
-        if response.status != 200 or dig(body, "error"):
-            raise errors.classify(response, body, VENDORS[self.vendor].prefix)
+        if status != 200 or dig(body, "error"):
+            if reply := errors.as_models_doing(status, body):
+                return reply
+            raise errors.classify(status, headers, body, VENDORS[self.vendor].prefix)
         if not isinstance(body, dict):
-            raise Transient(
-                f"the answer is not a JSON object: {clip(str(body).strip()) or 'blank'}"
-            )
-        return wire.reply(body)
+            said = clip(str(body).strip()) or "blank"
+            raise Transient(f"the answer is not a JSON object: {said}")
+        reply = wire.reply(body)
+        if reply.stop == DONE and not (reply.text or reply.calls or reply.usage):
+            raise Transient("the answer is empty, and counts no tokens")
+        return reply
 
 
-def _decoded(text: str) -> Any:
-    """The JSON value, after any keep-alive lines; failing that, the text."""
-    lines = [line for line in text.split("\n") if not line.startswith(":")]
-    try:
-        value = json.loads("\n".join(lines), parse_constant=str)
-    except (ValueError, RecursionError):
-        return text
-    return text if too_deep(value) else value
+def _body_of(wire: Wire, events: Iterator[Any]) -> Any:
+    """Return the rebuilt stream; or else the error or plain body that came in its place."""
+    instead: list[Any] = []
+
+    def until_then() -> Iterator[Any]:
+        for event in events:
+            if isinstance(event, Plain) and isinstance(event.body, list):
+                yield from event.body  # Gemini's stream, where a gateway drops alt=sse
+            elif isinstance(event, Plain):
+                return instead.append(event.body)
+            elif dig(event, "error") or dig(event, "choices", 0, "error"):
+                return instead.append(event)
+            elif dig(event, "type") == "error":
+                return instead.append({"error": event})
+            else:
+                yield event
+
+    body = wire.body_of(until_then())
+    if body is None and not instead:
+        raise Transient("the stream ended early (if it always does, try --no-stream)")
+    return instead[0] if body is None else body
+
+
+def _joined(hops: Sequence[Reply]) -> Reply:
+    if len(hops) == 1:
+        return hops[0]
+    return hops[-1]._replace(
+        text="".join(hop.text for hop in hops),
+        usage=total_usage(hops),
+        calls=tuple(call for hop in hops for call in hop.calls),
+        raw=[part for hop in hops for part in hop.raw or ()],
+    )
 
 
 def _merged(request: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from ..common.chat import Message, Tool
+
+if TYPE_CHECKING:
+    from .prices import Price
 
 DONE, CUT_OFF, REFUSAL = "done", "cut-off", "refusal"
 MAX_RESPONSE_BYTES = 16 << 20
@@ -18,9 +21,10 @@ class Settings(NamedTuple):
     temperature: float | None = None
     reasoning_effort: str | None = None
     extra: dict[str, Any] | None = None
+    label: str | None = None  # the user's own name, which tells two servers of one model apart
 
     def to_json(self) -> dict[str, Any]:
-        keys = ("maxTokens", "temperature", "reasoningEffort", "extra")
+        keys = ("maxTokens", "temperature", "reasoningEffort", "extra", "label")
         return {key: value for key, value in zip(keys, self) if value is not None}
 
 
@@ -47,6 +51,14 @@ class Reply(NamedTuple):
     calls: tuple[ToolCall, ...] = ()
     raw: Any = None  # the turn in the vendor's form, to be echoed unchanged
     ms: int = 0
+    category: str | None = None  # the vendor's own, of a refusal
+    cache_writes: int = 0  # of the input tokens
+    batched: bool = False
+    cost: float | None = None  # in dollars
+
+    def as_first_released(self) -> tuple[Any, ...]:
+        """Return the fields that the hashes of requests in any journal are made of."""
+        return self[:7]
 
     def to_json(self) -> dict[str, Any]:
         return self._asdict()
@@ -56,6 +68,14 @@ class Reply(NamedTuple):
         usage = raw["usage"] and Usage(*raw["usage"])
         calls = tuple(ToolCall(*call) for call in raw["calls"])
         return cls(**raw)._replace(usage=usage, calls=calls)
+
+
+def total_usage(replies: Sequence[Reply]) -> Usage | None:
+    """Return None if any reply that says something went uncounted."""
+    counted = [reply.usage for reply in replies if reply.usage]
+    if not counted or any((r.text or r.calls) and not r.usage for r in replies):
+        return None
+    return Usage(*map(sum, zip(*counted)))
 
 
 class ToolResults(NamedTuple):
@@ -71,6 +91,10 @@ class ProviderError(Exception):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+def too_large(limit: int = MAX_RESPONSE_BYTES) -> ProviderError:
+    return ProviderError(f"the answer is larger than {limit >> 20} MiB")
 
 
 class Transient(ProviderError):
@@ -94,7 +118,10 @@ class Fatal(ProviderError):
 
 
 class Provider(Protocol):
-    vendor: str  # contenders of one vendor share its concurrency and its rate limit
+    vendor: str
+    server: str  # contenders of one server share its concurrency and its rate limit
+    price: Price | None
+    limit_was_asked: bool  # otherwise the limit in `settings` is a default
     model: str
     settings: Settings
 

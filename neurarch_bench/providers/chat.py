@@ -3,51 +3,87 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..common.chat import Message, Tool
+from .anthropic import cached_system
 from .base import CUT_OFF, DONE, REFUSAL, Entry, Reply, Settings, ToolCall, Transient, Usage
-from .wire import bearer, count_at, dig, listed, present, text_at
+from .streams import chat_body
+from .wire import (
+    bearer,
+    cache_fields,
+    count_at,
+    counted,
+    dig,
+    listed,
+    marked,
+    marks_its_cache,
+    present,
+    stop_for,
+    text_at,
+)
 
-_STOPS = {"length": CUT_OFF, "content_filter": REFUSAL}
-_SERVER_GAVE_UP = ("error", "insufficient_system_resource", "abort")
+_STOPS = {
+    **dict.fromkeys(("", "stop", "tool_calls", "function_call"), DONE),
+    **dict.fromkeys(("eos", "eos_token", "stop_sequence", "end_turn"), DONE),  # of other servers
+    **dict.fromkeys(("length", "model_length", "max_tokens", "repetition"), CUT_OFF),
+    "content_filter": REFUSAL,
+}
 
 
 class ChatWire:
-    def __init__(self, limit_field: str, nested_effort: bool = False) -> None:
-        self._limit_field, self._nested_effort = limit_field, nested_effort
+    stream_fields: dict[str, Any] = {"stream": True, "stream_options": {"include_usage": True}}
 
-    def url(self, base: str, model: str) -> str:
+    def __init__(self, limit_field: str, vendor: str = "local") -> None:
+        self._limit_field, self._vendor = limit_field, vendor
+
+    def url(self, base: str, model: str, stream: bool) -> str:
         return f"{base.removesuffix('/chat/completions')}/chat/completions"
 
-    def headers(self, key: str) -> dict[str, str]:
+    def headers(self, key: str, settings: Settings) -> dict[str, str]:
         return bearer(key)
+
+    def body_of(self, events: Iterable[Any]) -> dict[str, Any] | None:
+        return chat_body(events)
+
+    def _for_the_vendor(self, message: dict[str, Any], model: str, tools: bool) -> dict[str, Any]:
+        role, vendor = message.get("role"), self._vendor
+        if role == "system" and vendor == "openai" and marks_its_cache(model):
+            return message | {"content": marked("text", message["content"])}
+        if role == "system" and vendor == "openrouter" and model.startswith("anthropic/"):
+            return message | {"content": cached_system(message["content"])}
+        if role == "assistant" and vendor == "deepseek" and tools:
+            return message | {"reasoning_content": message.get("reasoning_content") or ""}
+        return message
 
     def request(
         self, model: str, settings: Settings, conversation: Sequence[Entry], tools: Sequence[Tool]
     ) -> dict[str, Any]:
-        effort = settings.reasoning_effort
+        effort, nested = settings.reasoning_effort, self._vendor == "openrouter"
+        messages = [message for entry in conversation for message in _messages(entry)]
+        marks = self._vendor == "openai" and marks_its_cache(model)
         functions = [
             {"name": t.name, "description": t.description, "parameters": t.schema} for t in tools
         ]
         return present(
             {
                 "model": model,
-                "messages": [message for entry in conversation for message in _messages(entry)],
+                "messages": [self._for_the_vendor(each, model, bool(tools)) for each in messages],
                 self._limit_field: settings.max_tokens,
                 "temperature": settings.temperature,
-                "reasoning": present({"effort": effort}) if self._nested_effort else None,
-                "reasoning_effort": None if self._nested_effort else effort,
+                "reasoning": present({"effort": effort}) if nested else None,
+                "reasoning_effort": None if nested else effort,
                 "tools": [{"type": "function", "function": function} for function in functions],
+                **(cache_fields(conversation, tools) if marks else {}),
             }
         )
 
     def reply(self, body: dict[str, Any]) -> Reply:
         message = dig(body, "choices", 0, "message")
         reason = text_at(body, "choices", 0, "finish_reason")
-        if reason in _SERVER_GAVE_UP or not (isinstance(message, dict) or reason in _STOPS):
-            raise Transient(f"the answer is unfinished ({reason[:40] or 'no message'})")
+        if (stop := stop_for(reason, _STOPS)) == DONE and not isinstance(message, dict):
+            raise Transient("the answer is unfinished (no message)")
         pieces = listed(dig(message, "content"))
         text = text_at(message, "content") or "".join(
             text_at(piece, "text") for piece in pieces if dig(piece, "type") == "text"
@@ -55,11 +91,13 @@ class ChatWire:
         refusal = text_at(message, "refusal")
         return Reply(
             text or refusal,
-            REFUSAL if refusal else _STOPS.get(reason, DONE),
-            _usage(body.get("usage")),
+            REFUSAL if refusal else stop,
+            counted(_usage(body.get("usage"))),
             text_at(body, "model"),
             tuple(map(_call, listed(dig(message, "tool_calls")))),
             message,
+            category=reason if stop == REFUSAL else None,
+            cache_writes=count_at(body, "usage", "prompt_tokens_details", "cache_write_tokens"),
         )
 
 

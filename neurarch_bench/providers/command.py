@@ -22,11 +22,14 @@ from ..common.files import note_input
 from ..common.seeds import SEED_VARIABLE
 from ..common.text import clip, quote
 from .base import MAX_RESPONSE_BYTES, Entry, Fatal, ProviderError, Reply, Settings
+from .prices import Price
 from .secrets import redact
 
 
 class CommandProvider:
-    vendor = "cmd"
+    vendor = server = "cmd"
+    price: Price | None = None
+    limit_was_asked = False
     settings = Settings()
 
     def __init__(self, command: str, timeout: float) -> None:

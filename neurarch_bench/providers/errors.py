@@ -10,9 +10,8 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from ..common.text import clip
-from .base import Fatal, ProviderError, Transient
-from .transport import Response
-from .wire import dig, listed
+from .base import REFUSAL, Fatal, ProviderError, Reply, Transient
+from .wire import dig, listed, text_at
 
 _SPENT = re.compile(
     r"insufficient_quota|credit_balance_exhausted|_spend_limit_(exceeded|reached)|"
@@ -34,31 +33,51 @@ _STATUS_OF_TYPE = {
     "rate_limit_error": 429,
     "authentication_error": 401,
     "invalid_request_error": 400,
+    "permission_error": 403,
+    "billing_error": 402,
+    "not_found_error": 404,
 }
+_FILTER_CODES = (
+    *("invalid_prompt", "content_policy_violation", "content_filter", "bio_policy"),
+    *("cyber_policy", "misalignment_policy_violation"),
+)
+# OpenRouter's, Anthropic's and xAI's words, in turn.
+_FILTERED = re.compile(
+    r"flagged|moderation|content filtering policy|violates usage guidelines|SAFETY_CHECK_TYPE", re.I
+)
+_MODELS_FAULTS = ("tool_use_failed", "output_parse_failed")  # Groq could not parse what it wrote
 
 
-def is_moderation(response: Response, body: Any) -> bool:
-    """OpenRouter answers 403 to one flagged prompt, as well as to a bad key."""
-    about = json.dumps(dig(body, "error"))
-    return _status(response, body) == 403 and bool(re.search("flagged|moderation", about, re.I))
+def as_models_doing(status: int, body: Any) -> Reply | None:
+    """Return the reply that an error stands for, if it is a filter's or the model's own."""
+    code = text_at(body, "error", "code")
+    if code in _FILTER_CODES:
+        return Reply("", REFUSAL, category=code)
+    if code in _MODELS_FAULTS:
+        return Reply("")
+    said = str(dig(body, "error", "message") or dig(body, "error"))
+    if _status(status, body) in (400, 403) and _FILTERED.search(said):
+        check = re.search(r"SAFETY_CHECK_TYPE_(\w{1,40})", said)
+        return Reply("", REFUSAL, category=check[1].lower() if check else "content_filter")
+    return None
 
 
 def is_overflow(error: ProviderError) -> bool:
     return error.status in (400, 413, 422) and bool(_OVERFLOW.search(str(error)))
 
 
-def _status(response: Response, body: Any) -> int:
-    if response.status != 200:
-        return response.status
+def _status(sent: int, body: Any) -> int:
+    if sent != 200:
+        return sent
     code = str(dig(body, "error", "code"))  # the failure came after the headers had gone
     if re.fullmatch("[45][0-9][0-9]", code):
         return int(code)
     return _STATUS_OF_TYPE.get(str(dig(body, "error", "type")), 500)
 
 
-def classify(response: Response, body: Any, prefix: str) -> ProviderError:
+def classify(sent: int, headers: dict[str, str], body: Any, prefix: str) -> ProviderError:
     """`body` is the answer's JSON, or its text; `prefix` starts the vendor's variables."""
-    status = _status(response, body)
+    status = _status(sent, body)
     said = dig(body, "error", "message") or dig(body, "error") or dig(body, "detail") or body
     message = f"HTTP {status}: {clip(' '.join(str(said).split()), 300)}"
     everything = body if isinstance(body, str) else json.dumps(body)
@@ -73,18 +92,20 @@ def classify(response: Response, body: Any, prefix: str) -> ProviderError:
     elif status == 407:
         advice = "check the proxy's credentials"
     else:
-        told = response.headers.get("x-should-retry")
+        told = headers.get("x-should-retry")
         if told == "true" or (
             told != "false" and (status >= 500 or status in (408, 409, 429, 498))
         ):
-            return Transient(message, status, _delay(response, body))
+            return Transient(message, status, _delay(headers, body))
+        if status == 413:  # Groq counts the limit towards a request's size
+            message += " (try a lower --max-tokens)"
         return ProviderError(message, status)
     return Fatal(f"{message} ({advice})", status)
 
 
-def _delay(response: Response, body: Any) -> float | None:
-    after = response.headers.get("retry-after", "")
-    candidates = [(response.headers.get("retry-after-ms", ""), 1e-3), (after, 1.0)]
+def _delay(headers: dict[str, str], body: Any) -> float | None:
+    after = headers.get("retry-after", "")
+    candidates = [(headers.get("retry-after-ms", ""), 1e-3), (after, 1.0)]
     for detail in listed(dig(body, "error", "details")):
         candidates.append((str(dig(detail, "retryDelay")).removesuffix("s"), 1.0))
     for text, unit in candidates:

@@ -3,55 +3,97 @@
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from ..common.errors import BenchError
 from .base import Provider, Settings
+from .prices import Price, list_price
 from .secrets import read_key
-from .vendors import DEFAULT_MAX_TOKENS, VENDORS
+from .vendors import AGENT_SECONDS, CALL_SECONDS, DEFAULT_MAX_TOKENS, SILENT_SECONDS, VENDORS
+
+
+class Access(NamedTuple):
+    """How a contender is reached and paid for, where that is not its vendor's usual way."""
+
+    silence: float = SILENT_SECONDS
+    stream: bool = True
+    key_variable: str | None = None
+    key_header: str | None = None
+    headers: Mapping[str, str] = {}
+    prices: Mapping[str, Price] = {}  # the user's own, by label or model
+
+
+_USUAL = Access()
 
 
 def make_provider(
-    spec: str, settings: Settings, timeout: float, base_url: str | None, need_key: bool = True
+    spec: str,
+    settings: Settings,
+    timeout: float | None,
+    base_url: str | None,
+    need_key: bool = True,
+    access: Access = _USUAL,
 ) -> Provider:
     name, _, model = spec.partition(":")
     if name == "cmd":
         from .command import CommandProvider
 
-        return CommandProvider(model, timeout)
+        agent = CommandProvider(model, timeout or AGENT_SECONDS)
+        agent.settings = agent.settings._replace(label=settings.label)
+        return agent
 
+    from .anthropic import takes_temperature
     from .api import ApiProvider
+    from .endpoint import Endpoint
+    from .transport import Patience
 
-    vendor = VENDORS[name]
+    vendor, limit_was_asked = VENDORS[name], settings.max_tokens is not None
     model = model or os.environ.get(f"{vendor.prefix}_MODEL", "").strip() or vendor.model or ""
     if not model:
         raise BenchError(f"{name} needs a model: write {name}:MODEL, or set {vendor.prefix}_MODEL")
-    key = read_key(f"{vendor.prefix}_API_KEY")
-    if not key and need_key and name != "local":
-        raise BenchError(f"{name} needs a key: set {vendor.prefix}_API_KEY")
-    if name == "claude" and settings.temperature is not None:
-        raise BenchError(
-            "Anthropic's API rejects any temperature; run claude without --temperature"
-        )
+    key = read_key(variable := access.key_variable or f"{vendor.prefix}_API_KEY")
+    if not key and need_key and (name != "local" or access.key_variable):
+        raise BenchError(f"{name} needs a key: set {variable}")
+    if name == "claude" and settings.temperature is not None and not takes_temperature(model):
+        raise BenchError(f"{model} rejects any temperature; run it without --temperature")
     if settings.max_tokens is None and name != "local":  # whose context may be smaller than this
         settings = settings._replace(max_tokens=DEFAULT_MAX_TOKENS)
-    return ApiProvider(name, model, _base_url(name, base_url), key, settings, timeout)
+
+    seconds = timeout or CALL_SECONDS
+    patience = Patience(seconds, access.silence if access.stream else seconds)
+    url, query = _address(name, base_url)
+    gateway = query, access.key_header, access.headers
+    endpoint = Endpoint(url, key, patience, access.stream, *gateway)
+    own = (
+        access.prices.get(each or "") for each in (settings.label, spec, f"{name}:{model}", model)
+    )
+    price = next(filter(None, own), None) or list_price(name, model)
+    provider = ApiProvider(name, model, endpoint, settings, price)
+    provider.limit_was_asked = limit_was_asked
+    return provider
 
 
-def _base_url(name: str, flag: str | None) -> str:
+def _address(name: str, given: str | None) -> tuple[str, str]:
+    """Return the base URL and its query."""
     vendor = VENDORS[name]
     source = f"{vendor.prefix}_BASE_URL"
     url = os.environ.get(source, "").strip() or vendor.base_url or ""
-    if name == "local" and (flag or not url):
-        source, url = "--base-url", flag or ""
+    if given or not url:
+        source, url = "--base-url", given or ""
     try:
-        parts = urlsplit(url := url.rstrip("/"))
+        parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
         usable = False
     # The address is not echoed, since it may hold the very secret that is refused below.
     if not usable or not (url.isascii() and url.isprintable()) or " " in url:
         raise BenchError(f"{name} needs {source} to be an address such as http://localhost:8000/v1")
-    if parts.username is not None or parts.query or parts.fragment:
-        raise BenchError(f"{source} may hold no password or query; use {vendor.prefix}_API_KEY")
-    return f"{url}/v1" if name == "local" and not parts.path else url
+    harmless = re.fullmatch(r"(api-version=[\w.-]+)?", parts.query)
+    if parts.username is not None or parts.fragment or not harmless:
+        allowed = "no password or query but api-version"
+        raise BenchError(f"{source} may hold {allowed}; use {vendor.prefix}_API_KEY")
+    url = url.partition("?")[0].rstrip("/")
+    return f"{url}/v1" if name == "local" and not parts.path.strip("/") else url, parts.query

@@ -3,28 +3,38 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
 
 from ..common.chat import Message, Tool
-from .base import CUT_OFF, DONE, REFUSAL, Entry, Reply, Settings, ToolCall, Transient, Usage
-from .wire import count_at, dig, listed, present, split_system, text_at
+from .base import CUT_OFF, DONE, REFUSAL, Entry, Fatal, Reply, Settings, ToolCall, Usage
+from .streams import gemini_body
+from .wire import count_at, counted, dig, listed, present, split_system, stop_for, text_at
 
 _STOPS = {
     **dict.fromkeys(("STOP", "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL"), DONE),
-    **dict.fromkeys(("MAX_TOKENS", "CONTINUATION"), CUT_OFF),
+    "TOO_MANY_TOOL_CALLS": DONE,
+    "MAX_TOKENS": CUT_OFF,
     **dict.fromkeys(("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII"), REFUSAL),
+    **dict.fromkeys(("ESCALATION", "LANGUAGE", "MODEL_ARMOR"), REFUSAL),
 }
+_PAUSED = "paused"  # the provider goes on from there
 
 
 class GeminiWire:
-    def url(self, base: str, model: str) -> str:
-        name = quote(model.removeprefix("models/"), safe="")
-        return f"{base.removesuffix('/v1beta')}/v1beta/models/{name}:generateContent"
+    stream_fields: dict[str, Any] = {}
 
-    def headers(self, key: str) -> dict[str, str]:
-        return {"x-goog-api-key": key}
+    def url(self, base: str, model: str, stream: bool) -> str:
+        name = quote(model.removeprefix("models/"), safe="")
+        method = "streamGenerateContent?alt=sse" if stream else "generateContent"
+        return f"{base.removesuffix('/v1beta')}/v1beta/models/{name}:{method}"
+
+    def headers(self, key: str, settings: Settings) -> dict[str, str]:
+        return present({"x-goog-api-key": key})
+
+    def body_of(self, events: Iterable[Any]) -> dict[str, Any] | None:
+        return gemini_body(events)
 
     def request(
         self, model: str, settings: Settings, conversation: Sequence[Entry], tools: Sequence[Tool]
@@ -58,10 +68,13 @@ class GeminiWire:
             for part in parts
             if (call := dig(part, "functionCall"))
         )
-        reason = text_at(candidate, "finishReason")
-        stop = REFUSAL if dig(body, "promptFeedback", "blockReason") else _STOPS.get(reason)
-        if stop is None and (reason == "OTHER" or not (text or calls)):
-            raise Transient(f"the answer is unfinished ({reason[:40] or 'no candidate'})")
+        blocked = text_at(body, "promptFeedback", "blockReason")
+        reason = text_at(candidate, "finishReason") or ("STOP" if text or calls else "")
+        if reason == "PUP_LIMITED_DISABLED":
+            raise Fatal("Google has restricted this account (PUP_LIMITED_DISABLED)")
+        pauses = {"CONTINUATION": _PAUSED} if text_at(candidate, "continuationToken") else {}
+        stop = REFUSAL if blocked else stop_for(reason, _STOPS | pauses)
+        category = (blocked or reason)[:40].lower() if stop == REFUSAL else None
         counts = body.get("usageMetadata")
         thoughts = count_at(counts, "thoughtsTokenCount")
         usage = Usage(
@@ -70,7 +83,8 @@ class GeminiWire:
             thoughts,
             count_at(counts, "cachedContentTokenCount"),
         )
-        return Reply(text, stop or DONE, usage, text_at(body, "modelVersion"), calls, parts)
+        model = text_at(body, "modelVersion")
+        return Reply(text, stop, counted(usage), model, calls, parts, category=category)
 
 
 def _content(entry: Entry) -> dict[str, Any]:

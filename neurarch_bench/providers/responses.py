@@ -2,30 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..common.chat import Message, Tool
 from .base import CUT_OFF, DONE, REFUSAL, Entry, Reply, Settings, ToolCall, Transient, Usage
-from .wire import bearer, count_at, dig, listed, present, split_system, text_at
+from .streams import responses_body
+from .wire import (
+    bearer,
+    cache_fields,
+    count_at,
+    counted,
+    dig,
+    listed,
+    marked,
+    marks_its_cache,
+    present,
+    split_system,
+    stop_for,
+    text_at,
+)
+
+_WHY_INCOMPLETE = {"max_output_tokens": CUT_OFF, "max_tokens": CUT_OFF, "content_filter": REFUSAL}
 
 
 class ResponsesWire:
-    def url(self, base: str, model: str) -> str:
+    stream_fields: dict[str, Any] = {"stream": True}
+
+    def url(self, base: str, model: str, stream: bool) -> str:
         return f"{base}/responses"
 
-    def headers(self, key: str) -> dict[str, str]:
+    def headers(self, key: str, settings: Settings) -> dict[str, str]:
         return bearer(key)
+
+    def body_of(self, events: Iterable[Any]) -> dict[str, Any] | None:
+        return responses_body(events)
 
     def request(
         self, model: str, settings: Settings, conversation: Sequence[Entry], tools: Sequence[Tool]
     ) -> dict[str, Any]:
         system, entries = split_system(conversation)
+        items = [item for entry in entries for item in _items(entry)]
+        opening: dict[str, Any] = {"instructions": system, "input": items}
+        if system and marks_its_cache(model):  # a bare string cannot be marked
+            first = {"role": "developer", "content": marked("input_text", system)}
+            opening = {"input": [first, *items], **cache_fields(conversation, tools)}
         return present(
             {
                 "model": model,
-                "instructions": system,
-                "input": [item for entry in entries for item in _items(entry)],
+                **opening,
                 "max_output_tokens": settings.max_tokens,
                 "temperature": settings.temperature,
                 "reasoning": present({"effort": settings.reasoning_effort}),
@@ -44,16 +69,19 @@ class ResponsesWire:
             p for i in items if dig(i, "type") == "message" for p in listed(dig(i, "content"))
         ]
         refusal = "".join(text_at(piece, "refusal") for piece in pieces)
-        refused = refusal or dig(body, "incomplete_details", "reason") == "content_filter"
+        reason = text_at(body, "incomplete_details", "reason")
+        stop = stop_for(reason, _WHY_INCOMPLETE) if status == "incomplete" else DONE
         usage = body.get("usage")
         return Reply(
             "".join(text_at(piece, "text") for piece in pieces) or refusal,
-            REFUSAL if refused else CUT_OFF if status == "incomplete" else DONE,
-            Usage(
-                count_at(usage, "input_tokens"),
-                count_at(usage, "output_tokens"),
-                count_at(usage, "output_tokens_details", "reasoning_tokens"),
-                count_at(usage, "input_tokens_details", "cached_tokens"),
+            REFUSAL if refusal else stop,
+            counted(
+                Usage(
+                    count_at(usage, "input_tokens"),
+                    count_at(usage, "output_tokens"),
+                    count_at(usage, "output_tokens_details", "reasoning_tokens"),
+                    count_at(usage, "input_tokens_details", "cached_tokens"),
+                )
             ),
             text_at(body, "model"),
             tuple(
@@ -64,6 +92,8 @@ class ResponsesWire:
                 if dig(item, "type") == "function_call"
             ),
             items,
+            category=reason if stop == REFUSAL else None,
+            cache_writes=count_at(usage, "input_tokens_details", "cache_write_tokens"),
         )
 
 

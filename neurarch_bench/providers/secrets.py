@@ -10,18 +10,20 @@ from .vendors import VENDORS
 
 # Local servers take dummy keys such as "x", and blanking those would mangle replies.
 _SHORTEST_SECRET = 8
+_VARIABLES = {f"{vendor.prefix}_API_KEY" for vendor in VENDORS.values()}
 
 
 def read_key(variable: str) -> str:
     key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise BenchError(f"{variable} holds a space or a character that no key has; set it again")
+    _VARIABLES.add(variable)
     return key
 
 
 def redact(value: Any) -> Any:
     """`value` with every API key of the environment blanked, in any string at any depth."""
-    keys = [os.environ.get(f"{vendor.prefix}_API_KEY", "").strip() for vendor in VENDORS.values()]
+    keys = [os.environ.get(variable, "").strip() for variable in _VARIABLES]
     secrets = sorted((key for key in keys if len(key) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def clean(item: Any) -> Any:

@@ -1,4 +1,7 @@
-"""One HTTP POST, with an overall deadline and a cap on size. Redirects are never followed."""
+"""One HTTP request, with a deadline, a limit on silence and a cap on size.
+
+Redirects are never followed.
+"""
 
 from __future__ import annotations
 
@@ -9,18 +12,25 @@ import ssl
 import threading
 import urllib.error
 import urllib.request
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from .base import MAX_RESPONSE_BYTES, Fatal, Late, ProviderError, Transient, Unreachable
+from .base import MAX_RESPONSE_BYTES, Fatal, Late, Transient, Unreachable, too_large
 
 _CONNECT_SECONDS = 30.0
+_MAX_STREAM_BYTES = 1 << 30  # an event of some 300 bytes may carry one token
+
+
+class Patience(NamedTuple):
+    deadline: float  # seconds for the whole call
+    silence: float  # and for any one part of its answer
 
 
 class Response(NamedTuple):
     status: int
     headers: dict[str, str]  # with lower-case names
-    text: str
+    lines: Iterator[str]  # as they arrive
 
 
 @cache
@@ -72,41 +82,57 @@ class _Call(urllib.request.HTTPHandler):
 
 def _keep_alive(sock: socket.socket) -> None:
     """A model can think in silence for longer than a NAT remembers a connection."""
-    with contextlib.suppress(OSError, AttributeError):
+    with contextlib.suppress(OSError):
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60)
+        idle = getattr(socket, "TCP_KEEPIDLE", None) or getattr(socket, "TCP_KEEPALIVE", 0)
+        sock.setsockopt(socket.IPPROTO_TCP, idle, 60)
 
 
-def post(url: str, headers: dict[str, str], body: bytes, seconds: float) -> Response:
-    call = _Call(seconds)
+def _lines(response: Any) -> Iterator[str]:
+    size = 0
+    while line := response.readline(MAX_RESPONSE_BYTES + 1):
+        size += len(line)
+        if len(line) > MAX_RESPONSE_BYTES:
+            raise too_large()
+        if size > _MAX_STREAM_BYTES:
+            raise too_large(_MAX_STREAM_BYTES)
+        yield line.decode(errors="replace")
+    if response.length:
+        raise Transient("the connection broke in the middle of the answer")
+
+
+@contextlib.contextmanager
+def send(
+    url: str, headers: dict[str, str], body: bytes | None, patience: Patience
+) -> Iterator[Response]:
+    call = _Call(patience.silence)
     opener = urllib.request.OpenerDirector()  # bare: no redirects, and any status is a response
     for handler in (urllib.request.ProxyHandler(), urllib.request.UnknownHandler(), call):
         opener.add_handler(handler)
-    timer = threading.Timer(seconds, call.expire)
+    timer = threading.Timer(patience.deadline, call.expire)
     timer.daemon = True
     timer.start()
-    late = Late(f"no complete answer in {seconds:g} s (see --timeout)")
+    late = Late(f"no complete answer in {patience.deadline:g} s (see --timeout)")
     try:
         request = urllib.request.Request(url, body, headers)
-        with opener.open(request, timeout=min(seconds, _CONNECT_SECONDS)) as response:
-            data = response.read(MAX_RESPONSE_BYTES + 1)
-            unread = response.length
-    except (OSError, http.client.HTTPException, ValueError) as error:
+        with opener.open(request, timeout=min(patience.deadline, _CONNECT_SECONDS)) as response:
+            names = {name.lower(): value for name, value in response.headers.items()}
+            yield Response(response.status, names, _lines(response))
+    except (OSError, http.client.HTTPException, ValueError, Transient) as error:
         cause = error.reason if isinstance(error, urllib.error.URLError) else error
         if isinstance(cause, ssl.SSLCertVerificationError):
             raise Fatal(f"{cause.verify_message}; point SSL_CERT_FILE at your CA bundle") from None
         if call.socket is None:
             raise Unreachable(f"cannot connect: {cause}") from None
-        if call.expired or isinstance(cause, TimeoutError):
+        timed_out = isinstance(cause, TimeoutError)
+        if call.expired or (timed_out and patience.silence >= patience.deadline):
             raise late from None
+        if timed_out:
+            raise Late(f"nothing came for {patience.silence:g} s (see --max-silence)") from None
+        if isinstance(error, Transient):
+            raise
         raise Transient(f"the connection broke: {cause}") from None
     finally:
         timer.cancel()
     if call.expired:
         raise late
-    if len(data) > MAX_RESPONSE_BYTES:
-        raise ProviderError(f"the answer is larger than {MAX_RESPONSE_BYTES >> 20} MiB")
-    if unread:
-        raise Transient("the connection broke in the middle of the answer")
-    names = {name.lower(): value for name, value in response.headers.items()}
-    return Response(response.status, names, data.decode("utf-8-sig", "replace"))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-# Room for reasoning, yet short enough for Anthropic to answer without streaming.
-DEFAULT_MAX_TOKENS = 20_000
+DEFAULT_MAX_TOKENS = 64_000
+# Some servers send nothing while a model reasons, and 128,000 tokens can take an hour.
+CALL_SECONDS, SILENT_SECONDS = 7200, 1800
+AGENT_SECONDS = 600
 
 
 class Vendor(NamedTuple):
@@ -14,15 +16,18 @@ class Vendor(NamedTuple):
     base_url: str | None
     model: str | None
     limit_field: str = "max_tokens"
+    batches: bool = False  # these vendors also charge for writing the cache
 
 
 VENDORS = {
-    "claude": Vendor("ANTHROPIC", "anthropic", "https://api.anthropic.com", "claude-opus-5-6"),
+    "claude": Vendor(
+        "ANTHROPIC", "anthropic", "https://api.anthropic.com", "claude-opus-5-6", batches=True
+    ),
     "gemini": Vendor(
         "GEMINI", "gemini", "https://generativelanguage.googleapis.com", "gemini-4-hydrogen"
     ),
     "openai": Vendor(
-        "OPENAI", "chat", "https://api.openai.com/v1", "gpt-6.2-sol", "max_completion_tokens"
+        "OPENAI", "chat", "https://api.openai.com/v1", "gpt-6.2-sol", "max_completion_tokens", True
     ),
     "grok": Vendor("XAI", "chat", "https://api.x.ai/v1", "grok-4.6"),
     "groq": Vendor(

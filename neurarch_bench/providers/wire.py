@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from ..common.chat import Message, Tool
-from .base import Entry, Reply, Settings
+from .base import Entry, Reply, Settings, Transient, Usage
 
 
 class Wire(Protocol):
-    def url(self, base: str, model: str) -> str: ...
+    stream_fields: dict[str, Any]  # what a request adds to be streamed
 
-    def headers(self, key: str) -> dict[str, str]: ...
+    def url(self, base: str, model: str, stream: bool) -> str: ...
+
+    def headers(self, key: str, settings: Settings) -> dict[str, str]: ...
+
+    def body_of(self, events: Iterable[Any]) -> dict[str, Any] | None:
+        """Return the plain body that a stream stands for, or None if it ended early."""
 
     def request(
         self, model: str, settings: Settings, conversation: Sequence[Entry], tools: Sequence[Tool]
@@ -37,6 +43,11 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def fields(value: Any, *path: str | int) -> dict[str, Any]:
+    found = dig(value, *path)
+    return found if isinstance(found, dict) else {}
+
+
 def text_at(value: Any, *path: str | int) -> str:
     found = dig(value, *path)
     return found if isinstance(found, str) else ""
@@ -45,6 +56,34 @@ def text_at(value: Any, *path: str | int) -> str:
 def count_at(value: Any, *path: str | int) -> int:
     found = dig(value, *path)
     return found if type(found) is int and 0 <= found < 2**40 else 0
+
+
+def counted(usage: Usage) -> Usage | None:
+    return usage if usage.input or usage.output else None
+
+
+def stop_for(reason: str, stops: Mapping[str, str]) -> str:
+    """A reason that we do not know may be the server's fault, so it is never the model's."""
+    if reason not in stops:
+        raise Transient(f"the answer is unfinished ({reason[:40] or 'no reason is given'})")
+    return stops[reason]
+
+
+def marks_its_cache(model: str) -> bool:
+    """From gpt-5.6 on, OpenAI caches a shared system prompt only if its end is marked."""
+    found = re.match(r"gpt-(\d{1,2})(?:\.(\d{1,2}))?(?!\d)", model)
+    return found is not None and (5, 6) <= (int(found[1]), int(found[2] or 0)) < (35, 0)  # gpt-35
+
+
+def marked(kind: str, system: str) -> list[dict[str, Any]]:
+    return [{"type": kind, "text": system, "prompt_cache_breakpoint": {"mode": "explicit"}}]
+
+
+def cache_fields(conversation: Sequence[Entry], tools: Sequence[Tool]) -> dict[str, Any]:
+    """The automatic mark pays to cache a whole request, which helps only if more is to come."""
+    more_to_come = tools or len(conversation) > 2
+    options = {} if more_to_come else {"prompt_cache_options": {"mode": "explicit"}}
+    return {"prompt_cache_key": "neurarch-bench", **options}
 
 
 def bearer(key: str) -> dict[str, str]:
@@ -58,6 +97,6 @@ def split_system(conversation: Sequence[Entry]) -> tuple[str, Sequence[Entry]]:
     return "", conversation
 
 
-def present(fields: dict[str, Any]) -> dict[str, Any]:
+def present(given: dict[str, Any]) -> dict[str, Any]:
     """Without the fields that are unset: several APIs reject a null."""
-    return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
+    return {key: value for key, value in given.items() if value not in (None, "", [], {})}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
@@ -9,7 +10,7 @@ from typing import Any
 
 from ..common.errors import BenchError
 from ..common.groups import group_by
-from ..common.rows import Row, is_scored
+from ..common.rows import Row, is_scored, is_uncounted
 from ..tracks.base import PASS_RATE, Headline, Track
 from . import stats
 
@@ -53,7 +54,8 @@ def summarise(rows: Sequence[Row], headline: Headline = PASS_RATE) -> dict[str, 
     """The totals of one contender's rows."""
     graded = scored(rows)
     passed = sum(row["pass"] for row in graded)
-    tokens = sum(row["tokens"] for row in graded)
+    turns = [turn for row in graded for turn in row["turns"]]
+    tokens = 0 if any(map(is_uncounted, turns)) else sum(row["tokens"] for row in graded)
     scores = list(per_task(graded, lambda row: row["score"] or 0).values())
     categories = Counter(category for row in graded for category in row["failureCategories"])
     totals: dict[str, Any] = {
@@ -69,6 +71,12 @@ def summarise(rows: Sequence[Row], headline: Headline = PASS_RATE) -> dict[str, 
             for family, group in grouped(graded, "family").items()
         },
     }
+    if tokens and all("cost" in turn for turn in turns if "usage" in turn):
+        totals["cost"] = round(cost := math.fsum(turn.get("cost", 0) for turn in turns), 6)
+        totals["costPerSolve"] = round(cost / passed, 6) if passed else None
+    refusals = Counter(turn["refusalCategory"] for turn in turns if "refusalCategory" in turn)
+    if refusals:
+        totals["refusals"] = dict(sorted(refusals.items()))
     if void := sum(row["status"] == "VOID" for row in rows):
         totals["void"] = void
     if headline is not PASS_RATE:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..common.files import label, read_json
 from ..common.rows import Row, all_turns
+from ..providers.base import CUT_OFF
 from ..runner.episode import Mode
 from ..runner.keyless import replay
 from ..tracks.base import Track
@@ -20,6 +21,10 @@ def reason_to_correct(track: Track[Any], rubric: int, task: Any, row: Row) -> st
     for correction in track.corrections:
         if rubric < correction.rubric and correction.applies(task, replies):
             return correction.reason
+    if rubric < track.rubric_version and any(
+        t["pass"] and t["stop"] == CUT_OFF for t in all_turns(row)
+    ):
+        return "a draft in a reply that was cut off passed"
     return None
 
 

@@ -46,8 +46,10 @@ class _Result(Header):
 
 
 class Result(_Result, total=False):
-    """A result file. The optional keys let it be checked after a tool has sorted its keys."""
+    """A result file. The optional hashes let it be checked after a tool has sorted its keys."""
 
+    prices: dict[str, dict[str, float]]  # by contender, for a million tokens
+    extends: list[Json]  # the earlier stages of a run that was extended
     tasksHash: str  # see `tasks_hash`
     promptHashes: list[str]  # in a shard: each task's part of the whole run's promptHash
 

@@ -16,7 +16,7 @@ from ..runner.episode import Mode
 from ..tracks import TRACKS
 from .board import measured, scored, summarise
 from .lift import measure_lift
-from .runs import Run
+from .runs import Run, contender_names
 from .splits import describe_split, edition_in, track_of
 
 LEADERBOARD_FILE = "leaderboard-data.json"
@@ -94,10 +94,11 @@ def _ranked(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
     complete = [run for run in runs if run.gap() is None]
-    by_row = group_by(complete, lambda run: (run.submitter, run.model))
+    names = contender_names(runs)
+    by_row = group_by(complete, lambda run: (run.submitter, names[run.full_name]))
     track = track_of(runs[0].result["split"])
     measures = [
-        {"submitter": run.submitter, "model": run.model, "run": run.name, **own}
+        {"submitter": run.submitter, "model": names[run.full_name], "run": run.name, **own}
         for run in complete
         if (own := measured(track, run.rows))
     ]
@@ -111,13 +112,13 @@ def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
         ),
         "byModel": _ranked(
             {"model": model, "submitters": sorted({run.submitter for run in own}), **pooled(own)}
-            for model, own in group_by(complete, lambda run: run.model).items()
+            for model, own in group_by(complete, lambda run: names[run.full_name]).items()
         ),
         **({"byRun": measures} if measures else {}),
         "incomplete": [
             {
                 "submitter": run.submitter,
-                "model": run.model,
+                "model": names[run.full_name],
                 "run": run.name,
                 "reason": gap,
                 "passed": sum(row["pass"] for row in run.rows),

@@ -19,7 +19,7 @@ from ..common.writing import opens_with
 from ..runner.episode import Episode
 from ..tracks.base import Track
 from .leaderboard import by_board, make_one_board, own_tables
-from .runs import Run
+from .runs import Run, contender_names
 from .splits import track_of
 
 _LISTED = ("taskId", "family", "sample", "status", "score", "tokens")
@@ -54,6 +54,7 @@ def _board(runs: Sequence[Run]) -> dict[str, Any]:
         for row in run.rows:
             rows_of.get(row["taskId"], []).append((run, row))
     several = len({run.submitter for run in runs}) > 1
+    names = contender_names(runs)
     systems: dict[str, int] = {}
     attempts = []
     details: list[str] = []
@@ -63,7 +64,7 @@ def _board(runs: Sequence[Run]) -> dict[str, Any]:
         for position, (run, row) in enumerate(own):
             attempts.append(
                 {
-                    "contender": f"{run.model} ({run.submitter})" if several else run.model,
+                    "contender": names[run.full_name] + f" ({run.submitter})" * several,
                     **{key: row.get(key) for key in _LISTED},
                     "categories": row["failureCategories"],
                     "detail": [len(details), position],

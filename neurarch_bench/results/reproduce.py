@@ -10,7 +10,7 @@ from typing import Any
 from ..common.differences import Reproduction, differences
 from ..common.digest import digest
 from ..common.errors import BenchError, NotAtHand
-from ..common.rows import Row, all_turns, is_scored, row_key
+from ..common.rows import Row, all_turns, is_scored, is_uncounted, row_key
 from ..common.text import clip
 from ..runner.episode import Mode
 from ..runner.keyless import replay
@@ -44,8 +44,16 @@ def reproduce(result: Result, place: str, retrain: bool = False) -> Reproduction
     derived = {entry["provider"]: entry for entry in make_board(track, rows)}
     if len(stored) < len(result["board"]):
         found.differences.append("board: a contender is listed twice")
+    for name in _partly_counted(rows) if result["rubricVersion"] < track.rubric_version else ():
+        if stored.get(name, {}).get("tokensPerSolve") and name in derived:
+            stored[name] = stored[name] | {"tokensPerSolve": None}
+            found.corrected.append(f"board {clip(name)}: tokensPerSolve left out uncounted replies")
     found.differences.extend(differences(stored, derived, "board"))
     return found
+
+
+def _partly_counted(rows: list[Row]) -> set[str]:
+    return {r["provider"] for r in rows if is_scored(r) and any(map(is_uncounted, r["turns"]))}
 
 
 def _check_tasks(track: Track[Any], result: Result, place: str, found: Reproduction) -> list[Any]:

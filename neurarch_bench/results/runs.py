@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ..common.digest import content_digest
 from ..common.errors import BenchError
 from ..common.files import label, read_json
+from ..common.groups import group_by
 from ..common.rows import Row, is_scored
 from ..tracks import owner_of
 from .board import grouped
@@ -33,6 +34,19 @@ class Run(NamedTuple):
         return str(self.result["models"].get(self.provider, self.provider))
 
     @property
+    def settings(self) -> dict[str, Any]:
+        return self.result["settings"].get(self.provider, {})
+
+    @property
+    def full_name(self) -> str:
+        """The model with all its settings, which together are a contender."""
+        return self.name_with(self.settings)
+
+    def name_with(self, keys: Collection[str]) -> str:
+        shown = [_setting(key, self.settings[key]) for key in sorted(keys) if key in self.settings]
+        return f"{self.model} ({', '.join(shown)})" if shown else self.model
+
+    @property
     def submitter(self) -> str:
         return self.result["submitter"] or "anonymous"
 
@@ -47,6 +61,26 @@ class Run(NamedTuple):
         if not any(map(is_scored, self.rows)):
             return "all its rows are void"
         return None
+
+
+def _setting(key: str, value: Any) -> str:
+    if isinstance(value, (dict, list)):
+        return f"{key} {content_digest(value)[:6]}"
+    text = f"{value:g}" if isinstance(value, float) else str(value)
+    return text if key == "label" else f"{key} {text}"
+
+
+def contender_names(runs: Sequence[Run]) -> dict[str, str]:
+    """Shorten each full name to the model, and the settings in which its runs differ."""
+    differing = {
+        model: {
+            key
+            for key in {key for run in own for key in run.settings}
+            if len({run.name_with([key]) for run in own}) > 1
+        }
+        for model, own in group_by(runs, lambda run: run.model).items()
+    }
+    return {run.full_name: run.name_with(differing[run.model]) for run in runs}
 
 
 def result_paths(paths: Sequence[str]) -> list[str]:
@@ -67,6 +101,11 @@ def result_paths(paths: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def _stage(stage: Mapping[str, Any], result: Result) -> str:
+    own = [stage.get(key) for key in ("generatedAt", "samples", "settings")]
+    return content_digest([*own, result["promptHash"], result["models"]])
+
+
 def load_runs(paths: Sequence[str]) -> list[Run]:
     files = ((path, read_json(path)) for path in result_paths(paths))
     results = {
@@ -83,12 +122,17 @@ def load_runs(paths: Sequence[str]) -> list[Run]:
         if len(numbers) == next(iter(shards.values()))["split"]["shard"][1]:
             results = {path: result for path, result in results.items() if path not in shards}
             results[" + ".join(shards)] = merge_shards(shards)
+    extended = {
+        _stage(stage, result) for result in results.values() for stage in result.get("extends", ())
+    }
     distinct: dict[str, Run] = {}
     for path, result in results.items():
+        if _stage({**result, "samples": result["mode"]["samples"]}, result) in extended:
+            continue  # its replies are in the result that extends it
         of_tasks = tasks_hash(result)
         for provider, rows in grouped(result["rows"], "provider").items():
             run = Run(path, result, provider, rows, of_tasks)
             # A copy of a lucky run, or one merged again from its shards, is not a second run.
-            identity = [run.submitter, run.model, of_tasks, result["mode"], rows]
+            identity = [run.submitter, run.full_name, of_tasks, result["mode"], rows]
             distinct.setdefault(content_digest(identity), run)
     return list(distinct.values())

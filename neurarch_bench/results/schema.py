@@ -44,6 +44,7 @@ _FLAG: Schema = {"type": "boolean"}
 _RATE: Schema = {"type": "number", "minimum": 0, "maximum": 1}
 _SCORE: Schema = {"type": "number", "minimum": 0, "maximum": 100}
 _NUMBER: Schema = {"type": "number"}
+_DOLLARS: Schema = {"type": "number", "minimum": 0, "maximum": 10**15}
 _VERDICT = {
     "pass": _FLAG,
     "score": _SCORE,
@@ -54,6 +55,10 @@ _TURN = _object(
     {"reply": _TEXT, "stop": {"enum": ["done", "cut-off", "refusal"]}, "ms": _whole(), **_VERDICT},
     usage=_closed(_object(dict.fromkeys(("input", "output", "reasoning", "cached"), _whole()))),
     model=_TEXT,
+    refusalCategory=_TEXT,
+    cacheWrites=_whole(),
+    batched=_FLAG,
+    cost=_DOLLARS,
     facts={"type": "object"},
     toolCalls=_list(_object(dict.fromkeys(("name", "arguments", "answer"), _TEXT))),
 )
@@ -85,6 +90,9 @@ _BOARD_ENTRY = _object(
         "families": _map(_object({"passed": _whole(), "total": _whole()})),
     },
     void=_whole(),
+    cost=_DOLLARS,
+    costPerSolve=_or_null(_DOLLARS),
+    refusals=_map(_whole()),
     headline=_object(
         {
             "name": _TEXT,
@@ -136,6 +144,8 @@ SCHEMA: Schema = {
             "rows": _list(_ROW),
             "tasks": _list(_object({"id": _TEXT, "family": _TEXT})),
         },
+        prices=_map(_map(_DOLLARS)),
+        extends=_list({"type": "object"}),
         tasksHash=_TEXT,
         promptHashes=_list(_TEXT),
     ),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ..common.errors import BenchError
 from ..common.text import quote
+from ..providers import base as providers
 from ..runner.episode import Episode
 from ..tracks import load_track
 from ..tracks.base import CUT_OFF, DEFAULT_TRACK, UNREADABLE, Grade, Track
@@ -43,7 +44,7 @@ class Scorer:
             self._idle_merit = self.track.merit(self.task, idle)
         return self._idle_merit
 
-    def grade(self, reply: object) -> Grade:
+    def grade(self, reply: object, cut_off: bool = False) -> Grade:
         """Grade a reply, or a chat as the episode that it was.
 
         Only our own feedback tells a contender that its edits stay. After any other message, the
@@ -53,7 +54,7 @@ class Scorer:
         for said, told in earlier_turns(reply):
             if not self.track.keeps_edits(told) or episode.step(said).passed:
                 episode = Episode(self.track, self.task)
-        return episode.step(text_of(reply))
+        return episode.step(text_of(reply), providers.CUT_OFF if cut_off else providers.DONE)
 
     def reward(self, grade: Grade) -> Reward:
         categories = tuple(grade.categories)
@@ -83,7 +84,12 @@ def _scorer(task_id: str, track_name: str) -> Scorer:
     return Scorer(track, track.find(task_id))
 
 
-def reward(task_id: str, reply: object, track: str = DEFAULT_TRACK) -> Reward:
-    """Grade one reply. No reply raises; an unknown task id raises BenchError."""
+def reward(
+    task_id: str, reply: object, track: str = DEFAULT_TRACK, cut_off: bool = False
+) -> Reward:
+    """Grade one reply. No reply raises; an unknown task id raises BenchError.
+
+    `cut_off` says that the reply reached the token limit.
+    """
     scorer = scorer_for(task_id, track)
-    return scorer.reward(scorer.grade(reply))
+    return scorer.reward(scorer.grade(reply, cut_off))

@@ -7,6 +7,8 @@ from typing import Any
 
 from ..common.errors import BenchError
 from ..tracks.base import DEFAULT_TRACK
+from ..tracks.replies import ends_a_thought, ends_in_a_thought
+from .chats import text_of
 from .scoring import reward
 
 DATA_SOURCE = "neurarch-bench/"  # then the track
@@ -31,10 +33,27 @@ def trl_reward(
     tracks = [DEFAULT_TRACK] * len(ids) if track is None else [t or DEFAULT_TRACK for t in track]
     if len(tracks) != len(ids):
         raise BenchError(f"track must be a column, with an entry for each of {len(ids)} task ids")
-    rewards = list(map(reward, ids, completions, tracks))
+    cuts = _cut_off(prompts, completions, log_metric, columns)
+    rewards = list(map(reward, ids, completions, tracks, cuts))
     if log_metric and rewards:
         log_metric("pass_rate", sum(item.passed for item in rewards) / len(rewards))
     return [item.value for item in rewards]
+
+
+def _cut_off(
+    prompts: Sequence[Any], completions: Sequence[Any], log_metric: Any, columns: Mapping[str, Any]
+) -> list[bool]:
+    """Say of each completion whether it reached the limit, or never left its prompt's thought."""
+    trainer = getattr(log_metric, "__self__", None)  # TRL passes the limit in no other way
+    limit = columns.get("max_completion_length") or getattr(trainer, "max_completion_length", None)
+    cuts = [False] * len(completions)
+    if limit:
+        for index, ids in zip(range(len(cuts)), columns.get("completion_ids", ())):
+            cuts[index] = len(ids) >= limit
+    for index, (prompt, completion) in enumerate(zip(prompts, completions)):
+        if isinstance(prompt, str) and ends_in_a_thought(prompt):
+            cuts[index] |= not ends_a_thought(text_of(completion))
+    return cuts
 
 
 def compute_score(

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import queue
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from ..common.chat import Message, Tool
 from ..common.digest import digest
-from ..common.text import well_formed
-from ..providers.base import Entry, Provider, ProviderError, Reply
-from .journal import Journal
+from ..providers.base import Entry, ProviderError, Reply
+from .ledger import Ledger, StopAsking
 from .progress import Progress
 from .retry import Caller, Gate
 
@@ -28,27 +27,25 @@ class Job(NamedTuple):
 
 
 class Limits(NamedTuple):
-    concurrency: int  # for each vendor
+    concurrency: int  # for each server
     retries: int  # for each call
 
 
 def request_key(
     job: Job, fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]
 ) -> str:
-    return digest([*job, fresh_try, conversation, tools])
+    entries = [e.as_first_released() if isinstance(e, Reply) else e for e in conversation]
+    return digest([*job, fresh_try, entries, tools])
 
 
 class Calls(Generic[R]):
     """Runs `work` on each job. It returns the outcome, and a status for the progress line."""
 
     def __init__(
-        self,
-        providers: Mapping[str, Provider],
-        journal: Journal,
-        limits: Limits,
-        work: Callable[[Job, Call], tuple[R, str]],
+        self, ledger: Ledger, limits: Limits, work: Callable[[Job, Call], tuple[R, str]]
     ) -> None:
-        self._providers, self._journal, self._limits, self._work = providers, journal, limits, work
+        self._ledger, self._providers = ledger, ledger.providers
+        self._limits, self._work = limits, work
         self._callers: dict[str, Caller] = {}
         self._stopping = False
         self._asked: set[Job] = set()  # the jobs that the journal alone could not answer
@@ -58,12 +55,12 @@ class Calls(Generic[R]):
         gates: dict[str, Gate] = {}
         waiting: dict[str, queue.SimpleQueue[Job]] = {}
         for label, provider in self._providers.items():
-            gate = gates.setdefault(provider.vendor, Gate())
+            gate = gates.setdefault(provider.server, Gate())
             on_stop = partial(progress.say_stopped, label)
             self._callers[label] = Caller(provider, gate, self._limits.retries, on_stop)
-            waiting[provider.vendor] = queue.SimpleQueue()
+            waiting[provider.server] = queue.SimpleQueue()
         for job in jobs:
-            waiting[self._providers[job.provider].vendor].put(job)
+            waiting[self._providers[job.provider].server].put(job)
         try:
             for own in waiting.values():
                 for _ in range(min(self._limits.concurrency, own.qsize())):
@@ -89,7 +86,8 @@ class Calls(Generic[R]):
                 job, outcome, status = finished
                 outcomes[job] = outcome
                 progress.add(status, job in self._asked)
-            progress.show(sum(caller.retried for caller in self._callers.values()))
+            retries = sum(caller.retried for caller in self._callers.values())
+            progress.show(retries, self._ledger.spent if self._ledger.is_priced else None)
         return outcomes
 
     def _take_jobs(self, jobs: queue.SimpleQueue[Job]) -> None:
@@ -106,22 +104,28 @@ class Calls(Generic[R]):
         self, job: Job, fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]
     ) -> Reply:
         request = request_key(job, fresh_try, conversation, tools)
-        if (reply := self._journal.replies.get(request)) is None:
-            self._asked.add(job)
-            reply = self._callers[job.provider](conversation, tools)
+        if (reply := self._ledger.held(job.provider, request)) is not None:
+            return reply
+        caller = self._callers[job.provider]
+        if why_not := self._ledger.why_not_to_ask():
+            raise caller.stop(why_not)
+        self._asked.add(job)
+        try:
             # Only a turn with tools needs the vendor's own form echoed.
-            reply = reply._replace(text=well_formed(reply.text), raw=reply.raw if tools else None)
-            self._journal.record(request, reply)
-        return reply
+            return self._ledger.record(
+                job.provider, request, caller(conversation, tools), bool(tools)
+            )
+        except StopAsking as reason:
+            raise caller.stop(str(reason)) from None
 
 
 def ask_all(
-    provider: Provider,
-    journal: Journal,
+    model: str,
+    ledger: Ledger,
     limits: Limits,
     requests: Sequence[tuple[str, list[Message]]],
 ) -> list[str]:
-    """Put named prompts to a provider, with no grade.
+    """Put named prompts to one of the ledger's providers, with no grade.
 
     Raises ProviderError if any call fails, once the others are in the journal.
     """
@@ -133,8 +137,8 @@ def ask_all(
         except ProviderError as error:
             return error, "ERROR"
 
-    jobs = [Job(provider.model, name) for name in prompts]
-    calls = Calls({provider.model: provider}, journal, limits, work)
+    jobs = [Job(model, name) for name in prompts]
+    calls = Calls(ledger, limits, work)
     outcomes = calls.run(jobs, Progress(len(jobs), graded=False))
     texts = []
     for job in jobs:

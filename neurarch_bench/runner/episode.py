@@ -12,6 +12,7 @@ from ..providers import base as providers
 from ..providers.base import Entry, ProviderError, Reply
 from ..tracks import base as tracks
 from ..tracks.base import Failure, Grade, Json, Track
+from ..tracks.replies import ends_a_thought
 
 MAX_TURNS = 100
 
@@ -50,14 +51,21 @@ class Episode:
 
         `stop` is the server's word on why it ended. A stored reply comes with its `facts`.
         """
-        if facts is None:
-            grade = self.track.grade(self.task, reply, self.grade)
-        else:
-            grade = self.track.regrade(self.task, reply, self.grade, facts)
+        # A chat template may have opened a thought that the reply never got to close.
+        may_be_a_draft = stop == providers.CUT_OFF and not ends_a_thought(reply)
+        unread = may_be_a_draft and self.track.headline is not tracks.PASS_RATE
+        grade = self._grade("" if unread else reply, facts)
+        if may_be_a_draft and grade.passed:
+            grade = self._grade("", facts)
         if stop != providers.DONE and not grade.passed:
             grade = _with_cause(grade, stop)
         self.turn, self.grade = self.turn + 1, grade
         return grade
+
+    def _grade(self, reply: str, facts: Json | None) -> Grade:
+        if facts is None:
+            return self.track.grade(self.task, reply, self.grade)
+        return self.track.regrade(self.task, reply, self.grade, facts)
 
     def feedback(self) -> str | None:
         """Return the next user message, or None once the episode is done."""
@@ -188,6 +196,14 @@ def _record(turn: Turn, grade: Grade) -> TurnRecord:
         record["usage"] = reply.usage._asdict()
     if reply.model:
         record["model"] = reply.model
+    if reply.category:
+        record["refusalCategory"] = reply.category
+    if reply.cache_writes:
+        record["cacheWrites"] = reply.cache_writes
+    if reply.batched:
+        record["batched"] = True
+    if reply.cost is not None:
+        record["cost"] = reply.cost
     if turn.tool_log:
         record["toolCalls"] = list(turn.tool_log)
     if grade.facts:
@@ -199,4 +215,17 @@ def stored_turn(record: TurnRecord) -> Turn:
     """Return the turn that `_record` wrote, without its verdict."""
     usage = providers.Usage(**record["usage"]) if "usage" in record else None
     reply = Reply(record["reply"], record["stop"], usage, record.get("model"), ms=record["ms"])
+    reply = reply._replace(
+        category=record.get("refusalCategory"),
+        cache_writes=record.get("cacheWrites", 0),
+        batched=record.get("batched", False),
+        cost=record.get("cost"),
+    )
     return Turn(reply, tool_log=record.get("toolCalls", ()), facts=record.get("facts", {}))
+
+
+def turn_stored_in(row: Row, history: History) -> Turn | None:
+    """Return the row's turn at that point of an episode, if it has one."""
+    records = row.get("control", []) if history.fresh_try else row["turns"]
+    position = history.fresh_try - 1 if history.fresh_try else len(history.played)
+    return stored_turn(records[position]) if position < len(records) else None

@@ -2,7 +2,8 @@
 
 The first line says what run this is. Each later line is one reply, under a hash of the very
 request that drew it, so resuming is simply playing the run again. A line may also hold a whole
-row, taken from a result whose own journal is gone, or a measurement, such as one training's losses.
+row, taken from a result whose own journal is gone, or a measurement, such as one training's losses,
+or the state of a batch.
 """
 
 from __future__ import annotations
@@ -73,6 +74,9 @@ class JournalContents:
         self.replies: dict[str, Reply] = {}
         self.rows: dict[tuple[str, str, int], Row] = {}
         self.measurements: dict[str, Any] = {}
+        self.owners: dict[str, str] = {}  # the contender of each request
+        self.moved: set[str] = set()  # the requests that another model than the run's answered
+        self.batches: dict[str, dict[str, Any]] = {}
         self.unreadable = 0  # lines
         self.sound_bytes = 0  # up to the end of the last line that could be read
         if read_header(path) is None:
@@ -81,19 +85,23 @@ class JournalContents:
             self.sound_bytes = len(file.readline())
             for line in file:
                 try:
-                    self._take(json.loads(line))
+                    self.take(json.loads(line))
                 except (ValueError, LookupError, TypeError, RecursionError):
                     self.unreadable += bool(line.strip())
                 else:
                     self.sound_bytes = file.tell()
 
-    def _take(self, entry: Any) -> None:
+    def take(self, entry: Any) -> None:
         if "row" in entry:
             self.rows[row_key(entry["row"])] = entry["row"]
         elif "measurement" in entry:
             self.record_measurement(entry["measurement"], entry["value"])
+        elif "batch" in entry:
+            self.batches[entry["batch"]["token"]] = entry["batch"]
         else:
-            self.replies[entry["request"]] = Reply.from_json(entry["reply"])
+            self.replies[request := entry["request"]] = Reply.from_json(entry["reply"])
+            self.owners |= {request: entry["provider"]} if "provider" in entry else {}
+            (self.moved.add if entry.get("moved") else self.moved.discard)(request)
 
     def record_measurement(self, key: str, value: dict[str, Any]) -> None:
         self.measurements[key] = value
@@ -135,7 +143,8 @@ class Journal:
                 raise BenchError(
                     f"{label(self.path)} holds an earlier run; pass --resume, or --overwrite"
                 )
-        contents = JournalContents(self.path)
+        self._contents = contents = JournalContents(self.path)
+        self.owners, self.moved = contents.owners, contents.moved
         self.replies, self.rows = contents.replies, contents.rows
         self.measurements = contents.measurements
         self._file.truncate(contents.sound_bytes)  # drops a line that a kill tore
@@ -156,8 +165,22 @@ class Journal:
             os.rename(self.path, self.set_aside)
         self._file = open_locked(self.path)
 
-    def record(self, request: str, reply: Reply) -> None:
-        self._append(to_json({"request": request, "reply": reply.to_json()}) + "\n")
+    def record(
+        self, request: str, reply: Reply, provider: str | None = None, moved: bool = False
+    ) -> None:
+        marks = {key: mark for key, mark in (("provider", provider), ("moved", moved)) if mark}
+        self._record({"request": request, "reply": reply.to_json(), **marks})
+
+    def record_batch(self, batch: dict[str, Any]) -> None:
+        self._record({"batch": batch})
+        os.fsync(self._file.fileno())  # to lose this line would cost a whole batch
+
+    def open_batches(self) -> list[dict[str, Any]]:
+        return [batch for batch in self._contents.batches.values() if not batch.get("ended")]
+
+    def _record(self, entry: dict[str, Any]) -> None:
+        self._append(to_json(entry) + "\n")
+        self._contents.take(entry)
 
     def record_measurement(self, key: str, value: dict[str, Any]) -> None:
         self._append(to_json({"measurement": key, "value": value}) + "\n")

@@ -11,7 +11,7 @@ from ..common.rows import Row
 from ..common.text import well_formed
 from ..providers.base import ProviderError, Reply
 from ..tracks.base import Track
-from .episode import History, Mode, NotApplicable, Turn, play, stored_turn
+from .episode import History, Mode, NotApplicable, Turn, play, turn_stored_in
 
 
 def run_policies(
@@ -71,12 +71,10 @@ def replay(track: Track[Any], task: Any, mode: Mode, row: Row) -> Row:
     """The row that its stored replies earn today."""
 
     def ask(history: History) -> Turn:
-        records = row.get("control", []) if history.fresh_try else row["turns"]
-        position = history.fresh_try - 1 if history.fresh_try else len(history.played)
-        if position >= len(records):
-            if row["status"] == "VOID" and not records and track.may_decline(row["provider"]):
-                raise NotApplicable
-            raise ProviderError(row.get("error", "the next reply is not stored"))
-        return stored_turn(records[position])
+        if (turn := turn_stored_in(row, history)) is not None:
+            return turn
+        if row["status"] == "VOID" and not row["turns"] and track.may_decline(row["provider"]):
+            raise NotApplicable
+        raise ProviderError(row.get("error", "the next reply is not stored"))
 
     return play(track, task, row["provider"], row["sample"], mode, ask)

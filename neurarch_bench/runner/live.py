@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from ..common.chat import Tool
 from ..common.rows import Row, all_turns, row_key
 from ..common.text import plural, quote, well_formed
-from ..providers.base import DONE, Entry, Provider, ProviderError, Reply, ToolResults, Usage
+from ..providers.base import DONE, Entry, ProviderError, Reply, ToolResults, total_usage
 from ..tracks.base import Track
+from .batching import Batching
 from .calls import Call, Calls, Job, Limits, request_key
-from .episode import History, Mode, Turn, play
-from .journal import Journal
+from .episode import History, Mode, Turn, play, turn_stored_in
+from .keyless import play_each
+from .ledger import Ledger
 from .progress import Progress
 
 _ROUNDS_OF_GRACE = 1  # to submit in, after being told that the calls are used up
@@ -23,23 +25,54 @@ def run_live(
     track: Track[Any],
     tasks: Sequence[Any],
     mode: Mode,
-    providers: Mapping[str, Provider],
-    journal: Journal,
+    ledger: Ledger,
     limits: Limits,
+    batch: bool = False,
+    begun: Sequence[Row] = (),
 ) -> dict[str, list[Row]]:
-    """Return each contender's rows, by task and then by sample."""
-    by_id = {task.id: task for task in tasks}
+    """Return each contender's rows, by task and then by sample. `begun` are rows to go on from."""
+    by_id, journal, labels = {task.id: task for task in tasks}, ledger.journal, ledger.providers
+    begun_by_job = {row_key(row): row for row in begun}
+
+    def episode(job: Job, call: Call) -> Row:
+        task = by_id[job.name]
+
+        def ask(history: History) -> Turn:
+            kept = turn_stored_in(begun_by_job[job], history) if job in begun_by_job else None
+            return kept or _take_turn(track, task, mode, call, history)
+
+        return journal.rows.get(job) or play(track, task, job.provider, job.sample, mode, ask)
 
     def work(job: Job, call: Call) -> tuple[Row, str]:
-        task = by_id[job.name]
-        ask = partial(_take_turn, track, task, mode, call)
-        row = journal.rows.get(job) or play(track, task, job.provider, job.sample, mode, ask)
-        return row, row["status"]
+        return (row := episode(job, call)), row["status"]
 
     samples = range(mode.samples or 1)
-    jobs = [Job(label, name, sample) for name in by_id for sample in samples for label in providers]
-    rows = Calls(providers, journal, limits, work).run(jobs, Progress(len(jobs)))
-    return {label: [rows[job] for job in jobs if job.provider == label] for label in providers}
+    jobs = [Job(label, name, sample) for name in by_id for sample in samples for label in labels]
+    rows: dict[Job, Row] = {}
+    if batch or journal.open_batches():  # what is out is collected, even by a run without --batch
+        rows = _in_rounds(track, jobs, episode, Batching(ledger, limits.retries), batch)
+    left = [job for job in jobs if job not in rows]
+    rows |= Calls(ledger, limits, work).run(left, Progress(len(left))) if left else {}
+    return {label: [rows[job] for job in jobs if job.provider == label] for label in labels}
+
+
+def _in_rounds(
+    track: Track[Any],
+    jobs: Sequence[Job],
+    episode: Callable[[Job, Call], Row],
+    batching: Batching,
+    may_send: bool,
+) -> dict[Job, Row]:
+    """Return the rows that batches settle."""
+    rows: dict[Job, Row] = {}
+    while jobs:
+        episodes = (partial(episode, job, partial(batching.call, job)) for job in jobs)
+        rows |= zip(jobs, play_each(track, episodes))
+        jobs = [job for job in jobs if rows[job]["status"] == "ERROR"]
+        if not batching.next_round(may_send):
+            break
+    left = set() if may_send else {job for job in jobs if job.provider not in batching.stopped()}
+    return {job: row for job, row in rows.items() if job not in left}
 
 
 def _take_turn(track: Track[Any], task: Any, mode: Mode, any_call: Call, history: History) -> Turn:
@@ -77,8 +110,14 @@ def _take_turn(track: Track[Any], task: Any, mode: Mode, any_call: Call, history
                 log.append({"name": request.name, "arguments": request.arguments, "answer": answer})
             answers.append((request, answer))
         exchanges += [reply, ToolResults(tuple(answers))]
-    usage = Usage(*map(sum, zip(*(r.usage for r in replies if r.usage))))
-    return Turn(reply._replace(usage=usage, ms=sum(r.ms for r in replies)), exchanges, log)
+    usage, costs = total_usage(replies), [r.cost for r in replies if r.cost is not None]
+    whole = reply._replace(
+        usage=usage,
+        ms=sum(r.ms for r in replies),
+        cache_writes=sum(r.cache_writes for r in replies),
+        cost=round(sum(costs), 8) if usage and costs else None,
+    )
+    return Turn(whole, exchanges, log)
 
 
 def contradicts(

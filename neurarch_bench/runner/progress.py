@@ -20,6 +20,10 @@ def _clock(seconds: float) -> str:
     )
 
 
+def say(line: str) -> None:
+    print(printable(line), file=sys.stderr, flush=True)
+
+
 class Progress:
     def __init__(self, total: int, graded: bool = True) -> None:
         self._total, self._graded = total, graded
@@ -34,7 +38,7 @@ class Progress:
         self._statuses[status] += 1
         self._asked += asked
 
-    def show(self, retries: int) -> None:
+    def show(self, retries: int, spent: float | None = None) -> None:
         now, done = time.monotonic(), self._statuses.total()
         pause = 0.1 if self._live else _SECONDS_BETWEEN_PLAIN_LINES
         if now - self._shown < pause and done < self._total:
@@ -44,6 +48,7 @@ class Progress:
         parts += [
             f"{n} {w}" for n, w in ((self._statuses["ERROR"], "errors"), (retries, "retries")) if n
         ]
+        parts += [] if spent is None else [f"${spent:,.2f} spent"]
         parts.append(_clock(elapsed))
         if self._asked and done < self._total:
             parts.append(f"ETA {_clock(elapsed / self._asked * (self._total - done))}")

@@ -79,19 +79,19 @@ class Caller:
     def _delay_after(self, error: ProviderError, attempt: int, last: bool) -> float:
         """How long to wait before trying again. Raises where there is to be no other try."""
         if isinstance(error, Fatal):
-            raise self._stop(str(error))
+            raise self.stop(str(error))
         if not isinstance(error, Unreachable):
             self._reached = True
         elif not self._reached and attempt + 1 >= _TRIES_AT_FIRST_CONTACT:
-            raise self._stop(f"{error} (check the base URL, any proxy, and that the server is up)")
+            raise self.stop(f"{error} (check the base URL, any proxy, and that the server is up)")
         if not isinstance(error, Transient) or last:
             with self._lock:
                 self._errors_in_a_row += 1
             if self._errors_in_a_row >= ERRORS_IN_A_ROW:
-                raise self._stop(f"{ERRORS_IN_A_ROW} calls in a row failed, the last with {error}")
+                raise self.stop(f"{ERRORS_IN_A_ROW} calls in a row failed, the last with {error}")
             raise error
         if error.delay is not None and error.delay > LONGEST_SERVER_DELAY:
-            raise self._stop(f"{error} (the server asks for a wait of {error.delay:,.0f} s)")
+            raise self.stop(f"{error} (the server asks for a wait of {error.delay:,.0f} s)")
         backoff = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** min(attempt, 16)) * random.uniform(
             0.5, 1
         )
@@ -101,7 +101,7 @@ class Caller:
             self.retried += 1
         return max(backoff, error.delay or 0)
 
-    def _stop(self, reason: str) -> ProviderError:
+    def stop(self, reason: str) -> ProviderError:
         with self._lock:
             if not self._stopped.is_set():
                 self._why_stopped = reason

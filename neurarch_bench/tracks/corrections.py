@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from .replies import MAX_REPLY_CHARS, THINK_BEGIN, THINK_END, without_thinking
+from .replies import MAX_REPLY_CHARS, OTHER_MARKERS, TAG_BEGIN, TAG_END, without_thinking
 
 
 class Correction(NamedTuple):
@@ -22,12 +22,17 @@ def as_rubric_1_read(reply: str) -> str:
     """Return what follows the last thought. Outside the design track, rubric 1 read only that."""
     if len(reply) > MAX_REPLY_CHARS:
         return ""
-    tail = re.split(THINK_END, reply, flags=re.I)[-1]
-    return re.split(THINK_BEGIN, tail, maxsplit=1, flags=re.I)[0]
+    tail = re.split(TAG_END, reply, flags=re.I)[-1]
+    return re.split(TAG_BEGIN, tail, maxsplit=1, flags=re.I)[0]
 
 
 def _loses_text(task: Any, replies: Sequence[str]) -> bool:
     return any(as_rubric_1_read(text).strip() != without_thinking(text).strip() for text in replies)
 
 
+def _has_other_markers(task: Any, replies: Sequence[str]) -> bool:
+    return any(re.search(OTHER_MARKERS, text, re.I) for text in replies)
+
+
+THOUGHT_AS_ANSWER = Correction(2, "a thought was read as the answer", _has_other_markers)
 ANSWER_BEFORE_THOUGHT = Correction(2, "an answer before a thought went unread", _loses_text)

@@ -12,10 +12,28 @@ if TYPE_CHECKING:
 MAX_REPLY_CHARS = 4_000_000
 
 _TAG = r"(?:think|thinking|thought|reasoning)"
-THINK_BEGIN = rf"(?<!`)<{_TAG}>|\[THINK\]"
-THINK_END = rf"</{_TAG}>|\[/THINK\]"
+TAG_BEGIN = rf"(?<!`)<{_TAG}>|\[THINK\]"
+TAG_END = rf"</{_TAG}>|\[/THINK\]"
+# Open models' own markers: how each begins a thought, and how it ends one.
+_MARKERS = (
+    (r"<\|channel\|>\s*(?:analysis|commentary)", r"<\|channel\|>\s*final"),  # gpt-oss
+    (r"(?-i:\Aanalysis(?=[A-Z{]))", r"(?-i:assistantfinal)"),  # with its special tokens dropped
+    (r"<\|channel>thought", r"<channel\|>"),  # Gemma 4
+    ("\u25c1think\u25b7", "\u25c1/think\u25b7"),  # Kimi
+    (r"<(?:seed:|mm:|longcat_)think>", r"</(?:seed:|mm:|longcat_)think>"),
+    (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Command
+    (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),  # OpenThinker
+    (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
+    (r"<\|think\|>", r"<\|content\|>"),  # Solar
+    (r"\AHere is my thought process:", r"(?<![^\n])Here is my response:"),  # Granite
+    (r"\AHere are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]"),  # Apriel
+)
+OTHER_MARKERS = "|".join(marker for pair in _MARKERS for marker in pair)
+THINK_BEGIN = "|".join([TAG_BEGIN, *(f"(?<!`){begin}" for begin, _ in _MARKERS)])
+THINK_END = "|".join([TAG_END, *(end for _, end in _MARKERS)])
 
-_THOUGHT = rf"(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END})"
+# The lookahead spares most characters the many alternatives.
+_THOUGHT = rf"(?=[<\[\u25c1aH])(?:(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END}))"
 # LaTeX's `\text{# heads}` opens no comment, so one that touches the brace needs a key after it.
 _COMMENT = r"""\s+#|#[^\n{}]{0,200}\n\s*["']|\s*/[/*]"""
 _OBJECT = rf"""\{{(?={_COMMENT}|\s*(?:["'\u201c]|\w{{1,40}}\s*:|\Z))"""
@@ -68,6 +86,15 @@ def scan(reply: str, lists: bool = True) -> Iterator[Thought | Value | Broken]:
             else:
                 yield Value(value, not reader.non_finite)
                 position = reader.position
+
+
+def ends_a_thought(reply: str) -> bool:
+    return re.search(THINK_END, reply[:MAX_REPLY_CHARS], re.I) is not None
+
+
+def ends_in_a_thought(prompt: str) -> bool:
+    """Say whether a chat template has opened the reply's thought."""
+    return re.search(rf"(?:{THINK_BEGIN})(?:<\|message\|>)?\s*\Z", prompt[-200:], re.I) is not None
 
 
 def without_thinking(reply: str) -> str:

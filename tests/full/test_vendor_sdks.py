@@ -1,5 +1,7 @@
 """The vendors' own SDKs accept the loopback server's replies, and send what we send."""
 
+import json
+
 import anthropic
 import openai
 import pytest
@@ -9,10 +11,12 @@ from support.helpers import KEY, TRACK
 
 from neurarch_bench.common.chat import Message
 from neurarch_bench.providers.base import Settings, ToolResults
-from neurarch_bench.providers.factory import make_provider
+from neurarch_bench.providers.batches import Asked, batch_api
+from neurarch_bench.providers.factory import Access, make_provider
 
 TOOL = TRACK.tool
 OPENING = [Message("system", "rules"), Message("user", "task")]
+SYSTEM = [{"type": "text", "text": "rules", "cache_control": {"type": "ephemeral"}}]
 
 
 @pytest.fixture(autouse=True)
@@ -22,9 +26,14 @@ def scripted(server):
     )
 
 
+def provider_for(spec, stream=False):
+    settings = Settings(max_tokens=99, reasoning_effort="low")
+    return make_provider(spec, settings, 5, None, access=Access(stream=stream))
+
+
 def ours(server, spec):
     """The request that ends a round of tool use."""
-    provider = make_provider(spec, Settings(max_tokens=99, reasoning_effort="low"), 5, None)
+    provider = provider_for(spec)
     reply = provider.complete(OPENING, [TOOL])
     results = ToolResults(((reply.calls[0], "it fails"),))
     assert provider.complete([*OPENING, reply, results], [TOOL]).text == "final words"
@@ -42,7 +51,7 @@ def test_anthropic(server):
     fixed = {
         "model": "m",
         "max_tokens": 99,
-        "system": "rules",
+        "system": SYSTEM,
         "tools": [tool],
         "output_config": {"effort": "low"},
     }
@@ -94,13 +103,14 @@ def test_openai_responses(server):
     }
     fixed = {
         "model": "gpt-6",
-        "instructions": "rules",
+        "prompt_cache_key": "neurarch-bench",
         "max_output_tokens": 99,
         "reasoning": {"effort": "low"},
         "tools": [tool],
     }
     fixed |= {"store": False, "include": ["reasoning.encrypted_content"]}
-    items = [{"role": "user", "content": "task"}]
+    rules = {"type": "input_text", "text": "rules", "prompt_cache_breakpoint": {"mode": "explicit"}}
+    items = [{"role": "developer", "content": [rules]}, {"role": "user", "content": "task"}]
     first = client.responses.create(input=items, **fixed)
     openai.types.responses.Response.model_validate(first.to_dict())
     items += [
@@ -151,3 +161,84 @@ def test_gemini(server):
         theirs._replace(body=folded(theirs.body)),
         "x-goog-api-key",
     )
+
+
+def streamed(server, spec):
+    """Our first reply, and the last request, which the SDK is then to repeat."""
+    reply = provider_for(spec, stream=True).complete(OPENING, [TOOL])
+    sent = server.requests[-1]
+    return reply, sent, {key: value for key, value in sent.body.items() if key != "stream"}
+
+
+def test_anthropic_stream(server):
+    reply, sent, fields = streamed(server, "claude:m")
+    client = anthropic.Anthropic(api_key=KEY, base_url=server.base_url("claude"))
+    with client.messages.stream(**fields) as stream:
+        theirs = stream.get_final_message()
+    assert reply.raw == [block.model_dump(exclude_none=True) for block in theirs.content]
+    assert reply.usage.output == theirs.usage.output_tokens
+    assert_alike(sent, server.requests[-1])
+
+
+def test_openai_chat_stream(server):
+    from openai.lib.streaming.chat import ChatCompletionStreamState
+
+    reply, sent, fields = streamed(server, "openai:m")
+    client = openai.OpenAI(api_key=KEY, base_url=server.base_url("openai"))
+    state = ChatCompletionStreamState()
+    for chunk in client.chat.completions.create(stream=True, **fields):
+        state.handle_chunk(openai.types.chat.ChatCompletionChunk.model_validate(chunk.to_dict()))
+    theirs = state.get_final_completion()
+    message = theirs.choices[0].message
+    (call,) = message.tool_calls
+    assert reply.calls == ((call.id, call.function.name, call.function.arguments),)
+    assert (reply.text, reply.usage.output) == (message.content, theirs.usage.completion_tokens)
+    assert_alike(sent, server.requests[-1])
+
+
+def test_openai_responses_stream(server):
+    reply, sent, fields = streamed(server, "openai:gpt-6")
+    client = openai.OpenAI(api_key=KEY, base_url=server.base_url("openai"))
+    with client.responses.stream(**fields) as stream:
+        assert stream.get_final_response().output_text == reply.text
+    assert_alike(sent, server.requests[-1])
+
+
+def test_gemini_stream(server):
+    reply, sent, _ = streamed(server, "gemini:m")
+    options = {"base_url": server.base_url("gemini"), "api_version": "v1beta"}
+    client = genai.Client(api_key=KEY, http_options=options)
+    chunks = list(client.models.generate_content_stream(model="m", contents="task"))
+    assert "".join(chunk.text or "" for chunk in chunks) == reply.text
+    assert sent.path == server.requests[-1].path
+
+
+def our_batch(server, spec):
+    server.batches.polls = 0
+    api, asked = batch_api(provider_for(spec)), Asked(OPENING, ())
+    name = api.create("t", {"t-1": asked})
+    return name, api.reply(api.outcomes(name)["t-1"], asked), server.batches.sent[0]
+
+
+def test_anthropic_batch(server):
+    name, reply, sent = our_batch(server, "claude:m")
+    client = anthropic.Anthropic(api_key=KEY, base_url=server.base_url("claude")).messages.batches
+    anthropic.types.messages.MessageBatch.model_validate(client.retrieve(name).to_dict())
+    (result,) = client.results(name)
+    assert [block.to_dict() for block in result.result.message.content] == reply.raw
+    again = client.create(**sent["body"])
+    assert [batch.id for batch in client.list(limit=100)] == [again.id, name]
+    assert [server.batches.sent[1][key] for key in ("url", "body")] == [sent["url"], sent["body"]]
+
+
+def test_openai_batch(server):
+    name, reply, sent = our_batch(server, "openai:m")
+    client = openai.OpenAI(api_key=KEY, base_url=server.base_url("openai"))
+    batch = openai.types.Batch.model_validate(client.batches.retrieve(name).to_dict())
+    line = json.loads(client.files.content(batch.output_file_id).text)
+    assert line["response"]["body"]["choices"][0]["message"]["content"] == reply.text
+    lines = server.batches.files[batch.input_file_id]
+    file = client.files.create(file=("t.jsonl", lines.encode()), purpose="batch")
+    assert server.batches.files[file.id] == lines
+    client.batches.create(**sent["body"])
+    assert [server.batches.sent[1][key] for key in ("url", "body")] == [sent["url"], sent["body"]]

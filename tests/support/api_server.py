@@ -1,7 +1,7 @@
 """A loopback server that speaks each vendor's API, and rejects what that vendor rejects.
 
 Its "model" is `answer`: a function from the request to a Said. `fault` may return a name from
-FAULTS, or (status, headers, body), to be sent instead.
+FAULTS, or (status, headers, body), to be sent instead. `damage` may change the text of a stream.
 """
 
 import contextlib
@@ -11,6 +11,8 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from .api_batches import Batches
+from .api_streams import as_stream
 from .helpers import KEY
 
 SIGNATURE = "c2lnbmF0dXJl"
@@ -31,6 +33,10 @@ class Request(NamedTuple):
     path: str
     headers: dict
     body: dict
+
+    @property
+    def asks_for_a_stream(self):
+        return self.body.get("stream", "alt=sse" in self.path)
 
     @property
     def turns(self):
@@ -82,13 +88,12 @@ def objection(request):
     }
     if request.wire == "anthropic":
         roles = [turn["role"] for turn in request.turns]
+        version = request.headers.get("anthropic-version")
         checks |= {
-            "anthropic-version is required": request.headers.get("anthropic-version")
-            == "2026-10-21",
+            "anthropic-version is required": version in ("2026-10-21", "2023-06-01"),
             "max_tokens is required": "max_tokens" in body and "model" in body,
-            "temperature is not supported": body.keys().isdisjoint(
-                ("temperature", "top_p", "top_k")
-            ),
+            "temperature is not supported": version == "2023-06-01"
+            or body.keys().isdisjoint(("temperature", "top_p", "top_k")),
             "roles must alternate": roles == ["user", "assistant"] * (len(roles) // 2) + ["user"],
             "tools need input_schema": all(
                 "input_schema" in tool for tool in body.get("tools", ())
@@ -97,7 +102,7 @@ def objection(request):
     elif request.wire == "gemini":
         checks |= {
             "unknown field": body.keys()
-            <= {"contents", "systemInstruction", "generationConfig", "tools"},
+            <= {"contents", "systemInstruction", "generationConfig", "tools", "continuationToken"},
             "roles are user and model": {turn["role"] for turn in request.turns}
             <= {"user", "model"},
         }
@@ -107,6 +112,9 @@ def objection(request):
             "use max_completion_tokens": not (newer and "max_tokens" in body),
             "use max_tokens": request.vendor not in ("grok", "deepseek", "local")
             or "max_completion_tokens" not in body,
+            "reasoning_content must be passed back": request.vendor != "deepseek"
+            or "tools" not in body
+            or all("reasoning_content" in t for t in request.turns if t["role"] == "assistant"),
             "Function tools are not supported here; use /v1/responses": not (
                 newer and "tools" in body
             ),
@@ -139,14 +147,15 @@ def _gemini(said, calls, vendor):
     for i, args in calls:
         call = {"id": i, "name": "check_design", "args": args}
         parts.append({"functionCall": call, "thoughtSignature": SIGNATURE})
-    reason = {"done": "STOP", "cut-off": "MAX_TOKENS", "refusal": "SAFETY"}[said.stop]
+    reason = {"done": "STOP", "cut-off": "MAX_TOKENS", "refusal": "SAFETY"}.get(said.stop)
     usage = {
         "promptTokenCount": INPUT,
         "cachedContentTokenCount": CACHED,
         "candidatesTokenCount": OUTPUT - REASONING,
         "thoughtsTokenCount": REASONING,
     }
-    candidate = {"finishReason": reason} | (
+    paused = {"finishReason": "CONTINUATION", "continuationToken": "more"}
+    candidate = ({"finishReason": reason} if reason else paused) | (
         {"content": {"role": "model", "parts": parts}} if said.text or calls else {}
     )
     return {"candidates": [candidate], "usageMetadata": usage, "modelVersion": "served-1"}
@@ -227,6 +236,7 @@ def _responses(said, calls, vendor):
 _WIRES = {
     "/v1/messages": ("anthropic", _anthropic),
     ":generateContent": ("gemini", _gemini),
+    ":streamGenerateContent": ("gemini", _gemini),
     "/v1/chat/completions": ("chat", _chat),
     "/v1/responses": ("responses", _responses),
 }
@@ -242,30 +252,33 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         with contextlib.suppress(OSError, json.JSONDecodeError):  # the client was killed
-            self.respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.respond(self.rfile.read(int(self.headers["Content-Length"] or 0)))
 
-    def respond(self, body):
+    do_GET = do_POST
+
+    def respond(self, data):
         server, headers = self.server, {k.lower(): v for k, v in self.headers.items()}
-        wire, write = next(entry for end, entry in _WIRES.items() if self.path.endswith(end))
-        vendor = self.path.split("/api/")[1].split("/")[0]
-        request = Request(vendor, wire, self.path, headers, body)
-        server.requests.append(request)
-        key = (
-            headers.get("x-goog-api-key")
-            if wire == "gemini"
-            else headers.get("authorization", "").removeprefix("Bearer ")
-        )
+        path = self.path.partition("?")[0]
+        vendor = path.split("/api/")[1].split("/")[0]
+        wire = next((entry[0] for end, entry in _WIRES.items() if path.endswith(end)), None)
+        request = wire and Request(vendor, wire, self.path, headers, json.loads(data))
+        server.requests += [request] if request else []
+        own = {"gemini": "x-goog-api-key", "azure": "api-key"}.get(vendor, "authorization")
+        key = headers.get(own, "").removeprefix("Bearer ")
         if headers["user-agent"].startswith("Python-urllib"):
             return self.send(403, {}, "error code: 1010")
         if key != KEY and vendor != "local":
             return self.send(401, {}, error(f"Incorrect API key provided: {key}"))
-        if reason := objection(request):
-            return self.send(400, {}, error(reason, type="invalid_request_error"))
-        if fault := server.fault(request):
+        if not request:
+            answer = server.batches.route(self.command, server.address + self.path, headers, data)
+            return self.send(*answer) if isinstance(answer, tuple) else self.send(200, {}, answer)
+        if fault := server.refusal_of(request):
             return self.misbehave(fault) if isinstance(fault, str) else self.send(*fault)
-        said = server.answer(request)
-        calls = [(f"call-{len(request.turns)}-{i}", args) for i, args in enumerate(said.calls)]
-        return self.send(200, {}, write(said, calls, vendor))
+        body = server.body_for(request)
+        if request.asks_for_a_stream if server.streams is None else server.streams:
+            text = server.damage(as_stream(wire, body))
+            return self.send(200, {"Content-Type": "text/event-stream"}, text)
+        return self.send(200, {}, body)
 
     def send(self, status, headers, body):
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -310,6 +323,28 @@ class ApiServer(ThreadingHTTPServer):
         self.requests = []
         self.answer = lambda request: Said()
         self.fault = lambda request: None
+        self.damage = lambda text: text
+        self.streams = None  # True or False to ignore what is asked for
+        self.model = "served-1"
+        self.batches = Batches(self._in_a_batch)
+
+    def refusal_of(self, request):
+        if reason := objection(request):
+            return 400, {}, error(reason, type="invalid_request_error")
+        return self.fault(request)
+
+    def body_for(self, request):
+        said, write = self.answer(request), dict(_WIRES.values())[request.wire]
+        calls = [(f"call-{len(request.turns)}-{i}", args) for i, args in enumerate(said.calls)]
+        body = write(said, calls, request.vendor)
+        return body | {"model" if "model" in body else "modelVersion": self.model}
+
+    def _in_a_batch(self, wire, body):
+        vendor = "claude" if wire == "anthropic" else "openai"
+        request = Request(vendor, wire, "batch", {"anthropic-version": "2026-10-21"}, body)
+        self.requests.append(request)
+        status, _, answer = self.refusal_of(request) or (200, {}, self.body_for(request))
+        return status, answer
 
     @property
     def address(self):

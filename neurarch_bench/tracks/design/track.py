@@ -10,7 +10,7 @@ from ...common.editions import FIRST, NEWEST, bare_id, edition_of, id_in_edition
 from ...common.errors import BenchError
 from ...common.text import unknown
 from ..base import Grade, Json, Split, Track, require_ids
-from ..corrections import Correction
+from ..corrections import THOUGHT_AS_ANSWER, Correction
 from . import prompt
 from .grading import BLOCKED, FORBIDDEN, NOT_APPLIED, State, grade_reply
 from .policies import POLICIES, Policy
@@ -23,7 +23,7 @@ _VOID_TASK = Correction(2, "its task cannot be solved", lambda task, _: bool(tas
 
 class DesignTrack(Track[Task]):
     name = "design"
-    corrections = (_VOID_TASK,)
+    corrections = (_VOID_TASK, THOUGHT_AS_ANSWER)
     tool = prompt.TOOL
 
     def __init__(self, short: bool) -> None:

@@ -14,7 +14,7 @@ from ...common.rows import Row
 from ...common.table import Table
 from ...common.text import unknown
 from ..base import UNREADABLE, Failure, Grade, Json, Split, Track
-from ..corrections import ANSWER_BEFORE_THOUGHT
+from ..corrections import ANSWER_BEFORE_THOUGHT, THOUGHT_AS_ANSWER
 from . import measures, prompt
 from .bank import DEMONSTRATIONS, LEARNING, SETS, TEST, Bank, read_bank, shipped_bank
 from .policies import policies
@@ -47,7 +47,7 @@ def _shipped_by_id() -> dict[str, Question]:
 
 class IntuitionTrack(Track[Question]):
     name = "intuition"
-    corrections = (ANSWER_BEFORE_THOUGHT,)
+    corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
     generates = False
     training_tiers = (LEARNING,)
     one_turn = True

@@ -16,7 +16,7 @@ from ...common.table import Table
 from ...common.text import plural, unknown
 from ...graph import Graph
 from ..base import Grade, Json, Split, Track
-from ..corrections import ANSWER_BEFORE_THOUGHT
+from ..corrections import ANSWER_BEFORE_THOUGHT, THOUGHT_AS_ANSWER
 from ..design.system_prompt import language
 from . import study
 from .generator import propose
@@ -65,7 +65,7 @@ def _generate(sample: int, spoil: bool, task: Sentence, turn: int) -> str:
 
 class ProposalsTrack(Track[Sentence]):
     name = "proposals"
-    corrections = (ANSWER_BEFORE_THOUGHT,)
+    corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
     samples = 3
     generates = False
 

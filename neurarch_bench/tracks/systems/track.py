@@ -11,7 +11,7 @@ from ...common.editions import NEWEST, bare_id, edition_of
 from ...common.rows import Row
 from ...common.table import Table
 from ..base import Grade, Json, Split, Track
-from ..corrections import ANSWER_BEFORE_THOUGHT
+from ..corrections import ANSWER_BEFORE_THOUGHT, THOUGHT_AS_ANSWER
 from ..files import read_task_file
 from . import measures, prompt
 from .catalogue import ADDRESS, Variants, chosen_classes, curated_problems, variant
@@ -23,7 +23,7 @@ from .problem import Problem, parse_problem
 
 class SystemsTrack(Track[Problem]):
     name = "systems"
-    corrections = (ANSWER_BEFORE_THOUGHT,)
+    corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
     most_listed = 50  # each is simulated as it is made
 
     def select(self, split: Split) -> Sequence[Problem]:

@@ -1,0 +1,178 @@
+"""The batch APIs of Anthropic and OpenAI. Each method is one attempt, and raises ProviderError."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from ..common.chat import Tool
+from . import errors
+from .api import ApiProvider
+from .base import Entry, ProviderError, Reply, Transient
+from .events import decoded, read_events
+from .responses import ResponsesWire
+from .secrets import redact
+from .transport import Response
+from .vendors import VENDORS
+from .wire import Wire, count_at, dig, fields, listed, text_at
+
+_LISTED = 100  # the newest batches, among which one whose id was lost is looked for
+_BOUNDARY = "neurarch-bench-5b1f0c7e9a3d4e62"  # JSON Lines can have no line that is this
+
+
+class Asked(NamedTuple):
+    conversation: Sequence[Entry]
+    tools: Sequence[Tool]
+
+
+class Outcome(NamedTuple):
+    status: int
+    body: Any
+
+
+class BatchApi:
+    def __init__(self, provider: ApiProvider) -> None:
+        self.provider = provider
+
+    def create(self, token: str, requests: Mapping[str, Asked]) -> str:
+        """Send the requests, each under its id, and return the batch's id."""
+        raise NotImplementedError
+
+    def candidates(self, token: str, count: int) -> list[str]:
+        """Return the ids of the batches that may be the one sent with this token."""
+        raise NotImplementedError
+
+    def outcomes(self, batch: str) -> dict[str, Outcome] | None:
+        """Return each request's outcome by its id, or None while the batch is running."""
+        raise NotImplementedError
+
+    def reply(self, outcome: Outcome, asked: Asked) -> Reply:
+        try:
+            reply = self.provider.reply_in(self._wire(asked), outcome.status, {}, outcome.body)
+        except ProviderError as error:
+            reply = self.provider.reply_despite(error, asked.conversation)
+        return reply._replace(batched=True)
+
+    def _wire(self, asked: Asked) -> Wire:
+        return self.provider.wire
+
+    def _request(self, asked: Asked) -> dict[str, Any]:
+        return self.provider.request(self._wire(asked), *asked, stream=False)
+
+    def _url(self, path: str) -> str:
+        raise NotImplementedError
+
+    @contextmanager
+    def _open(self, path: str, body: bytes | None = None, **headers: str) -> Iterator[Response]:
+        provider, endpoint = self.provider, self.provider.endpoint
+        headers = provider.wire.headers(endpoint.usual_key, provider.settings) | headers
+        with endpoint.send(self._url(path), headers, body) as response:
+            if response.status != 200:
+                said = redact(dig(next(read_events(response.lines), None), 0))
+                prefix = VENDORS[provider.vendor].prefix
+                raise errors.classify(response.status, response.headers, said, prefix)
+            yield response
+
+    def _json(self, path: str, body: bytes | None = None, **headers: str) -> dict[str, Any]:
+        with self._open(path, body, **headers) as response:
+            answer = decoded("".join(response.lines))
+        if not isinstance(answer, dict):
+            raise Transient("the answer is not a JSON object")
+        return answer
+
+    def _lines(self, path: str) -> list[Any]:
+        with self._open(path) as response:
+            lines = [decoded(line) for line in response.lines if line.strip()]
+        if not all(isinstance(line, dict) for line in lines):
+            raise Transient("the batch's results broke off")
+        return lines
+
+
+def _id_in(answer: Any) -> str:
+    if not (found := text_at(answer, "id")):
+        raise Transient("the answer holds no id")
+    return quote(found, safe="")
+
+
+class AnthropicBatches(BatchApi):
+    def _url(self, path: str) -> str:
+        provider = self.provider
+        return f"{provider.wire.url(provider.endpoint.base_url, '', False)}/batches{path}"
+
+    def create(self, token: str, requests: Mapping[str, Asked]) -> str:
+        entries = [{"custom_id": k, "params": self._request(v)} for k, v in requests.items()]
+        return _id_in(self._json("", json.dumps({"requests": entries}).encode()))
+
+    def candidates(self, token: str, count: int) -> list[str]:
+        """A batch has no name of ours here, so only its size tells until its results are in."""
+
+        def size(batch: Any) -> int:
+            return sum(
+                count_at(batch, "request_counts", k) for k in fields(batch, "request_counts")
+            )
+
+        batches = listed(self._json(f"?limit={_LISTED}").get("data"))
+        return [_id_in(batch) for batch in batches if size(batch) == count]
+
+    def outcomes(self, batch: str) -> dict[str, Outcome] | None:
+        if self._json(f"/{batch}").get("processing_status") != "ended":
+            return None
+        outcomes = {}
+        for line in self._lines(f"/{batch}/results"):  # results_url could lead the key elsewhere
+            result = fields(line, "result")
+            error = dig(result, "error", "error") or result.get("error") or result.get("type")
+            body = result.get("message") or {"error": error or "no result"}
+            outcomes[text_at(line, "custom_id")] = Outcome(200, body)
+        return outcomes
+
+
+class OpenAiBatches(BatchApi):
+    def _url(self, path: str) -> str:
+        return self.provider.endpoint.base_url.removesuffix("/chat/completions") + path
+
+    def _wire(self, asked: Asked) -> Wire:
+        """Being told that a chat takes no tools would cost a whole round."""
+        return ResponsesWire() if asked.tools else self.provider.wire
+
+    def create(self, token: str, requests: Mapping[str, Asked]) -> str:
+        route = self._wire(next(iter(requests.values()))).url("/v1", "", False)
+        lines = "".join(
+            json.dumps({"custom_id": key, "method": "POST", "url": route, "body": body}) + "\n"
+            for key, body in zip(requests, map(self._request, requests.values()))
+        )
+        part = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
+        form = (
+            f'{part}"purpose"\r\n\r\nbatch\r\n'
+            f'{part}"file"; filename="{token}.jsonl"\r\n\r\n{lines}\r\n--{_BOUNDARY}--\r\n'
+        )
+        multipart = {"Content-Type": f"multipart/form-data; boundary={_BOUNDARY}"}
+        file = _id_in(self._json("/files", form.encode(), **multipart))
+        batch = {"input_file_id": file, "endpoint": route, "completion_window": "24h"}
+        named = batch | {"metadata": {"neurarch-bench": token}}
+        return _id_in(self._json("/batches", json.dumps(named).encode()))
+
+    def candidates(self, token: str, count: int) -> list[str]:
+        batches = listed(self._json(f"/batches?limit={_LISTED}").get("data"))
+        return [_id_in(b) for b in batches if dig(b, "metadata", "neurarch-bench") == token]
+
+    def outcomes(self, batch: str) -> dict[str, Outcome] | None:
+        state = self._json(f"/batches/{batch}")
+        if state.get("status") == "failed":
+            cause = redact(text_at(state, "errors", "data", 0, "message"))
+            raise ProviderError(f"the batch was rejected: {cause[:300] or 'no reason is given'}")
+        if state.get("status") not in ("completed", "expired", "cancelled"):
+            return None
+        outcomes = {}
+        for file in filter(None, (text_at(state, f"{k}_file_id") for k in ("error", "output"))):
+            for line in self._lines(f"/files/{quote(file, safe='')}/content"):
+                body = dig(line, "response", "body") or {"error": line.get("error") or "no result"}
+                status = count_at(line, "response", "status_code") or 200
+                outcomes[text_at(line, "custom_id")] = Outcome(status, body)
+        return outcomes
+
+
+def batch_api(provider: Any) -> BatchApi:
+    return {"claude": AnthropicBatches, "openai": OpenAiBatches}[provider.vendor](provider)

@@ -1,0 +1,182 @@
+"""Asking in batches, a round of the conversations at a time.
+
+A batch is in the journal before it is sent. If its id never got there, it is looked for at the
+vendor's before anything is sent again.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from ..common.chat import Tool
+from ..common.text import plural
+from ..providers.base import Entry, Fatal, ProviderError, Reply, Transient
+from ..providers.batches import Asked, Outcome, batch_api
+from ..providers.prices import BATCH_DISCOUNT, CHARACTERS_PER_TOKEN
+from .calls import Job, request_key
+from .ledger import Ledger, StopAsking
+from .progress import say
+
+T = TypeVar("T")
+Batch = dict[str, Any]  # as it is journalled: token, provider, count; then id; then ended
+
+FIRST_POLL, LONGEST_POLL = 1.0, 60.0  # seconds
+_MOST_REQUESTS, _MOST_CHARACTERS = 10_000, 100 * 10**6  # well within both vendors' limits
+_MOST_ROUNDS_FAILED = 3  # for one request; each may take a day
+
+
+class Batching:
+    def __init__(self, ledger: Ledger, retries: int) -> None:
+        self._ledger, self._journal, self._retries = ledger, ledger.journal, retries
+        self._wanted: dict[str, dict[str, Asked]] = {}  # by contender, then by request
+        self._failures: Counter[str] = Counter()
+        self._given_up: dict[str, str] = {}  # why, by request or by contender
+
+    def call(
+        self, job: Job, fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]
+    ) -> Reply:
+        """Return the reply if it is held; otherwise note that it is wanted, and raise."""
+        request = request_key(job, fresh_try, conversation, tools)
+        if (reply := self._ledger.held(job.provider, request)) is not None:
+            return reply
+        if reason := self._given_up.get(request) or self._given_up.get(job.provider):
+            raise ProviderError(reason)
+        self._wanted.setdefault(job.provider, {})[request] = Asked(conversation, tools)
+        raise ProviderError("it waits for a batch")
+
+    def next_round(self, may_send: bool) -> bool:
+        """Collect the batches that are out, or else send what is wanted. Say if either was done."""
+        wanted, self._wanted = self._wanted, {}
+        out = [b for b in self._journal.open_batches() if b["provider"] not in self._given_up]
+        if not out and may_send:
+            reserved = [0.0]
+            for label, requests in wanted.items():
+                for part in _in_parts(self._affordable(label, requests, reserved)):
+                    self._guarded(label, partial(self._send, label, part))
+            out = [b for b in self._journal.open_batches() if b["provider"] not in self._given_up]
+        for batch in out:
+            label = batch["provider"]
+            self._guarded(label, partial(self._collect, batch, wanted.get(label, {})))
+        return bool(out or (wanted and may_send))
+
+    def stopped(self) -> dict[str, str]:
+        return {k: why for k, why in self._given_up.items() if k in self._ledger.providers}
+
+    def _guarded(self, label: str, step: Callable[[], None]) -> None:
+        try:
+            if label not in self._given_up:
+                step()
+        except ProviderError as error:
+            self._stop(label, str(error))
+
+    def _stop(self, label: str, reason: str) -> None:
+        self._given_up[label] = reason
+        say(f"{label} is stopped: {reason}")
+
+    def _affordable(
+        self, label: str, requests: dict[str, Asked], reserved: list[float]
+    ) -> dict[str, Asked]:
+        """A batch cannot be stopped half way, so each request must be affordable at its worst."""
+        provider, chosen = self._ledger.providers[label], dict[str, Asked]()
+        if self._ledger.max_cost is None or provider.price is None:
+            return requests
+        for request, asked in requests.items():
+            tokens = len(json.dumps(asked)) / CHARACTERS_PER_TOKEN
+            worst = BATCH_DISCOUNT * provider.price.of(tokens, provider.settings.max_tokens or 0)
+            if reason := self._ledger.why_not_to_ask(reserved[0] + worst):
+                if not reserved[0]:
+                    self._stop(label, f"one more call could cost ${worst:,.2f}, but {reason}")
+                break
+            chosen[request], reserved[0] = asked, reserved[0] + worst
+        return chosen
+
+    def _send(self, label: str, requests: dict[str, Asked]) -> None:
+        token = os.urandom(6).hex()
+        batch = {"token": token, "provider": label, "count": len(requests)}
+        self._journal.record_batch(batch)
+        named = {f"{token}-{request}": asked for request, asked in requests.items()}
+        try:
+            sent = batch_api(self._ledger.providers[label]).create(token, named)
+        except ProviderError as error:
+            if error.status and error.status < 500:  # so it was not made
+                self._journal.record_batch(batch | {"ended": True})
+            if not isinstance(error, Transient):
+                raise
+            self._failures[label] += 1
+            if self._failures[label] > self._retries:
+                raise
+            time.sleep(error.delay or _pause(self._failures[label]))
+        else:
+            self._journal.record_batch(batch | {"id": sent})
+            say(f"{label}: sent {plural(len(requests), 'request')} as batch {sent}")
+
+    def _collect(self, batch: Batch, wanted: dict[str, Asked]) -> None:
+        label, prefix = batch["provider"], f"{batch['token']}-"
+        api = batch_api(self._ledger.providers[label])
+        if "id" in batch:
+            ids = [batch["id"]]
+        else:
+            ids = self._patiently(partial(api.candidates, batch["token"], batch["count"]))
+        ours: dict[str, Outcome] = {}
+        for each in ids:
+            say(f"{label}: waiting for batch {each}; it goes on if you stop, and --resume finds it")
+            try:
+                outcomes = self._patiently(partial(api.outcomes, each))
+            except ProviderError as error:
+                if error.status in (None, 404) and not isinstance(error, Transient):
+                    self._journal.record_batch(batch | {"ended": True})  # rejected, or long gone
+                raise
+            if ours := {k[len(prefix) :]: v for k, v in outcomes.items() if k.startswith(prefix)}:
+                break
+        if "id" in batch and not ours:
+            self._stop(label, f"batch {batch['id']} ended with no results")
+        for request, outcome in ours.items():
+            if request in wanted:
+                self._take(label, request, partial(api.reply, outcome), wanted[request])
+        self._journal.record_batch(batch | {"ended": True})
+
+    def _take(self, label: str, request: str, read: Callable[[Asked], Reply], asked: Asked) -> None:
+        try:
+            self._ledger.record(label, request, read(asked), echoed=bool(asked.tools))
+        except (Fatal, StopAsking) as error:
+            if label not in self._given_up:
+                self._stop(label, str(error))
+        except ProviderError as error:
+            self._failures[request] += 1
+            last = self._failures[request] > min(self._retries, _MOST_ROUNDS_FAILED)
+            if last or not isinstance(error, Transient):
+                self._given_up[request] = str(error)
+
+    def _patiently(self, attempt: Callable[[], T | None]) -> T:
+        """Try until there is an answer. Only a run of transient errors ends the wait."""
+        polls = failures = 0
+        while True:
+            try:
+                if (answer := attempt()) is not None:
+                    return answer
+                failures = 0
+            except Transient:
+                if (failures := failures + 1) > self._retries:
+                    raise
+            time.sleep(_pause(polls := polls + 1))
+
+
+def _pause(tries: int) -> float:
+    return min(LONGEST_POLL, FIRST_POLL * 1.5 ** min(tries - 1, 30))
+
+
+def _in_parts(requests: dict[str, Asked]) -> Iterator[dict[str, Asked]]:
+    part, size = dict[str, Asked](), 0
+    for request, asked in requests.items():
+        part[request], size = asked, size + len(json.dumps(asked))
+        if len(part) == _MOST_REQUESTS or size > _MOST_CHARACTERS:
+            yield part
+            part, size = {}, 0
+    if part:
+        yield part

@@ -1,0 +1,85 @@
+"""The replies that a run holds, what they cost, and which models served them."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Mapping
+
+from ..common.rows import Row, all_turns
+from ..common.text import join, quote, well_formed
+from ..providers.base import Provider, ProviderError, Reply
+from ..providers.prices import BATCH_DISCOUNT
+from .journal import Journal
+
+
+class Ledger:
+    """A run's view of its journal. `earlier` are rows that it takes over from a result."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        providers: Mapping[str, Provider],
+        max_cost: float | None = None,
+        any_model: bool = False,
+        earlier: Iterable[Row] = (),
+    ) -> None:
+        self.journal, self.providers, self.max_cost = journal, providers, max_cost
+        self._any_model, self._lock = any_model, threading.Lock()
+        self.spent = 0.0
+        self._served: dict[str, set[str]] = {label: set() for label in providers}
+        for request, reply in journal.replies.items():
+            owner, moved = journal.owners.get(request), request in journal.moved
+            if owner is not None and owner in providers:
+                self.spent += self._priced(owner, reply).cost or 0
+            # The first release did not say whose a reply was.
+            for label in providers if owner is None else {owner} & providers.keys():
+                self._served[label] |= {reply.model} if reply.model and not moved else set()
+        for row in (*journal.rows.values(), *earlier):
+            if row["provider"] in providers:
+                self._served[row["provider"]] |= {
+                    t["model"] for t in all_turns(row) if "model" in t
+                }
+
+    @property
+    def is_priced(self) -> bool:
+        return any(provider.price for provider in self.providers.values())
+
+    def _priced(self, label: str, reply: Reply) -> Reply:
+        price, usage = self.providers[label].price, reply.usage
+        if price is None or usage is None:
+            return reply
+        cost = price.of(usage.input, usage.output, usage.cached, reply.cache_writes)
+        return reply._replace(cost=round(cost * (BATCH_DISCOUNT if reply.batched else 1), 8))
+
+    def held(self, label: str, request: str) -> Reply | None:
+        reply = self.journal.replies.get(request)
+        if reply is None or (request in self.journal.moved and not self._any_model):
+            return None
+        return self._priced(label, reply)
+
+    def why_not_to_ask(self, further_cost: float = 0.0) -> str | None:
+        if self.max_cost is None or self.spent + further_cost < self.max_cost:
+            return None
+        return (
+            f"${self.spent:,.2f} is spent, and --max-cost is {self.max_cost:g}; raise it to go on"
+        )
+
+    def record(self, label: str, request: str, reply: Reply, echoed: bool) -> Reply:
+        """Keep a fresh reply. If it shows that the run should not go on, raise StopAsking."""
+        reply = reply._replace(text=well_formed(reply.text), raw=reply.raw if echoed else None)
+        known = self._served[label]
+        moved = bool(known and reply.model and reply.model not in known and not self._any_model)
+        self.journal.record(request, reply, label, moved)
+        reply = self._priced(label, reply)
+        with self._lock:
+            self.spent += reply.cost or 0
+        if moved:
+            was, mend = join(map(quote, sorted(known))), "to mix them, add --allow-model-change"
+            raise StopAsking(f"it is now served by {quote(reply.model)}, and was by {was}; {mend}")
+        if self.max_cost is not None and reply.cost is None and reply.text:
+            raise StopAsking("the server counts no tokens, so --max-cost cannot be kept")
+        return reply
+
+
+class StopAsking(ProviderError):
+    """The contender is to be asked no more in this run."""
