@@ -195,3 +195,45 @@ def test_a_batch_holds_only_what_max_cost_covers_at_worst(server):
     assert cli(*words, "--max-cost=0.1").status == 3 and server.batches.sent == []
     assert cli(*words, "--max-cost=1.5").status == 0
     assert [len(batch["results"]) for batch in server.batches.sent] == [2, 1]
+
+
+def test_a_poll_that_fails_leaves_the_batch_to_be_collected(server, monkeypatch):
+    words, route = ("--providers=claude", *ONE, "--batch", "--resume"), server.batches.route
+    with monkeypatch.context() as patch:
+        lost = 404, {}, error("no such route")
+        patch.setattr(server.batches, "route", lambda *a: lost if a[0] == "GET" else route(*a))
+        assert "no such route" in cli(*words).err
+    assert (cli(*words).status, len(server.batches.sent)) == (0, 1)
+
+
+def test_a_change_of_model_costs_one_batch_and_no_more(server):
+    cli("--providers=claude", ONE[0], "--out=a.json")
+    server.model = "served-2"
+    words = ("--providers=claude", *ONE, "--extend=a.json", "--samples=3", "--batch", "--resume")
+    assert [cli(*words).status, cli(*words).status] == [3, 3]
+    assert (cli(*words, "--allow-model-change").status, len(server.batches.sent)) == (0, 1)
+
+
+def test_extended_shards_count_once(server):
+    for number in (1, 2):
+        words = ("--providers=claude", "--generate=2", f"--shard={number}/2")
+        cli(*words, f"--out=a{number}.json")
+        save(f"a{number}.json", load(f"a{number}.json") | {"generatedAt": f"202{number}"})
+        cli(*words, f"--extend=a{number}.json", "--samples=2", f"--out=b{number}.json")
+    (ranked,) = cli("leaderboard", ".", "--format=json").json()["boards"]
+    assert ranked["rows"][0]["total"] == 4
+
+
+def test_a_run_that_began_without_thinking_goes_on_without(server):
+    words = ("--providers=claude:claude-opus-4-6", ONE[0])
+    cli(*words, "--out=a.json")
+    earlier = load("a.json")
+    del earlier["settings"]["claude:claude-opus-4-6"]["thinking"]
+    assert cli(*words, f"--extend={save('a.json', earlier)}", "--samples=2").status == 0
+    assert ["thinking" in request.body for request in server.requests] == [True, False]
+
+
+def test_a_header_s_value_is_blanked_and_a_suspended_account_is_no_refusal(server):
+    server.fault = lambda request: (403, {}, error("account flagged; saw gateway-secret"))
+    outcome = cli("--providers=openai", *ONE, "--header=X-Key: Bearer gateway-secret")
+    assert outcome.status == 3 and "gateway-secret" not in outcome.err + str(load("r.json"))

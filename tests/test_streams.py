@@ -125,6 +125,15 @@ def test_a_filter_is_a_refusal_with_its_category(server, spec, fault, category):
     assert cli("reproduce", "r.json").status == 0
 
 
+def test_a_stream_s_other_forms(server):
+    delta = {"content": [{"type": "text", "text": solved(TASK).text}]}
+    status, headers, text = events({"choices": [{"delta": delta, "finish_reason": "stop"}]})
+    server.fault = lambda request: (status, headers, f"{text}data: [DONE]")
+    assert run("local:m")[1]["pass"]
+    server.fault = lambda request: (400, {}, [error("API key not valid")])
+    assert "check GEMINI_API_KEY" in run("gemini")[1]["error"]
+
+
 def test_groq_s_errors(server):
     failed = error("no", code="tool_use_failed", failed_generation=solved(TASK).text)
     server.fault = lambda request: (400, {}, failed)
@@ -134,8 +143,9 @@ def test_groq_s_errors(server):
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-stream"]])
-def test_gemini_is_continued(server, flags):
-    text = solved(TASK).text
+def test_gemini_is_continued_and_no_part_is_paid_for_twice(server, quick_retries, flags):
+    text, faults = solved(TASK).text, [None, "429", None]
+    server.fault = lambda request: faults.pop()
 
     def answer(request):
         resumed = request.body.get("continuationToken") == "more"

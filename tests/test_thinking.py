@@ -26,7 +26,8 @@ FORMATS = [
 
 @pytest.mark.parametrize(("begin", "end"), FORMATS)
 def test_each_open_format(begin, end):
-    for thought_only in (begin + PLAN, f"{begin}{PLAN}{end}No.", f"{PLAN}{end}No."):
+    assert reward(TASK.id, begin + PLAN).passed == begin.startswith("Here")
+    for thought_only in (f"{begin}{PLAN}{end}No.", f"{PLAN}{end}No."):
         assert reward(TASK.id, thought_only).value == 0
     assert reward(TASK.id, f'{begin}{{"actions": [{end}{PLAN}').passed
 

@@ -22,7 +22,7 @@ from ..tracks.intuition.loop_file import LOOP_VERSION, record_loop, stored_repli
 from .contenders import add_contender_flags, read_contenders
 from .output import add_out_flags
 from .parser import DONE, INCOMPLETE, Args, Parser, note, whole
-from .resuming import keep_token_limits
+from .resuming import keep_earlier_defaults
 from .run_files import RunFiles
 from .views import points
 
@@ -66,7 +66,7 @@ def execute(args: Args) -> int:
         print(f"at most {course.calls():,} calls")
         return DONE
     roles = dict(zip(("solver", "merger"), (providers[0], providers[-1])))
-    keep_token_limits(args, roles)
+    keep_earlier_defaults(args, roles)
     header = {
         "loopVersion": LOOP_VERSION,
         "models": {role: provider.model for role, provider in roles.items()},

@@ -42,17 +42,20 @@ def resumed_edition(args: Args, request: SplitRequest, labels: Collection[str]) 
     return None
 
 
-def keep_token_limits(
+def keep_earlier_defaults(
     args: Args, providers: Mapping[str, Provider], extended: Sequence[Mapping[str, Any]] = ()
 ) -> None:
-    """Where no limit was asked for, go on with the earlier run's and not with today's default."""
+    """Go on with the earlier run's token limit and thinking, where those are today's defaults."""
     stored: list[Mapping[str, Any]] = []
     if args.resume:
         journal = named_journal(args)
         stored += [read_header(journal) or {}] if journal else _other_headers(args)
     for label, provider in providers.items():
         own = (h for h in (*stored, *extended) if dig(h, "models", label) == provider.model)
-        limit = count_at(next(own, None), "settings", label, "maxTokens")
+        if (settings := dig(next(own, None), "settings", label)) is None:
+            continue
+        provider.settings = provider.settings._replace(thinking=dig(settings, "thinking"))
+        limit = count_at(settings, "maxTokens")
         if limit and not provider.limit_was_asked:
             provider.settings = provider.settings._replace(max_tokens=limit)
 

@@ -56,10 +56,10 @@ class RunPlan:
         self.providers = {label: p for label, p in self.contenders.items() if p}
         self._journaled = bool(self.providers) or self.track.slow
         if self.providers and (args.resume or args.extend):
-            from .resuming import keep_token_limits
+            from .resuming import keep_earlier_defaults
 
             extended = [self._extension.result] if self._extension else []
-            keep_token_limits(args, self.providers, extended)
+            keep_earlier_defaults(args, self.providers, extended)
         if args.resume and request.edition is None and not request.only:
             from .resuming import resumed_edition
 

@@ -31,13 +31,17 @@ def takes_temperature(model: str) -> bool:
     return _generation(model) < (4, 7)
 
 
+def must_be_asked_to_think(model: str) -> bool:
+    return (3, 7) <= _generation(model) < (5, 0)
+
+
 def _thinking(model: str, settings: Settings) -> dict[str, Any]:
     """Claude 5 thinks unasked. An earlier one must be asked, and then takes no temperature."""
     generation, effort = _generation(model), settings.reasoning_effort
     config = {"output_config": present({"effort": effort})}
     if generation >= (5, 0):
         return config
-    may_think = generation >= (3, 7) and effort != "none" and settings.temperature in (None, 1)
+    may_think = settings.thinking and effort != "none" and settings.temperature in (None, 1)
     if generation >= (4, 6):
         return ({} if effort == "none" else config) | {
             "thinking": {"type": "adaptive"} if may_think else None

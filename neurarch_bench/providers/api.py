@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ..common.chat import Tool
+from ..common.digest import digest
 from ..common.text import clip
 from . import errors
 from .anthropic import AnthropicWire
@@ -41,6 +42,8 @@ class ApiProvider:
         }
         self.wire = wires[VENDORS[vendor].wire]
         self.limit_was_asked = self._needs_responses = False
+        # What is paid for of an answer that broke off after a pause, and the request for the rest.
+        self._paused: dict[str, tuple[list[Reply], dict[str, Any]]] = {}
         self._first_call, self._cache_written = threading.Lock(), threading.Event()
 
     def complete(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
@@ -87,10 +90,15 @@ class ApiProvider:
 
     def _call(self, wire: Wire, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
         request = self.request(wire, conversation, tools, self.endpoint.stream)
-        hops: list[Reply] = []
+        key = digest(request)
+        hops, request = self._paused.pop(key, ([], request))
         while len(hops) < _MOST_CONTINUATIONS:
-            status, headers, body = self._post(wire, request)
-            hops.append(self.reply_in(wire, status, headers, body))
+            try:
+                status, headers, body = self._post(wire, request)
+                hops.append(self.reply_in(wire, status, headers, body))
+            except Transient:
+                self._paused |= {key: (hops, request)} if hops else {}
+                raise
             paused = dig(body, "candidates", 0, "finishReason") == "CONTINUATION"
             if not (paused and (token := text_at(body, "candidates", 0, "continuationToken"))):
                 return _joined(hops)
@@ -126,10 +134,10 @@ def _body_of(wire: Wire, events: Iterator[Any]) -> Any:
     """Return the rebuilt stream; or else the error or plain body that came in its place."""
     instead: list[Any] = []
 
-    def until_then() -> Iterator[Any]:
+    def until_then(events: Iterable[Any]) -> Iterator[Any]:
         for event in events:
             if isinstance(event, Plain) and isinstance(event.body, list):
-                yield from event.body  # Gemini's stream, where a gateway drops alt=sse
+                yield from until_then(event.body)  # Gemini's, where a gateway drops alt=sse
             elif isinstance(event, Plain):
                 return instead.append(event.body)
             elif dig(event, "error") or dig(event, "choices", 0, "error"):
@@ -139,7 +147,7 @@ def _body_of(wire: Wire, events: Iterator[Any]) -> Any:
             else:
                 yield event
 
-    body = wire.body_of(until_then())
+    body = wire.body_of(until_then(events))
     if body is None and not instead:
         raise Transient("the stream ended early (if it always does, try --no-stream)")
     return instead[0] if body is None else body

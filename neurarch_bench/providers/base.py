@@ -22,9 +22,10 @@ class Settings(NamedTuple):
     reasoning_effort: str | None = None
     extra: dict[str, Any] | None = None
     label: str | None = None  # the user's own name, which tells two servers of one model apart
+    thinking: bool | None = None  # set for a model that thinks only if it is asked to
 
     def to_json(self) -> dict[str, Any]:
-        keys = ("maxTokens", "temperature", "reasoningEffort", "extra", "label")
+        keys = ("maxTokens", "temperature", "reasoningEffort", "extra", "label", "thinking")
         return {key: value for key, value in zip(keys, self) if value is not None}
 
 

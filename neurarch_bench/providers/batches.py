@@ -12,7 +12,7 @@ from ..common.chat import Tool
 from . import errors
 from .api import ApiProvider
 from .base import Entry, ProviderError, Reply, Transient
-from .events import decoded, read_events
+from .events import decoded
 from .responses import ResponsesWire
 from .secrets import redact
 from .transport import Response
@@ -31,6 +31,10 @@ class Asked(NamedTuple):
 class Outcome(NamedTuple):
     status: int
     body: Any
+
+
+class Rejected(ProviderError):
+    """The vendor took the batch, and then ran none of it."""
 
 
 class BatchApi:
@@ -71,7 +75,7 @@ class BatchApi:
         headers = provider.wire.headers(endpoint.usual_key, provider.settings) | headers
         with endpoint.send(self._url(path), headers, body) as response:
             if response.status != 200:
-                said = redact(dig(next(read_events(response.lines), None), 0))
+                said = redact(decoded("".join(response.lines)))
                 prefix = VENDORS[provider.vendor].prefix
                 raise errors.classify(response.status, response.headers, said, prefix)
             yield response
@@ -162,7 +166,7 @@ class OpenAiBatches(BatchApi):
         state = self._json(f"/batches/{batch}")
         if state.get("status") == "failed":
             cause = redact(text_at(state, "errors", "data", 0, "message"))
-            raise ProviderError(f"the batch was rejected: {cause[:300] or 'no reason is given'}")
+            raise Rejected(f"the batch was rejected: {cause[:300] or 'no reason is given'}")
         if state.get("status") not in ("completed", "expired", "cancelled"):
             return None
         outcomes = {}

@@ -43,7 +43,9 @@ _FILTER_CODES = (
 )
 # OpenRouter's, Anthropic's and xAI's words, in turn.
 _FILTERED = re.compile(
-    r"flagged|moderation|content filtering policy|violates usage guidelines|SAFETY_CHECK_TYPE", re.I
+    r"input was flagged|requires moderation|flagged_input|content filtering policy|"
+    r"violates usage guidelines|SAFETY_CHECK_TYPE",
+    re.I,
 )
 _MODELS_FAULTS = ("tool_use_failed", "output_parse_failed")  # Groq could not parse what it wrote
 
@@ -55,7 +57,7 @@ def as_models_doing(status: int, body: Any) -> Reply | None:
         return Reply("", REFUSAL, category=code)
     if code in _MODELS_FAULTS:
         return Reply("")
-    said = str(dig(body, "error", "message") or dig(body, "error"))
+    said = json.dumps(dig(body, "error"))
     if _status(status, body) in (400, 403) and _FILTERED.search(said):
         check = re.search(r"SAFETY_CHECK_TYPE_(\w{1,40})", said)
         return Reply("", REFUSAL, category=check[1].lower() if check else "content_filter")
@@ -72,6 +74,8 @@ def _status(sent: int, body: Any) -> int:
     code = str(dig(body, "error", "code"))  # the failure came after the headers had gone
     if re.fullmatch("[45][0-9][0-9]", code):
         return int(code)
+    if code == "context_length_exceeded":
+        return 400
     return _STATUS_OF_TYPE.get(str(dig(body, "error", "type")), 500)
 
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from ..common.errors import BenchError
 from .base import Provider, Settings
 from .prices import Price, list_price
-from .secrets import read_key
+from .secrets import keep_secret, read_key
 from .vendors import AGENT_SECONDS, CALL_SECONDS, DEFAULT_MAX_TOKENS, SILENT_SECONDS, VENDORS
 
 
@@ -45,7 +45,7 @@ def make_provider(
         agent.settings = agent.settings._replace(label=settings.label)
         return agent
 
-    from .anthropic import takes_temperature
+    from .anthropic import must_be_asked_to_think, takes_temperature
     from .api import ApiProvider
     from .endpoint import Endpoint
     from .transport import Patience
@@ -61,6 +61,11 @@ def make_provider(
         raise BenchError(f"{model} rejects any temperature; run it without --temperature")
     if settings.max_tokens is None and name != "local":  # whose context may be smaller than this
         settings = settings._replace(max_tokens=DEFAULT_MAX_TOKENS)
+
+    if name == "claude" and must_be_asked_to_think(model):
+        settings = settings._replace(thinking=True)
+    for value in access.headers.values():
+        keep_secret(value)
 
     seconds = timeout or CALL_SECONDS
     patience = Patience(seconds, access.silence if access.stream else seconds)

@@ -11,6 +11,11 @@ from .vendors import VENDORS
 # Local servers take dummy keys such as "x", and blanking those would mangle replies.
 _SHORTEST_SECRET = 8
 _VARIABLES = {f"{vendor.prefix}_API_KEY" for vendor in VENDORS.values()}
+_HEADER_VALUES: set[str] = set()
+
+
+def keep_secret(header_value: str) -> None:
+    _HEADER_VALUES.add(header_value.removeprefix("Bearer "))
 
 
 def read_key(variable: str) -> str:
@@ -24,6 +29,7 @@ def read_key(variable: str) -> str:
 def redact(value: Any) -> Any:
     """`value` with every API key of the environment blanked, in any string at any depth."""
     keys = [os.environ.get(variable, "").strip() for variable in _VARIABLES]
+    keys += _HEADER_VALUES
     secrets = sorted((key for key in keys if len(key) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def clean(item: Any) -> Any:

@@ -68,6 +68,8 @@ def chat_body(events: Iterable[Any]) -> Body | None:
         delta = fields(event, "choices", 0, "delta")
         for key in _CHAT_TEXTS:
             pieces.add(message, key, delta.get(key))
+        for part in listed(delta.get("content")):
+            pieces.add(message, "content", dig(part, "type") == "text" and dig(part, "text"))
         for piece in listed(delta.get("tool_calls")):
             blank = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
             call = calls.setdefault(count_at(piece, "index"), blank)

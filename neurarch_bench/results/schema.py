@@ -124,6 +124,15 @@ _MODE = {
     "control": _FLAG,
 }
 
+_STAGE = _object(
+    {
+        "generatedAt": _TEXT,
+        "samples": _MODE["samples"],
+        "settings": _map({"type": "object"}),
+        **dict.fromkeys(("turnsKept", "turnsDropped"), _whole()),
+    }
+)
+
 SCHEMA: Schema = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
     "title": "neurarch-bench result file",
@@ -145,7 +154,7 @@ SCHEMA: Schema = {
             "tasks": _list(_object({"id": _TEXT, "family": _TEXT})),
         },
         prices=_map(_map(_DOLLARS)),
-        extends=_list({"type": "object"}),
+        extends=_list(_STAGE),
         tasksHash=_TEXT,
         promptHashes=_list(_TEXT),
     ),

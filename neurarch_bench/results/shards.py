@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import zip_longest
 from typing import Any
@@ -11,7 +11,7 @@ from ..common.digest import digest
 from ..common.errors import BenchError, NotAtHand
 from ..common.files import label
 from ..common.text import join
-from ..tracks.base import Track
+from ..tracks.base import Json, Track
 from .board import grouped, make_board
 from .document import Result, only_resaved, read_tasks, stored_task, tasks_hash
 from .splits import edition_in, prompt_digests, track_of
@@ -63,11 +63,19 @@ def merge_shards(shards: Mapping[str, Result]) -> Result:
     merged = first.copy()
     merged.pop("promptHashes", None)
     merged["generatedAt"] = max(shard["generatedAt"] for shard in ordered)
+    if "extends" in first:
+        stages = zip(*(shard.get("extends", ()) for shard in ordered))
+        merged["extends"] = list(map(_joined_stage, stages))
     merged["split"] = {key: value for key, value in first["split"].items() if key != "shard"}
     merged["promptHash"] = digest(_in_turn(prompts[number] for number in wanted))
     merged["board"], merged["rows"], merged["tasks"] = make_board(track, rows), rows, tasks
     merged["tasksHash"] = tasks_hash(merged)
     return merged
+
+
+def _joined_stage(parts: Sequence[Json]) -> Json:
+    turns = {key: sum(part[key] for part in parts) for key in ("turnsKept", "turnsDropped")}
+    return parts[0] | turns | {"generatedAt": max(part["generatedAt"] for part in parts)}
 
 
 def _in_turn(parts: Iterable[list[Any]]) -> list[Any]:

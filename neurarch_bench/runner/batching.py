@@ -17,17 +17,19 @@ from typing import Any, TypeVar
 from ..common.chat import Tool
 from ..common.text import plural
 from ..providers.base import Entry, Fatal, ProviderError, Reply, Transient
-from ..providers.batches import Asked, Outcome, batch_api
+from ..providers.batches import Asked, BatchApi, Outcome, Rejected, batch_api
 from ..providers.prices import BATCH_DISCOUNT, CHARACTERS_PER_TOKEN
 from .calls import Job, request_key
 from .ledger import Ledger, StopAsking
 from .progress import say
+from .retry import LONGEST_SERVER_DELAY
 
 T = TypeVar("T")
 Batch = dict[str, Any]  # as it is journalled: token, provider, count; then id; then ended
 
 FIRST_POLL, LONGEST_POLL = 1.0, 60.0  # seconds
 _MOST_REQUESTS, _MOST_CHARACTERS = 10_000, 100 * 10**6  # well within both vendors' limits
+_LOOKS = 10  # over about two minutes
 _MOST_ROUNDS_FAILED = 3  # for one request; each may take a day
 
 
@@ -57,6 +59,8 @@ class Batching:
         if not out and may_send:
             reserved = [0.0]
             for label, requests in wanted.items():
+                if reason := self._ledger.known_change(label):  # to find out again costs a batch
+                    self._stop(label, reason)
                 for part in _in_parts(self._affordable(label, requests, reserved)):
                     self._guarded(label, partial(self._send, label, part))
             out = [b for b in self._journal.open_batches() if b["provider"] not in self._given_up]
@@ -109,7 +113,7 @@ class Batching:
             if not isinstance(error, Transient):
                 raise
             self._failures[label] += 1
-            if self._failures[label] > self._retries:
+            if self._failures[label] > self._retries or (error.delay or 0) > LONGEST_SERVER_DELAY:
                 raise
             time.sleep(error.delay or _pause(self._failures[label]))
         else:
@@ -119,19 +123,17 @@ class Batching:
     def _collect(self, batch: Batch, wanted: dict[str, Asked]) -> None:
         label, prefix = batch["provider"], f"{batch['token']}-"
         api = batch_api(self._ledger.providers[label])
-        if "id" in batch:
-            ids = [batch["id"]]
-        else:
-            ids = self._patiently(partial(api.candidates, batch["token"], batch["count"]))
         ours: dict[str, Outcome] = {}
-        for each in ids:
+        for each in [batch["id"]] if "id" in batch else self._candidates(api, batch):
             say(f"{label}: waiting for batch {each}; it goes on if you stop, and --resume finds it")
             try:
                 outcomes = self._patiently(partial(api.outcomes, each))
-            except ProviderError as error:
-                if error.status in (None, 404) and not isinstance(error, Transient):
-                    self._journal.record_batch(batch | {"ended": True})  # rejected, or long gone
+            except Rejected:
+                self._journal.record_batch(batch | {"ended": True})
                 raise
+            except ProviderError as error:
+                mend = f"if it is gone for good, delete the journal's lines with {batch['token']}"
+                raise ProviderError(f"cannot collect batch {each}: {error}; {mend}") from None
             if ours := {k[len(prefix) :]: v for k, v in outcomes.items() if k.startswith(prefix)}:
                 break
         if "id" in batch and not ours:
@@ -140,6 +142,16 @@ class Batching:
             if request in wanted:
                 self._take(label, request, partial(api.reply, outcome), wanted[request])
         self._journal.record_batch(batch | {"ended": True})
+
+    def _candidates(self, api: BatchApi, batch: Batch) -> Iterator[str]:
+        """A batch whose making timed out can take a while to be listed."""
+        say(f"{batch['provider']}: looking for a batch that may have been sent")
+        seen: set[str] = set()
+        for look in range(1, _LOOKS + 1):
+            listed = self._patiently(partial(api.candidates, batch["token"], batch["count"]))
+            yield from (each for each in listed if each not in seen)
+            seen.update(listed)
+            time.sleep(_pause(look))
 
     def _take(self, label: str, request: str, read: Callable[[Asked], Reply], asked: Asked) -> None:
         try:

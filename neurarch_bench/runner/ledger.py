@@ -36,6 +36,7 @@ class Ledger:
                 self._served[label] |= {reply.model} if reply.model and not moved else set()
         for row in (*journal.rows.values(), *earlier):
             if row["provider"] in providers:
+                self.spent += sum(turn.get("cost", 0) for turn in all_turns(row))
                 self._served[row["provider"]] |= {
                     t["model"] for t in all_turns(row) if "model" in t
                 }
@@ -57,6 +58,18 @@ class Ledger:
             return None
         return self._priced(label, reply)
 
+    def _change(self, label: str, reply: Reply) -> str:
+        was = join(map(quote, sorted(self._served[label])))
+        mend = "to mix them, add --allow-model-change"
+        return f"it is now served by {quote(reply.model)}, and was by {was}; {mend}"
+
+    def known_change(self, label: str) -> str | None:
+        """Return what an earlier try found, if another model answered it and may not."""
+        journal = self.journal
+        moved = (key for key in journal.moved if journal.owners.get(key) == label)
+        request = None if self._any_model else next(moved, None)
+        return None if request is None else self._change(label, journal.replies[request])
+
     def why_not_to_ask(self, further_cost: float = 0.0) -> str | None:
         if self.max_cost is None or self.spent + further_cost < self.max_cost:
             return None
@@ -74,8 +87,7 @@ class Ledger:
         with self._lock:
             self.spent += reply.cost or 0
         if moved:
-            was, mend = join(map(quote, sorted(known))), "to mix them, add --allow-model-change"
-            raise StopAsking(f"it is now served by {quote(reply.model)}, and was by {was}; {mend}")
+            raise StopAsking(self._change(label, reply))
         if self.max_cost is not None and reply.cost is None and reply.text:
             raise StopAsking("the server counts no tokens, so --max-cost cannot be kept")
         return reply

@@ -25,12 +25,16 @@ _MARKERS = (
     (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),  # OpenThinker
     (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
     (r"<\|think\|>", r"<\|content\|>"),  # Solar
-    (r"\AHere is my thought process:", r"(?<![^\n])Here is my response:"),  # Granite
-    (r"\AHere are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]"),  # Apriel
 )
-OTHER_MARKERS = "|".join(marker for pair in _MARKERS for marker in pair)
+# Granite and Apriel begin in words that any model may write, so only their ends count.
+_ENDS = (
+    *(end for _, end in _MARKERS),
+    r"(?<![^\n])Here is my response:",
+    r"\[BEGIN FINAL RESPONSE\]",
+)
+OTHER_MARKERS = "|".join([*(begin for begin, _ in _MARKERS), *_ENDS])
 THINK_BEGIN = "|".join([TAG_BEGIN, *(f"(?<!`){begin}" for begin, _ in _MARKERS)])
-THINK_END = "|".join([TAG_END, *(end for _, end in _MARKERS)])
+THINK_END = "|".join([TAG_END, *_ENDS])
 
 # The lookahead spares most characters the many alternatives.
 _THOUGHT = rf"(?=[<\[\u25c1aH])(?:(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END}))"
