@@ -56,6 +56,14 @@ INT4 = {"group_0": {"weights": {"num_bits": 4, "type": "int"}}}
         ({"quant_method": "bitsandbytes", "load_in_4bit": True}, ("fp4", False)),
         ({"quant_method": "modelopt", "quant_algo": "NVFP4"}, ("fp4", False)),
         ({"config_groups": INT4, "ignore": ["re:.*self_attn.*"]}, ("int4", True)),
+        (
+            {"bits": 4, "ignore": [f"layers.{n}.self_attn.q_proj" for n in range(32)]},
+            ("int4", True),
+        ),
+        (
+            {"bits": 4, "ignore": ["vision_tower.*.self_attn", "layers.0.self_attn"]},
+            ("int4", False),
+        ),
         ({"quant_method": "gptq", "bits": 3}, None),
         ("yes", None),
     ],

@@ -1,11 +1,12 @@
 """Serving on several GPUs, the forecast, and the search for the cheapest layout."""
 
+import copy
 from xml.etree import ElementTree
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.helpers import cases, cli, save
+from support.helpers import TRACK, cases, cli, save
 
 from neurarch_bench import verify
 from neurarch_bench.economics import node
@@ -15,6 +16,7 @@ from neurarch_bench.economics.profile import Profile
 from neurarch_bench.economics.roofline import Serving, Workload
 from neurarch_bench.economics.traffic import ENGINES, Traffic
 from neurarch_bench.interop.hf_config import import_config
+from neurarch_bench.rl import reward
 
 CONFIGS = {case["name"].rpartition("--")[2]: case["config"] for case in cases("configs.jsonl")}
 LLAMA, DEEPSEEK, QWEN = "Meta-Llama-3.1-70B", "DeepSeek-R1", "Qwen3.5-35B-A3B"
@@ -49,7 +51,7 @@ def test_kv_heads_and_latents_are_copied():
 @pytest.mark.parametrize(
     ("name", "flags", "cause"),
     [
-        (LLAMA, "--tp=3", "does not divide its 64 heads. tp can be 1, 2, 4, 8 or 16"),
+        (LLAMA, "--tp=3", "does not divide its 64 heads. tp can be 1, 2, 4, 8, 16, 32 or 64"),
         (LLAMA, "--tp=2 --ep=2", "no experts"),
         (DEEPSEEK, "--tp=4 --ep=8", "must divide tp"),
         (LLAMA, "--card=gb=96 --price=2", "write a card as"),
@@ -109,6 +111,31 @@ def test_a_target_finds_the_cheapest_layout_and_the_last_batch_that_meets_it():
     assert "No layout meets 0.1 ms" in check(LLAMA, f"{flags} --max-tpot=0.1").out
     drawn = ElementTree.fromstring(check(LLAMA, f"{flags} --max-tpot=30 --svg").out)
     assert f"batch {best['batch']}" in drawn.itertext()
+
+
+def test_a_plan_is_one_that_an_engine_can_run_or_else_the_nearest():
+    assert serving(DEEPSEEK, "--max-tpot=99")["tp"] == 16  # 8 hold the weights, and no more
+    assert serving(LLAMA, "--max-ttft=100 --input-tokens=8000")["tp"] == 8
+
+
+def test_a_batch_past_one_node_may_need_several_servers():
+    answer = serving(DEEPSEEK, "--gpu=h200 --tp=8 --batch=32 --context=50000")
+    assert (answer["maxBatch"], answer["serversNeeded"], answer["gpusNeeded"]) == (18, 2, 16)
+
+
+def test_no_range_goes_below_the_floor():
+    answer = serving(LLAMA, "--tp=2")
+    assert answer["forecast"]["tpotRangeMs"][0] > 0.99 * answer["decodeFloorMs"]
+
+
+@pytest.mark.parametrize("family", ["node-design", "node-hybrid"])
+def test_a_node_s_model_may_not_put_all_its_width_in_one_layer(family):
+    task = TRACK.find(f"e2:{family}/0/0")
+    plan = copy.deepcopy(task.reference)
+    first, second = (c["params"] for c in plan[0]["components"] if c["type"].endswith("Block"))
+    moved = (first["ffDim"] - 256) * first["numLayers"] // second["numLayers"]
+    first["ffDim"], second["ffDim"] = 256, second["ffDim"] + moved // 8 * 8
+    assert "wrong-setting" in reward(task.id, {"actions": plan}).categories
 
 
 @given(

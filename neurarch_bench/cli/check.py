@@ -142,8 +142,11 @@ def _models_in(path: str, options: Options, args: Args) -> list[tuple[str, Calla
 
 
 def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
-    if args.svg and answer.get("serving", {}).get("target", {}).get("tried"):
-        write_svg(args, draw_costs(answer["serving"]))
+    if args.svg and (target := answer.get("serving", {}).get("target")):
+        if target["tried"]:
+            write_svg(args, draw_costs(answer["serving"]))
+        else:
+            note("nothing is drawn: no layout has room for the model")
     elif args.svg and report is not None:
         has_field = "reads" in answer
         write_svg(args, draw_field(field_of(report, args.reads)) if has_field else draw(report))

@@ -28,7 +28,7 @@ def _target(s: Json) -> str:
     limits = (target["maxTpotMs"], "a token"), (target["maxTtftMs"], "to the first token")
     wanted = join(f"{limit:g} ms {what}" for limit, what in limits if limit)
     if not target["met"]:
-        return f"No layout meets {wanted}.{' This is the fastest.' * bool(target['tried'])}"
+        return f"No layout meets {wanted}.{' This comes nearest.' * bool(target['tried'])}"
     layout = f"{plural(s['tp'], 'GPU')} at batch {s['batch']:,}"
     return f"The cheapest way to meet {wanted}: {layout}."
 
@@ -42,9 +42,15 @@ def _memory(s: Json) -> Lines:
     if s["stateBytesPerRequest"]:
         lines.append(("state", f"{scaled(s['stateBytesPerRequest'], 'B')} per request"))
     used = f"{scaled(s['memoryBytes'], 'B')} of {scaled(s['capacityBytes'], 'B')}"
-    fit = "it fits" if s["fits"] else f"it needs {s['gpusNeeded']:,} GPUs"
+    fit = "it fits" if s["fits"] else _needs(s["gpusNeeded"], s["serversNeeded"])
     room = f"the largest batch that fits is {s['maxBatch']:,}" if s["maxBatch"] else "no batch fits"
     return [*lines, ("memory", f"{used}: {fit}; {room}")]
+
+
+def _needs(gpus: int, servers: int | None) -> str:
+    if servers is None:
+        return "no layout of this GPU holds it"
+    return f"it needs {plural(gpus, 'GPU')}" + f", as {servers:,} servers" * (servers > 1)
 
 
 def _no_room(s: Json) -> str:
@@ -58,6 +64,8 @@ def _no_room(s: Json) -> str:
 def _floors(s: Json) -> Lines:
     terms = ", ".join(f"{name} {time(ms)}" for name, ms in s["decodeTermsMs"].items())
     bound = f"bound by {TERM_NAMES[s['bound']]} ({terms})"
+    if s["stateBytesPerRequest"]:
+        bound = bound.replace("KV cache", "cache and state" if s["kvBytesPerToken"] else "state")
     return [
         ("decode floor", f"{time(s['decodeFloorMs'])} a step, {bound}"),
         ("prefill floor", f"{time(s['prefillFloorMs'])} for the batch"),
@@ -83,7 +91,7 @@ def _forecast(s: Json) -> str:
     remarks = [f"Such ranges hold {f['rangeCoverage']:.0%} of measurements."]
     if f["runningBatch"] < s["batch"]:
         held = f"{f['runningBatch']:,} of the {s['batch']:,} requests"
-        remarks.insert(0, f"An engine has room for {held} at once, and the others queue.")
+        remarks.insert(0, f"Beside its own reserve, an engine holds {held}; the others queue.")
     if outside := f["outsideMeasurements"]:
         remarks.append(f"Trust this one less: nothing was measured for {join(outside, 'or')}.")
     return "\n".join([title, pairs(lines), *remarks])

@@ -19,8 +19,10 @@ class Forecast:
         self.batch = asked.running_batch()
         self.running = asked._replace(load=asked.load._replace(batch=self.batch))
         self.terms = self._calibration.token.scale(self.running.token_terms(), asked)
-        self._floors = Serving(asked.profile, self.running.load)
-        self.tpot = max(sum(self.terms.values()), float(self._floors.decode_floor))
+        floors = Serving(asked.profile, self.running.load)
+        self._least_tpot = float(floors.decode_floor)
+        self._least_ttft = float(floors.prefill_floor) / self.batch
+        self.tpot = max(sum(self.terms.values()), self._least_tpot)
 
     def first_token_terms(self) -> Terms:
         """Return them before they are scaled."""
@@ -33,7 +35,7 @@ class Forecast:
     @property
     def ttft(self) -> float:
         terms = self._calibration.first_token.scale(self.first_token_terms(), self.asked)
-        return max(sum(terms.values()), float(self._floors.prefill_floor) / self.batch)
+        return max(sum(terms.values()), self._least_ttft)
 
     @property
     def tokens_per_second(self) -> float:
@@ -57,6 +59,8 @@ class Forecast:
                 yield f"{name} below {least:,}"
             elif size > most:
                 yield f"{name} above {most:,}"
+        if not self.asked.room():
+            yield "GPUs so full that the engine has no reserve"
         if any(attention.indexer for attention, _ in self.asked.profile.attention):
             yield "sparse attention"
 
@@ -68,9 +72,9 @@ class Forecast:
             "outputTokens": self.asked.load.output,
             "runningBatch": self.batch,
             "tpotMs": _ms(self.tpot),
-            "tpotRangeMs": _range(self.tpot, self._calibration.token),
+            "tpotRangeMs": _range(self.tpot, self._calibration.token, self._least_tpot),
             "ttftMs": _ms(ttft),
-            "ttftRangeMs": _range(ttft, self._calibration.first_token),
+            "ttftRangeMs": _range(ttft, self._calibration.first_token, self._least_ttft),
             "rangeCoverage": COVERAGE,
             "tpotTermsMs": {name: _ms(seconds) for name, seconds in self.terms.items()},
             "tokensPerSecond": _rounded(self.tokens_per_second),
@@ -87,5 +91,5 @@ def _ms(seconds: float) -> float:
     return _rounded(1000 * seconds)
 
 
-def _range(seconds: float, fit: Fit) -> list[float]:
-    return [_ms(seconds * end) for end in fit.spread]
+def _range(seconds: float, fit: Fit, floor: float) -> list[float]:
+    return [_ms(max(floor, seconds * end)) for end in fit.spread]

@@ -17,8 +17,11 @@ class Target(NamedTuple):
     tpot_ms: float = math.inf
     ttft_ms: float = math.inf
 
+    def share_used(self, forecast: Forecast) -> float:
+        return 1000 * max(forecast.tpot / self.tpot_ms, forecast.ttft / self.ttft_ms)
+
     def met_by(self, forecast: Forecast) -> bool:
-        return 1000 * forecast.tpot <= self.tpot_ms and 1000 * forecast.ttft <= self.ttft_ms
+        return self.share_used(forecast) <= 1
 
 
 def _at(traffic: Traffic, batch: int) -> Traffic:
@@ -27,7 +30,7 @@ def _at(traffic: Traffic, batch: int) -> Traffic:
 
 def curve(traffic: Traffic, target: Target) -> list[Forecast]:
     """Return a layout's forecasts by batch, with the largest batch that meets the target."""
-    most = _at(traffic, LARGEST_BATCH).running_batch()
+    most = min(traffic.room(), _at(traffic, LARGEST_BATCH).running_batch())
     # Both times grow with the batch, so the batches that meet the target come first.
     largest = bisect_left(
         range(1, most + 1), True, key=lambda n: not target.met_by(Forecast(_at(traffic, n)))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .hardware import BITS, H100, Gpu
+from .hardware import BITS, GPUS_IN_A_NODE, H100, Gpu
 from .parallel import layouts
 from .profile import Profile
 
@@ -132,23 +132,26 @@ class Serving:
     def max_batch(self) -> int:
         return max(0, (self.capacity - self.weight_bytes) // self.bytes_per_request)
 
-    @property
-    def gpus_needed(self) -> int:
-        """The fewest that hold it all as one server; failing that, as several; or by bytes."""
-        as_replicas = []
+    def servers_needed(self) -> tuple[int, int] | None:
+        """Return how many servers hold the batch on the fewest GPUs, and the GPUs of each.
+
+        One server is preferred while it stays within a node.
+        """
+        options = []
         for tp, ep in layouts(self.profile):
             server = Serving(self.profile, self.load._replace(tp=tp, ep=ep))
-            if server.fits:
-                return tp
+            if server.fits and tp <= GPUS_IN_A_NODE:
+                return 1, tp
             if server.max_batch:
-                as_replicas.append(tp * -(-self.load.batch // server.max_batch))
-        return min(as_replicas, default=-(-self.memory_bytes // self.load.gpu.memory))
+                options.append((-(-self.load.batch // server.max_batch), tp))
+        return min(options, key=lambda option: option[0] * option[1], default=None)
 
     def to_json(self) -> dict[str, Any]:
         """For a model with a KV cache or a state."""
         load = self.load
         tokens_per_second = float(load.batch / self.decode_floor)
         dollars_per_second = load.tp * load.gpu.dollars_per_hour / 3600
+        servers, each = self.servers_needed() or (None, -(-self.memory_bytes // load.gpu.memory))
         return {
             "gpu": load.gpu.name,
             "tp": load.tp,
@@ -166,7 +169,8 @@ class Serving:
             "capacityBytes": self.capacity,
             "fits": self.fits,
             "maxBatch": self.max_batch,
-            "gpusNeeded": self.gpus_needed,
+            "gpusNeeded": (servers or 1) * each,
+            "serversNeeded": servers,
             "streamedBytes": self.streamed_bytes,
             "decodeFlops": self.step_flops,
             "decodeTermsMs": {name: float(1000 * time) for name, time in self.terms.items()},

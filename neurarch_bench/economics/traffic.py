@@ -30,14 +30,17 @@ class Traffic(NamedTuple):
 
     def running_batch(self) -> int:
         """Return how many requests the engine holds at once; the others queue. It may be 0."""
-        longest = Serving(self.profile, self.load._replace(batch=1))
-        if not longest.fits:
+        if not Serving(self.profile, self.load._replace(batch=1)).fits:
             return 0
+        return min(self.load.batch, max(1, self.room()))
+
+    def room(self) -> int:
+        """Return how many requests fit beside the engine's usual reserve."""
         # Requests are at different stages, so the engine admits more than could all finish.
-        typical = self.load._replace(context=self.load.context - self.load.output // 4)
-        room = _USABLE_MEMORY * longest.capacity - self.load.tp * _RESERVED_BYTES
-        held = (room - longest.weight_bytes) // Serving(self.profile, typical).bytes_per_request
-        return min(self.load.batch, max(1, int(held)))
+        context = self.load.context - self.load.output // 4
+        typical = Serving(self.profile, self.load._replace(context=context))
+        usable = _USABLE_MEMORY * typical.capacity - self.load.tp * _RESERVED_BYTES
+        return max(0, int((usable - typical.weight_bytes) // typical.bytes_per_request))
 
     def _matmul_seconds(self) -> tuple[float, float]:
         """Return one token's time in the dense matrices but for the head, and in the experts."""

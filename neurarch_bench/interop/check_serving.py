@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import islice
 from typing import Any
 
 from ..common.errors import BenchError
@@ -26,8 +27,11 @@ def serving_of(
 ) -> Json:
     """`context` is the model's own, for when none is asked for."""
     load = workload(options, context, stored, notes)
+    if load.experts_only and not profile.experts:
+        load = load._replace(experts_only=False)
+        notes.append(f"its attention is not quantised, but is counted in {load.weights} too")
     if faults := list(layout_faults(profile, load.tp, load.ep)):
-        valid = join((str(tp) for tp, _ in layouts(profile, 2 * GPUS_IN_A_NODE)), "or")
+        valid = join((str(tp) for tp, _ in layouts(profile)), "or")
         raise BenchError(f"the model cannot be split so: {faults[0]}. tp can be {valid}")
     engine, plan = options.engine or ENGINES[0], Json()
     if options.has_target:
@@ -73,14 +77,14 @@ def _with_output(load: Workload) -> Workload:
 
 
 def _plan(traffic: Traffic, options: Options) -> tuple[Workload, Json]:
-    """Return the cheapest workload that meets the target, or else the fastest, and the search."""
+    """Return the cheapest workload that meets the target, or else the nearest, and the search."""
     target = Target(options.max_tpot or math.inf, options.max_ttft or math.inf)
     load, most = traffic.load, 2 * GPUS_IN_A_NODE
     tried = [(load.tp, load.ep)] if options.tp or options.ep else layouts(traffic.profile, most)
     each = (traffic._replace(load=load._replace(tp=tp, ep=ep)) for tp, ep in tried)
     curves = [own for layout in each if (own := curve(layout, target))]
     best = cheapest(curves, target)
-    shown = best or min((own[0] for own in curves), key=lambda f: f.tpot, default=None)
+    shown = best or min((own[0] for own in curves), key=target.share_used, default=None)
     search = {
         "maxTpotMs": options.max_tpot,
         "maxTtftMs": options.max_ttft,
@@ -97,7 +101,7 @@ def _point(forecast: Forecast) -> Json:
 
 
 def _would_fit(profile: Profile, load: Workload) -> list[Json]:
-    """Return the least change of each kind with which one request fits."""
+    """Return the least change of each kind with which one request fits, or else two at once."""
     narrower = [name for name in ("fp8", "int4") if BITS[name] < BITS[load.weights]]
     larger = sorted(GPUS, key=lambda name: GPUS[name].memory)
     kinds: list[list[Json]] = [
@@ -115,4 +119,6 @@ def _would_fit(profile: Profile, load: Workload) -> list[Json]:
         changed: Json = change | {"gpu": gpu, "batch": 1}
         return Serving(profile, load._replace(**changed)).fits
 
-    return [change for changes in kinds if (change := next(filter(fits, changes), None))]
+    alone = [change for changes in kinds if (change := next(filter(fits, changes), None))]
+    pairs = (more | other for more in kinds[0] for other in (*kinds[1], *kinds[2]))
+    return alone or list(islice(filter(fits, pairs), 1))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ _BY_NAME = (  # the first that the method's name has
     ("fp8", "fp8"),
     ("int8|w8a|eetq", "int8"),
 )
+_MANY = 8  # fewer are the first or last layers alone
 _EXCLUSIONS = ("modules_to_not_convert", "ignore", "exclude_modules", "llm_int8_skip_modules")
 
 
@@ -28,9 +28,21 @@ def read_quantization(raw: dict[str, Any], notes: list[str]) -> Quantization | N
     if weights is None:
         notes.append("quantization_config gives no one precision; choose it with --weights")
         return None
-    excluded = json.dumps([settings.get(key) for key in _EXCLUSIONS])
-    spares_attention = re.search(r'(self_attn|attention)[.*]*"', excluded)
-    return Quantization(weights, settings.get("quant_method") == "mxfp4" or bool(spares_attention))
+    experts_only = settings.get("quant_method") == "mxfp4" or _spares_attention(settings)
+    return Quantization(weights, experts_only)
+
+
+def _spares_attention(settings: dict[str, Any]) -> bool:
+    """Say whether the language model's attention is excluded, by a pattern or layer by layer."""
+    lists = (entries for key in _EXCLUSIONS if isinstance(entries := settings.get(key), list))
+    spared = [
+        name
+        for entries in lists
+        for name in map(str, entries)
+        if re.search(r"(self_attn|attention)[.*\\]*(q_proj|o_proj)?[.*$]*$", name[-60:])
+        and not re.search("vis|audio|mtp", name)
+    ]
+    return len(spared) >= _MANY or any(not re.search(r"\.\d", name) for name in spared)
 
 
 def _precision(settings: dict[str, Any]) -> str | None:

@@ -45,7 +45,10 @@ def language_model(raw: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     inner = typed | inner
     if inner.get("model_type") == outer or outer in _WITH_OWN_TEXT_TYPE:
         inner |= typed
-    return inner | _tie(outer, raw, inner), ["only the language model in text_config is counted"]
+    tie, notes = _tie(outer, raw, inner), ["only the language model in text_config is counted"]
+    if tie.get(_TIE) and _TIE not in raw:
+        notes.append(f"{_TIE} is left out, and so is true, as transformers has it for {outer}")
+    return inner | tie, notes
 
 
 def _tie(outer: str, raw: dict[str, Any], inner: dict[str, Any]) -> dict[str, Any]:

@@ -48,16 +48,19 @@ def _targets(rng: Rng, net: Net, node: Node, full_layers: int, sized_as: Net) ->
         GlobalAttention(low=full_layers),
         Setting(measure="stateSize", low=_STATE_SIZE),
         Setting(measure="stateWidth", low=profile.width - 512),
+        Setting(measure="activeWidth", low=2 * profile.width, high=5 * profile.width),
+        Setting(measure="experts", high=128),
     ]
 
 
 @family("node-design", "serving", "frontier")
 def node_design(rng: Rng) -> Problem:
     decoder, node = _draw(rng)
+    node = node._replace(gpus=8)  # for the room that experts take
     window, full = rng.pick(1024, 2048, 4096), rng.between(6, decoder.layers // 4)
     top_k = rng.pick(2, 4, 8)
-    experts = {"numExperts": top_k * rng.between(3, 6), "topK": top_k}
-    experts["ffDim"] = decoder.ff_dim // top_k // 256 * 128
+    experts = {"numExperts": top_k * rng.between(2, 4), "topK": top_k}
+    experts["ffDim"] = decoder.ff_dim // top_k // 128 * 128
     cheap = rng.pick({"windowSize": window}, _state_space(decoder))
     net = decoder.build(
         experts | cheap | {"numLayers": decoder.layers - full}, experts | {"numLayers": full}

@@ -58,6 +58,12 @@ def _hidden_width(layer: Layer) -> Sequence[int]:
     return [width] if (width := layer.hidden_width()) else ()
 
 
+def _active_width(layer: Layer) -> Sequence[int]:
+    experts = layer.experts()
+    used = experts.top_k + experts.shared if experts else 1
+    return [width * used for width in _hidden_width(layer)]
+
+
 def _kernel(layer: Layer) -> Sequence[int]:
     if isinstance(layer, PatchEmbed):
         return layer.patch_size
@@ -101,6 +107,11 @@ MEASURES = {
     "ffWidth": Measure(
         "In every feed-forward or block, the hidden width (ffDim, or that of one expert) is {}",
         _of_weighted(_hidden_width),
+    ),
+    "activeWidth": Measure(
+        "In every feed-forward or block, the hidden width that one token uses (ffDim, times the "
+        "experts that it visits) is {}",
+        _of_weighted(_active_width),
     ),
     "span": Measure(
         "Every attention layer attends over {} tokens (its keys' length, or its window if smaller)",
