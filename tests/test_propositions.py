@@ -101,7 +101,7 @@ def test_the_loop_resumes_and_is_replayed_from_its_replies(server):
 
     server.answer = answer
     sizes = "--epochs=2", "--per-epoch=6", "--held-out=4"
-    flags = "--providers=openai", *sizes, "--retries=0", "--out=l.json"
+    flags = "--providers=grok", *sizes, "--retries=0", "--out=l.json"
     assert cli("learn", *flags, "--dry-run").out == "at most 44 calls\n"
     server.fault = lambda request: "500" if len(server.requests) > 15 else None
     assert cli("learn", *flags).status == 3

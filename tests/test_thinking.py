@@ -1,5 +1,7 @@
 """A plan that a model only thought of is no answer."""
 
+from types import SimpleNamespace
+
 import pytest
 from support.api_server import Said
 from support.helpers import TRACK, cli, load
@@ -50,3 +52,16 @@ def test_a_draft_that_is_cut_off_does_not_pass(server, text, passes):
     assert trl_reward(["user: go\nassistant: <think>\n"], **one) == [passes]
     assert trl_reward(completion_ids=[[1, 2]], max_completion_length=2, **one) == [passes]
     assert trl_reward(["go"], completion_ids=[[1]], max_completion_length=2, **one) == [1]
+
+
+@pytest.mark.parametrize(("opening", "value"), [("<think>\n", 0), ("", 1)])
+def test_trl_s_trainer_tells_the_limit_and_the_template(opening, value):
+    class Trainer:
+        max_completion_length = 2
+        processing_class = SimpleNamespace(apply_chat_template=lambda chat, **_: f"go{opening}")
+
+        def log_metric(self, name, value):
+            pass
+
+    prompts, own = [[{"role": "user", "content": "go"}]], {"log_metric": Trainer().log_metric}
+    assert trl_reward(prompts, [PLAN], task_id=[TASK.id], completion_ids=[[1, 2]], **own) == [value]

@@ -55,7 +55,7 @@ def add_contender_flags(parser: Parser, choices: str, *other_names: str) -> None
 def read_contenders(args: Args, policies: Collection[str]) -> dict[str, Provider | None]:
     """Each contender by its label. A built-in policy has no provider."""
     described = list(_described(args, policies))
-    names = {own["provider"].partition(":")[0] for own in described} - set(policies)
+    names = {own["provider"].partition(":")[0] for own in described} & set(PROVIDER_NAMES)
     _check_flags_apply(args, names)
     contenders: dict[str, Provider | None] = {}
     for own in described:

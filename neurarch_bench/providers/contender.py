@@ -19,7 +19,7 @@ def read_extra(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise values.Invalid('a JSON object, such as {"seed": 1}')
     if ours := [key for key in _NOT_EXTRA if key in value]:
-        raise values.Invalid(f"without {ours[0]}, which is the harness's to set")
+        raise BenchError(f"extra may not set {ours[0]}, which is the harness's to set")
     return value
 
 

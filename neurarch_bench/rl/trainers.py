@@ -44,8 +44,7 @@ def _cut_off(
     prompts: Sequence[Any], completions: Sequence[Any], log_metric: Any, columns: Mapping[str, Any]
 ) -> list[bool]:
     """Say of each completion whether it reached the limit, or never left its prompt's thought."""
-    trainer = getattr(log_metric, "__self__", None)  # TRL passes the limit in no other way
-    limit = columns.get("max_completion_length") or getattr(trainer, "max_completion_length", None)
+    limit = columns.get("max_completion_length") or _limit_on_thoughts(log_metric, prompts)
     cuts = [False] * len(completions)
     if limit:
         for index, ids in zip(range(len(cuts)), columns.get("completion_ids", ())):
@@ -54,6 +53,18 @@ def _cut_off(
         if isinstance(prompt, str) and ends_in_a_thought(prompt):
             cuts[index] |= not ends_a_thought(text_of(completion))
     return cuts
+
+
+def _limit_on_thoughts(log_metric: Any, prompts: Sequence[Any]) -> int | None:
+    """Return the trainer's token limit, if its chat template opens a thought."""
+    trainer = getattr(log_metric, "__self__", None)  # TRL passes neither in any other way
+    tokenizer = getattr(trainer, "processing_class", None)
+    if tokenizer is None or not prompts or isinstance(prompts[0], str):
+        return None
+    options = {"tokenize": False, "add_generation_prompt": True}
+    options |= getattr(trainer, "chat_template_kwargs", None) or {}
+    opens = ends_in_a_thought(tokenizer.apply_chat_template(prompts[0], **options))
+    return getattr(trainer, "max_completion_length", None) if opens else None
 
 
 def compute_score(

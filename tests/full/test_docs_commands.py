@@ -64,7 +64,7 @@ def test_the_commands_run(page, server):
         else:
             command = [*COMMAND, *words[1:], *SMALLER.get(words[1], ())]
             if "--track=trained" in words and words[1].startswith("--"):
-                command += ["--only=letters"] * ("--generate" not in line)
+                command += [] if "--generate" in line or "--only" in line else ["--only=e2:letters"]
             done = subprocess.run(command, env=child_environment(), capture_output=True, text=True)
             assert words[0] == "neurarch-bench", line
             assert done.returncode == any(name in line for name in BLOCKED), (line, done.stderr)

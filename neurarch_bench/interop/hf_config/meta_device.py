@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import json
 import logging
 import warnings
 from importlib.util import find_spec
@@ -27,11 +27,18 @@ def count_with_transformers(raw: dict[str, Any]) -> tuple[int, str] | None:
     try:
         with warnings.catch_warnings(), torch.device("meta"):
             warnings.simplefilter("ignore")
-            return _count(transformers, copy.deepcopy(raw)), transformers.__version__
+            return _count(
+                transformers, json.loads(json.dumps(raw), object_hook=_as_float)
+            ), transformers.__version__
     except Exception:  # any of its checks may refuse the config, and then so do we
         return None
     finally:
         transformers.logging.set_verbosity(verbosity)
+
+
+def _as_float(value: dict[str, Any]) -> Any:
+    """transformers writes an infinity as {"__float__": "Infinity"}."""
+    return float(value["__float__"]) if value.keys() == {"__float__"} else value
 
 
 def _count(transformers: Any, raw: dict[str, Any]) -> int:
