@@ -145,3 +145,7 @@ class GroupNorm(Layer):
 
     def module(self, x: Shape) -> str:
         return construct("nn.GroupNorm", self.num_groups, self.num_channels)
+
+    def call(self, module: str, args: Sequence[str], x: Shape) -> str:
+        # PyTorch 2.13 crashes in the backward pass on a channels-last view of the model's input.
+        return f"{module}({args[0]}.contiguous())"

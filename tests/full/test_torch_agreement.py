@@ -92,6 +92,14 @@ def test_random_graphs_agree_in_both_directions(request):
     assert tally["both reject"] > tally.total() // 10
 
 
+def test_a_group_norm_learns_on_a_channels_last_input():
+    to_channels = ("channels", "permute", {"dims": [0, 3, 1, 2]})
+    norm = ("norm", "groupNorm", {"numGroups": 5, "numChannels": 5})
+    model, outputs = assert_runs_as_reported(verify(chain([1, 4, 4, 5], to_channels, norm)))
+    outputs[0].sum().backward()
+    assert model.norm.bias.grad.tolist() == [BATCH * 4 * 4] * 5
+
+
 def test_labelled_graphs_export_and_run():
     for case in cases("graphs.jsonl.gz"):
         if case["expect"]["ok"]:
