@@ -42,7 +42,13 @@ def start_waiting_run():
     """Start a run whose agent says its process id, and then waits for a file named go."""
     Path("agent.sh").write_text("echo $$ >> pids; until [ -e go ]; do sleep 0.05; done; echo {}")
     words = ["--providers=cmd:sh agent.sh", "--generate=2", "--out=r.json", "--resume"]
-    run = subprocess.Popen([*COMMAND, *words], env=child_environment(), stderr=subprocess.DEVNULL)
+    run = subprocess.Popen(
+        [*COMMAND, *words],
+        env=child_environment(),
+        stderr=subprocess.DEVNULL,
+        # Tests that run under nohup would hand its ignored SIGHUP to the run.
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    )
     wait_for(lambda: Path("pids").exists() and len(agents()) == 2)
     return run, words
 
