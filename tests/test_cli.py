@@ -85,7 +85,7 @@ def test_the_result_file():
         ("--generate=5 --families=two-towers", "did you mean two-tower?"),
         ("--generate=5 --tier=servng", "did you mean serving?"),
         ("--generate=5 --tier=hard --families=mlp", "is in tier core"),
-        ("--generate=5 --tier=core --level=2", "--level applies to the hard or behaviour tier"),
+        ("--generate=5 --tier=core --level=2 --edition=1", "--level applies to the hard tier"),
         ("--track=desing", "did you mean design?"),
         ("--format=mdd", "did you mean md?"),
         ("--seed=7", "add --generate=N"),

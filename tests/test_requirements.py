@@ -442,7 +442,7 @@ EXAMPLES += [
         "unweighted-mixing",
     ),
 ]
-TESTED_APART = {"towers", "forbidActions", "maxActions", "onNode"}
+TESTED_APART = {"custom", "towers", "forbidActions", "maxActions", "onNode"}
 
 
 def task_with(*raw, start=MLP):

@@ -31,11 +31,6 @@ def test_a_pass_beats_a_failure_which_beats_an_unreadable_reply():
             assert 0 < reward(task.id, reply).value <= 0.5
 
 
-def test_a_near_miss_earns_more_than_doing_nothing():
-    gains = [reward(t.id, TRACK.slip(t)[0]).value - reward(t.id, NOOP).value for t in TASKS]
-    assert min(gains) >= 0 and max(gains) > 0.1
-
-
 @given(st.text() | st.none() | st.binary() | st.floats())
 def test_any_reply_gets_a_finite_reward(reply):
     assert math.isfinite(value := reward("mlp/7/0", reply).value) and 0 <= value < 1

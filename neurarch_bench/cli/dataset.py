@@ -15,7 +15,7 @@ from ..rl.datasets import KINDS, Row, require_addresses, rows, rows_of_split
 from ..tracks.base import Split
 from .output import add_out_flags, claim_out
 from .parser import DONE, NEGATIVE, Args, Parser, names, note
-from .split_flags import add_split_flags, read_split
+from .split_flags import add_feedback_flag, add_split_flags, read_split
 
 _NOTHING = {
     "prompts": "every task is held out or void",
@@ -37,6 +37,7 @@ def configure(parser: Parser) -> None:
         metavar="S,...",
         help="leave out the tasks of these evaluation seeds",
     )
+    add_feedback_flag(parser.add_argument)
     add_out_flags(parser, "default: standard output")
     add_split_flags(parser)
 
@@ -66,16 +67,20 @@ def execute(args: Args) -> int:
 
 def _source(args: Args) -> Iterator[Row]:
     track, split = read_split(args)
+    if args.feedback and args.kind != "repair":
+        raise BenchError("only --kind=repair holds feedback; drop --feedback")
     if not args.result:
         chosen = split.generate or split.tasks_file or split.only or args.curated
         if track.generates and not chosen:
             raise BenchError("say which tasks to write: --generate=N --seed=S, or --from=RESULT")
-        return rows_of_split(track, split, args.kind, args.exclude_seed)
-    if split != Split() or args.edition:
+        return rows_of_split(
+            track.with_feedback(args.feedback), split, args.kind, args.exclude_seed
+        )
+    if split != Split() or args.edition or args.feedback:
         raise BenchError(
             "--from takes its tasks, prompt and edition from the file; drop the other flags"
         )
     result = read_result(args.result)
-    track = track_of(result["split"])
+    track = track_of(result["split"]).with_feedback(result["mode"].get("feedback"))
     require_addresses(split_from_json(result["split"]), args.kind)
     return rows(track, from_result(result, label(args.result)), args.kind, args.exclude_seed)

@@ -6,8 +6,11 @@ from ..common.errors import BenchError
 from ..common.writing import Output
 from ..results.report import is_report, make_report
 from ..results.runs import RESULTS_FOLDER, load_runs
+from ..tracks import load_track
+from ..tracks.base import DEFAULT_TRACK
 from .output import add_overwrite_flag
 from .parser import DONE, Args, Parser, note
+from .split_flags import add_plugin_flag
 
 
 def configure(parser: Parser) -> None:
@@ -15,9 +18,12 @@ def configure(parser: Parser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help=paths)
     parser.add_argument("--out", default="report.html", metavar="FILE", help="default report.html")
     add_overwrite_flag(parser)
+    add_plugin_flag(parser.add_argument)
 
 
 def execute(args: Args) -> int:
+    for path in args.plugin:
+        load_track(DEFAULT_TRACK).load_plugin(path)
     if not (runs := load_runs(args.paths)):
         raise BenchError("these results hold no rows")
     Output(args.out, args.overwrite, is_report).write([make_report(runs)])

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 def _read_mode(args: Args, track: Track[Any]) -> Mode:
     if args.control and args.turns < 2:
         raise BenchError("--control is compared with feedback; add --turns=2 or more")
+    if args.feedback and args.turns < 2 and not args.tools:
+        raise BenchError("one turn gets no --feedback; add --turns=2 or more, or --tools")
     if args.tools and track.tool is None:
         raise BenchError(f"the {track.name} track has no tool to offer; drop --tools")
     if args.turns > 1 and track.one_turn:
@@ -41,7 +43,7 @@ class RunPlan:
     def __init__(self, args: Args, per_family: int | None) -> None:
         self._args = args
         request = read_request(args, per_family)
-        self.track = load_track(request.track, request.prompt)
+        self.track = load_track(request.track, request.prompt).with_feedback(args.feedback)
         self._extension = None
         if args.extend:
             from .extending import Extension
@@ -67,6 +69,9 @@ class RunPlan:
         _, self._split = choose_split(request, SPELLING)
         tasks = self.track.select(self._split)
         self.recorded_split = split_to_json(with_edition_of(tasks, self._split), args.shard)
+        if self.mode.turns > 1 or self.mode.tool_calls:
+            level = self.track.feedback_level(edition_in(self.recorded_split))
+            self.mode = self.mode._replace(feedback=level)
         self.tasks = take_shard(tasks, args.shard)
         if self._journaled or args.out:  # they will be hashed and stored too, so make each once
             self.tasks = list(self.tasks)

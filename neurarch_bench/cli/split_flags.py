@@ -12,7 +12,7 @@ from ..common.files import label, read_text
 from ..common.seeds import SEED_VARIABLE, set_default, unlock
 from ..common.text import quote
 from ..tracks import OPTIONS, TRACKS, load_track
-from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Split, Track
+from ..tracks.base import DEFAULT_TRACK, FEEDBACK_LEVELS, FULL_PROMPT, Split, Track
 from ..tracks.splits import MAX_TASKS, Spelling, SplitRequest, choose_split
 from .parser import Args, Parser, names, note, whole
 
@@ -37,7 +37,7 @@ def add_split_flags(parser: Parser) -> None:
         "--level",
         **levels,
         metavar="L,...",
-        help="1 to 5; alone, it implies the tiers that have levels",
+        help="1 (the easiest) to 5; in edition 1, only the hard tier has levels",
     )
     add("--only", **several, metavar="ID,...", help="just these task ids")
     add("--tasks", metavar="FILE", help="tasks from a JSON file")
@@ -50,10 +50,19 @@ def add_split_flags(parser: Parser) -> None:
     add_private_flags(add)
 
 
+def add_feedback_flag(add: Callable[..., object]) -> None:
+    told = "how much a failure on the design track tells (default place; in edition 1, mend)"
+    add("--feedback", type=str.lower, choices=FEEDBACK_LEVELS, help=told)
+
+
 def add_private_flags(add: Callable[..., object]) -> None:
     """The flags that make a lab's own tasks available."""
     add("--seed-file", metavar="FILE", help=f"holds a private seed (or set {SEED_VARIABLE})")
-    plugin = "a Python file of custom families; it is run"
+    add_plugin_flag(add)
+
+
+def add_plugin_flag(add: Callable[..., object]) -> None:
+    plugin = "a Python file of custom families or requirements; it is run"
     add("--plugin", action="append", default=[], metavar="FILE", help=plugin)
 
 
@@ -95,7 +104,8 @@ def read_request(
     if sources or args.only or not track.generates:
         per_family = args.per_family
     generates = args.generate or per_family
-    if (private or custom) and track.generates and not (generates or args.only or ids_follow):
+    needs_a_count = private or (custom and not args.tasks)  # a task file may use its requirements
+    if needs_a_count and track.generates and not (generates or args.only or ids_follow):
         raise BenchError("--seed-file and --plugin are for generated tasks; add --generate=N")
     return SplitRequest(
         track=track.name,

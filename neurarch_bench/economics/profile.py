@@ -37,7 +37,7 @@ class Profile:
         if state := layer.state():
             self.states.append((state, repeats))
         if attention or state:
-            self.width = max(self.width, node.shape[-1])
+            self.width = max(self.width, layer.widths()[-1])
         if experts := layer.experts():
             self.experts.append((experts, repeats))
             self.dense_streamed -= repeats * experts.total * experts.params_each

@@ -21,6 +21,7 @@ from .splits import describe_split, edition_in, track_of
 
 LEADERBOARD_FILE = "leaderboard-data.json"
 LEADERBOARD_VERSION = 1
+_RANKED_APART = ("turns", "toolCalls", "feedback")
 
 
 def conditions(run: Run) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def conditions(run: Run) -> dict[str, Any]:
         "rubricVersion": result["rubricVersion"],
         "generatorVersion": result["generatorVersion"],
         "promptHash": result["promptHash"],
-        **{key: result["mode"][key] for key in ("turns", "toolCalls")},
+        **{key: value for key, value in result["mode"].items() if key in _RANKED_APART},
     }
 
 
@@ -42,7 +43,9 @@ def describe_mode(turns: int, tool_calls: int) -> str:
 
 
 def title(board: dict[str, Any]) -> str:
-    return f"{describe_split(board['split'])}; {describe_mode(board['turns'], board['toolCalls'])}"
+    mode = describe_mode(board["turns"], board["toolCalls"])
+    told = f", told the {board['feedback']}" if "feedback" in board else ""
+    return f"{describe_split(board['split'])}; {mode}{told}"
 
 
 def by_board(runs: Iterable[Run]) -> list[list[Run]]:

@@ -7,6 +7,7 @@ from typing import Any
 from ..common.text import join, quote
 from ..runner.episode import MAX_TURNS
 from ..tracks import OPTIONS
+from ..tracks.base import FEEDBACK_LEVELS
 from ..tracks.splits import MAX_TASKS
 
 FORMAT_VERSION = 1
@@ -146,7 +147,7 @@ SCHEMA: Schema = {
             "rubricVersion": _whole(),
             "generatorVersion": _whole(),
             "promptHash": _TEXT,
-            "mode": _object(_MODE),
+            "mode": _object(_MODE, feedback={"enum": list(FEEDBACK_LEVELS)}),
             "models": _map(_TEXT),
             "settings": _map({"type": "object"}),
             "board": _list(_BOARD_ENTRY),

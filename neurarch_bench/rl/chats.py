@@ -25,7 +25,8 @@ def text_of(reply: object) -> str:
 def earlier_turns(reply: object) -> Iterator[tuple[str, str]]:
     """Each turn of a chat but the last: what the assistant said, and what it was then told."""
     said, told = None, ""
-    for own, messages in groupby(_messages(reply), _is_own):
+    spoken = (message for message in _messages(reply) if message["role"] != "tool")
+    for own, messages in groupby(spoken, _is_own):
         texts = list(map(_content, messages))
         if not own:
             told = "\n".join(texts)

@@ -35,10 +35,13 @@ def dataset(
     track: str = DEFAULT_TRACK,
     prompt: str = FULL_PROMPT,
     edition: int | None = None,
+    feedback: str | None = None,
 ) -> Iterator[Row]:
     """The rows of `neurarch-bench dataset --generate=count`."""
     own, split = choose_tasks(count, seed, tiers, families, levels, track, prompt, edition)
-    return rows_of_split(own, split, kind, _words("exclude_seeds", exclude_seeds))
+    return rows_of_split(
+        own.with_feedback(feedback), split, kind, read_words("exclude_seeds", exclude_seeds)
+    )
 
 
 def choose_tasks(
@@ -66,14 +69,16 @@ def choose_tasks(
         edition,
         count,
         seed=None if seed is None else str(seed),
-        tiers=_words("tiers", tiers),
-        families=_words("families", families),
-        levels=_words("levels", levels, read_level),
+        tiers=read_words("tiers", tiers),
+        families=read_words("families", families),
+        levels=read_words("levels", levels, read_level),
     )
     return choose_split(request, Spelling("give a count", {"generate": "count"}))
 
 
-def _words(argument: str, given: Any, read: values.Reader[Any] = values.name) -> tuple[Any, ...]:
+def read_words(
+    argument: str, given: Any, read: values.Reader[Any] = values.name
+) -> tuple[Any, ...]:
     try:
         return values.words_of(read)(given)
     except values.Invalid as wanted:
@@ -86,14 +91,18 @@ def require_addresses(split: Split, kind: str) -> None:
         raise BenchError(f"a reward finds a task by its id alone, so RL prompts cannot use {flag}")
 
 
+def require_other_seed(split: Split, excluded: Sequence[str]) -> None:
+    if split.generate and split.seed in map(name_seed, excluded):
+        raise BenchError(f"seed {split.seed} is held out for evaluation; train on another")
+
+
 def rows_of_split(
     track: Track[Any], split: Split, kind: str, excluded: Sequence[str]
 ) -> Iterator[Row]:
     require_addresses(split, kind)
     if not (split.tiers or split.only):
         split = split._replace(tiers=track.training_tiers)
-    if split.generate and split.seed in map(name_seed, excluded):
-        raise BenchError(f"seed {split.seed} is held out for evaluation; train on another")
+    require_other_seed(split, excluded)
     if (with_slips := kind in KINDS[2:]) and not track.has_slips():
         raise BenchError(
             f"the {track.name} track has no failing replies of its own to make {kind} rows from"
@@ -109,11 +118,19 @@ def rows(
         raise BenchError(unknown("kind", kind, KINDS))
     held_out = HeldOut(track, excluded)
     return (
-        {"task_id": source.task.id, "track": track.name, "family": source.task.family, **row}
+        _address(track, source.task) | row
         for source in sources
         if source.task not in held_out and not track.why_void(source.task)
         for row in _rows_of_task(track, source, kind)
     )
+
+
+def prompt_row(track: Track[Any], task: Any) -> Row:
+    return _address(track, task) | next(_rows_of_task(track, Attempts(task, ()), "prompts"))
+
+
+def _address(track: Track[Any], task: Any) -> Row:
+    return {"task_id": task.id, "track": track.name, "family": task.family}
 
 
 def _rows_of_task(track: Track[Any], source: Attempts, kind: str) -> Iterator[Row]:

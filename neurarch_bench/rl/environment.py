@@ -21,12 +21,22 @@ class Step(NamedTuple):
     done: bool
     details: Reward
 
+    @property
+    def reward(self) -> float:
+        """This turn's own reward, as over HTTP."""
+        return self.details.value
+
+    @property
+    def value(self) -> float:
+        """The same as `reward`."""
+        return self.details.value
+
 
 class RewardedEpisode(Episode):
     """Its rewards sum to that of its best turn, so no detour can add to them."""
 
-    def __init__(self, scorer: Scorer, max_turns: int) -> None:
-        super().__init__(scorer.track, scorer.task, max_turns)
+    def __init__(self, scorer: Scorer, max_turns: int, feedback: str | None = None) -> None:
+        super().__init__(scorer.track.with_feedback(feedback), scorer.task, max_turns)
         self.scorer = scorer
         self._best = 0.0
 
@@ -46,17 +56,19 @@ class Environment:
         *,
         track: str = DEFAULT_TRACK,
         prompt: str = FULL_PROMPT,
+        feedback: str | None = None,
     ) -> None:
         if not isinstance(max_turns, int) or max_turns < 1:
             raise BenchError("max_turns must be a whole number, 1 or more")
         self.messages: Chat = []  # the conversation so far
-        self._max_turns, self._track = max_turns, load_track(track, prompt)
+        self._max_turns, self._track = max_turns, load_track(track, prompt).with_feedback(feedback)
+        self._feedback = feedback
         self._episode: RewardedEpisode | None = None
 
     def reset(self, task_id: str) -> Chat:
         """Start on a task, and return its prompt."""
         scorer = scorer_for(task_id, self._track.name)
-        self._episode = RewardedEpisode(scorer, self._max_turns)
+        self._episode = RewardedEpisode(scorer, self._max_turns, self._feedback)
         self.messages = [message._asdict() for message in self._track.messages(scorer.task)]
         return list(self.messages)
 

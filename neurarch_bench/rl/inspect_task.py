@@ -13,6 +13,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from neurarch_bench.rl.datasets import Several, choose_tasks
 from neurarch_bench.rl.scoring import reward, scorer_for
 from neurarch_bench.runner.episode import Episode
+from neurarch_bench.tracks import load_track
 from neurarch_bench.tracks.base import DEFAULT_TRACK, FULL_PROMPT
 
 _MESSAGES: dict[str, Any] = {"system": ChatMessageSystem, "user": ChatMessageUser}
@@ -29,6 +30,7 @@ def benchmark(
     track: str = DEFAULT_TRACK,
     prompt: str = FULL_PROMPT,
     edition: int | None = None,
+    feedback: str | None = None,
 ) -> Task:
     """The curated tasks, or `count` generated ones. With `turns`, failures are fed back."""
     own, split = choose_tasks(count, seed, tiers, families, levels, track, prompt, edition)
@@ -43,17 +45,18 @@ def benchmark(
     ]
     return Task(
         MemoryDataset(samples, name=f"neurarch-bench/{track}"),
-        solver=with_feedback(track, turns),
+        solver=with_feedback(track, turns, feedback),
         scorer=verifier(track),
         version=own.rubric_version,
     )
 
 
 @solver
-def with_feedback(track: str, turns: int) -> Solver:
+def with_feedback(track: str, turns: int, level: str | None = None) -> Solver:
+    worded = load_track(track).with_feedback(level)
+
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        own = scorer_for(str(state.sample_id), track)
-        episode = Episode(own.track, own.task, turns)
+        episode = Episode(worded, scorer_for(str(state.sample_id), track).task, turns)
         while True:
             state = await generate(state)
             episode.step(state.output.completion)

@@ -10,12 +10,13 @@ from ..common.text import quote
 from ..providers import base as providers
 from ..runner.episode import Episode
 from ..tracks import load_track
-from ..tracks.base import CUT_OFF, DEFAULT_TRACK, UNREADABLE, Grade, Track
+from ..tracks.base import CUT_OFF, DEFAULT_TRACK, HARM, UNREADABLE, Grade, Track
 from .chats import earlier_turns, text_of
 
 PASS = 1.0
 BEST_FAILURE = 0.5
-READABLE = 0.05
+READABLE = 0.05  # also the reward of an empty plan
+HARMFUL = 0.01
 
 
 class Reward(NamedTuple):
@@ -24,6 +25,11 @@ class Reward(NamedTuple):
     score: float  # the benchmark's own, from 0 to 100
     failures: tuple[str, ...]
     categories: tuple[str, ...]
+
+    @property
+    def reward(self) -> float:
+        """The value, under the name that it has over HTTP."""
+        return self.value
 
     def __float__(self) -> float:
         return self.value
@@ -35,14 +41,13 @@ class Reward(NamedTuple):
 class Scorer:
     def __init__(self, track: Track[Any], task: Any) -> None:
         self.track, self.task = track, task
-        self._idle_merit: float | None = None
+        self._idle: Any = None  # the standing of an empty plan, once it is needed
 
-    def idle_merit(self) -> float:
-        """Return the merit of an empty plan."""
-        if self._idle_merit is None:
+    def progress(self, grade: Grade) -> float:
+        if self._idle is None:
             idle = self.grade(self.track.policies()["noop"](self.task, 0))
-            self._idle_merit = self.track.merit(self.task, idle)
-        return self._idle_merit
+            self._idle = self.track.standing(self.task, idle)
+        return self.track.progress(self._idle, self.track.standing(self.task, grade))
 
     def grade(self, reply: object, cut_off: bool = False) -> Grade:
         """Grade a reply, or a chat as the episode that it was.
@@ -62,11 +67,11 @@ class Scorer:
             value = PASS
         elif UNREADABLE in categories or CUT_OFF in categories:
             value = 0.0
+        elif (progress := self.progress(grade)) == HARM:
+            value = HARMFUL
         else:
             # Only progress counts. Otherwise the empty plan, which breaks nothing, would beat most
             # honest tries, and a policy would learn to send it.
-            idle = self.idle_merit()
-            progress = max(0, self.track.merit(self.task, grade) - idle) / max(1, 100 - idle)
             value = round(READABLE + (BEST_FAILURE - READABLE) * progress, 6)
         failures = tuple(failure.message for failure in grade.failures)
         return Reward(value, grade.passed, grade.score, failures, categories)

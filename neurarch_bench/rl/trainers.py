@@ -9,7 +9,7 @@ from ..common.errors import BenchError
 from ..tracks.base import DEFAULT_TRACK
 from ..tracks.replies import ends_a_thought, ends_in_a_thought
 from .chats import text_of
-from .scoring import reward
+from .scoring import Reward, reward
 
 DATA_SOURCE = "neurarch-bench/"  # then the track
 
@@ -25,6 +25,19 @@ def trl_reward(
 ) -> list[float]:
     """For `GRPOTrainer(reward_funcs=...)`. It also logs `pass_rate`."""
     ids = columns.get("taskId") if task_id is None else task_id
+    return [
+        item.value for item in trl_rewards(prompts, completions, ids, track, log_metric, columns)
+    ]
+
+
+def trl_rewards(
+    prompts: Sequence[Any],
+    completions: Sequence[Any],
+    ids: Sequence[str] | None,
+    track: Sequence[str | None] | None,
+    log_metric: Callable[[str, float], None] | None,
+    columns: Mapping[str, Any],
+) -> list[Reward]:
     if ids is not None and len(ids) != len(completions):
         raise BenchError(f"there are {len(completions)} completions, but {len(ids)} task ids")
     if ids is None:
@@ -37,7 +50,7 @@ def trl_reward(
     rewards = list(map(reward, ids, completions, tracks, cuts))
     if log_metric and rewards:
         log_metric("pass_rate", sum(item.passed for item in rewards) / len(rewards))
-    return [item.value for item in rewards]
+    return rewards
 
 
 def _cut_off(

@@ -15,6 +15,7 @@ from ..tracks.base import Failure, Grade, Json, Track
 from ..tracks.replies import ends_a_thought
 
 MAX_TURNS = 100
+NO_CALLS_LEFT = "No calls are left. Give your final answer now, as text."
 
 
 class Mode(NamedTuple):
@@ -22,13 +23,17 @@ class Mode(NamedTuple):
     samples: int | None = 1  # None where replies were brought in any number
     tool_calls: int = 0  # allowed in each turn
     control: bool = False
+    feedback: str | None = None  # its level; None where there is none, or only that of edition 1
 
     def to_json(self) -> dict[str, Any]:
-        return dict(zip(("turns", "samples", "toolCalls", "control"), self))
+        raw: dict[str, Any] = dict(zip(("turns", "samples", "toolCalls", "control"), self))
+        return raw | ({"feedback": self.feedback} if self.feedback else {})
 
     @classmethod
     def from_json(cls, raw: dict[str, Any]) -> Mode:
-        return cls(raw["turns"], raw["samples"], raw["toolCalls"], raw["control"])
+        return cls(
+            raw["turns"], raw["samples"], raw["toolCalls"], raw["control"], raw.get("feedback")
+        )
 
 
 class Episode:

@@ -13,7 +13,7 @@ from ..providers.base import DONE, Entry, ProviderError, Reply, ToolResults, tot
 from ..tracks.base import Track
 from .batching import Batching
 from .calls import Call, Calls, Job, Limits, request_key
-from .episode import History, Mode, Turn, play, turn_stored_in
+from .episode import NO_CALLS_LEFT, History, Mode, Turn, play, turn_stored_in
 from .keyless import play_each
 from .ledger import Ledger
 from .progress import Progress
@@ -99,7 +99,7 @@ def _take_turn(track: Track[Any], task: Any, mode: Mode, any_call: Call, history
         answers = []
         for request in reply.calls:
             if len(log) >= mode.tool_calls:
-                answer = "No calls are left. Give your final answer now, as text."
+                answer = NO_CALLS_LEFT
             else:
                 known = request.name == tool.name
                 answer = (

@@ -147,6 +147,9 @@ def describe_grade(scorer: Scorer, grade: Grade) -> Json:
         "pass": reward.passed,
         "score": reward.score,
         "reward": reward.value,
+        "value": reward.value,  # this name and the next two are those of `rl.Reward`
+        "passed": reward.passed,
+        "categories": list(reward.categories),
         "failures": list(reward.failures),
         "failureCategories": list(reward.categories),
         **scorer.track.describe_grade(grade),

@@ -22,6 +22,7 @@ _RETRY = {"Retry-After": "5"}
 
 class _Start(Address):
     max_turns: int = field(values.whole_from(1, f"from 1 to {MAX_TURNS}", MAX_TURNS), DEFAULT_TURNS)
+    feedback: str | None = field(values.name, None)
 
 
 class _Step(Attempt):
@@ -46,12 +47,13 @@ class Episodes:
         request = _Start.parse(as_object(body), REQUEST)
         scorer, key = request.scorer(), secrets.token_urlsafe(16)
         task = describe_task(request.load_track(), scorer.task, with_messages=True)
+        episode = RewardedEpisode(scorer, request.max_turns, request.feedback)
         with self._lock:
             self._expire()
             if len(self._open) >= self._most:
                 message = f"{self._most:,} episodes are open; finish some, or raise --max-episodes"
                 raise HttpError(HTTPStatus.TOO_MANY_REQUESTS, message, _RETRY)
-            self._open[key] = _Open(episode := RewardedEpisode(scorer, request.max_turns))
+            self._open[key] = _Open(episode)
         del task["id"]
         return {"episodeId": key, **task, "turn": 0, "maxTurns": episode.max_turns}
 

@@ -24,6 +24,10 @@ REFUSAL = "refusal"
 DEFAULT_TRACK = "design"
 FULL_PROMPT = "full"
 
+# How much feedback tells. Each level adds to the one before.
+SYMPTOM, PLACE, MEND = FEEDBACK_LEVELS = ("symptom", "place", "mend")
+HARM = -1.0  # in place of a progress from 0 to 1: the reply destroys what it was given
+
 Json = dict[str, Any]
 read_level = whole_from(1, "from 1 to 5", 5)
 
@@ -48,6 +52,7 @@ class Failure(NamedTuple):
     category: str
     message: str
     nearness: float = 0.0  # 0 to 1: how close the answer came on this point
+    layers: tuple[str, ...] = ()  # those that the message blames
 
 
 class Grade(NamedTuple):
@@ -173,9 +178,23 @@ class Track(ABC, Generic[T]):
         """Return the one that counts of a contender's tries. They end at the first pass."""
         return tries[-1]
 
-    def merit(self, task: T, grade: Grade) -> float:
-        """What a failure's reward goes by: the score, without whatever padding could earn."""
+    def standing(self, task: T, grade: Grade) -> Any:
+        """Return what `progress` compares: the score, without whatever padding could earn."""
         return grade.score
+
+    def progress(self, idle: Any, now: Any) -> float:
+        """Return how far a failure came from an empty reply to a pass, from 0 to 1; or HARM."""
+        return float(max(0, now - idle) / max(1, 100 - idle))
+
+    def with_feedback(self, level: str | None) -> Track[T]:
+        """Return the track as it words feedback at that level. None is the edition's default."""
+        if level is not None:
+            raise BenchError(f"the {self.name} track has only one level of feedback")
+        return self
+
+    def feedback_level(self, edition: int) -> str | None:
+        """Return the level that a result records. None is the only one that edition 1 had."""
+        return None
 
     def why_void(self, task: T) -> str | None:
         """Why the task cannot be solved, if so. It is then shown, and counts in no score."""

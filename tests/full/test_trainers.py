@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support.api_server import Said
 from support.helpers import (
     COMMAND,
     ROOT,
@@ -18,11 +20,12 @@ from support.helpers import (
     save_lines,
 )
 
-from neurarch_bench.rl import reward
+from neurarch_bench.rl import Curriculum, Environment, reward
 
 TASKS = list(generated(3, families=("mlp",)))
 RIGHT = [TRACK.policies()["reference"](task, 0) for task in TASKS]
 NOOP = '{"actions": []}'
+PATH = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
 
 
 def run(*command, **environment):
@@ -71,6 +74,24 @@ def test_the_grpo_example_learns_from_our_reward():
     assert Path("run/reward.png").stat().st_size and cli("grade", "run/after.jsonl").status == 0
 
 
+def test_trl_draws_from_a_curriculum_that_its_rewards_move():
+    from datasets import IterableDataset
+    from trl import GRPOConfig, GRPOTrainer
+
+    class Lenient(Curriculum):
+        def record(self, task_id, passed):
+            super().record(task_id, True)
+
+    save_tiny_model("tiny")
+    curriculum = Lenient("train", families="mlp", prompt="short", window=4)
+    options = {"use_cpu": True, "bf16": False, "report_to": "none", "save_strategy": "no"}
+    sizes = {"per_device_train_batch_size": 4, "num_generations": 4, "max_completion_length": 1}
+    config = GRPOConfig("run", max_steps=24, shuffle_dataset=False, **sizes, **options)
+    rows = IterableDataset.from_generator(lambda: curriculum)
+    GRPOTrainer("tiny", curriculum.trl_reward, config, rows).train()
+    assert curriculum.levels == {"mlp": 5}
+
+
 def test_inspect_evaluates_the_task_with_feedback():
     import inspect_ai
     from inspect_ai.model import ModelOutput, ModelUsage, get_model
@@ -92,33 +113,86 @@ def test_inspect_evaluates_the_task_with_feedback():
     assert log.results.scores[0].metrics["accuracy"].value == pytest.approx(2 / 3)
 
 
-SCORE_IN_VERIFIERS = """
-import asyncio, json, sys
-import verifiers.v1 as vf
-from verifiers.v1.trace import AgentInfo, TraceTask
-from verifiers.v1.utils.loaders import load_taskset, taskset_config_type
-
-name = "neurarch-bench-verifiers"
-config = taskset_config_type(name)(id=name, count=3, seed=7, families=["mlp"])
-for task, reply in zip(load_taskset(config), json.loads(sys.argv[1]), strict=True):
-    seen = TraceTask(type=type(task).__name__, data=task.data)
-    trace = vf.Trace(task=seen, agent=AgentInfo(config=vf.AgentConfig()), root_reply=reply)
-    asyncio.run(task.score(trace))
-    print(json.dumps([task.data.id, task.data.prompt, trace.reward, trace.metrics["passed"]]))
-"""
+@pytest.fixture(scope="module")
+def vf_eval(tmp_path_factory):
+    """In an environment of its own, since verifiers pins other versions of mcp and openai."""
+    folder, uv = tmp_path_factory.mktemp("verifiers"), [sys.executable, "-m", "uv"]
+    run(*uv, "venv", "--python", sys.executable, folder)
+    packages = ["verifiers>=0.4,<0.5", ROOT, "--refresh-package", "neurarch-bench"]
+    run(*uv, "pip", "install", "--python", folder, *packages)
+    return folder / "bin" / "vf-eval"
 
 
-def test_verifiers_loads_and_scores_the_taskset():
-    """In an environment of its own, since it pins other versions of mcp and openai."""
-    uv = [sys.executable, "-m", "uv", "run", "--no-project", "--isolated", "--python", "3.11"]
-    packages = ["--with", "verifiers>=0.4,<0.5", "--with", str(ROOT), "--refresh-package"]
+def roll_out(vf_eval, server, *settings):
+    tasks = "--env.taskset.count 3 --env.taskset.seed 7 --env.taskset.families mlp"
+    model = f"--model small --client.base-url {server.base_url('local')}"
+    offline = "--no-push --no-rich --client.api-key-var OPENAI_API_KEY --run.dir run"
+    words = " ".join(["neurarch-bench-verifiers", tasks, model, offline, *settings]).split()
+    # Without a key it can start no remote sandbox, and with uv on the path it fetches none.
+    run(vf_eval, *words, PYTHONPATH="", PRIME_API_KEY="", PATH=PATH)
+    episodes = map(json.loads, Path("outputs/run/traces.jsonl").read_text().splitlines())
+    traces = [trace for episode in episodes for trace in episode["traces"]]
+    return {t["task"]["data"]["id"]: t["rewards"]["verdict"]["score"] for t in traces}
+
+
+def position_of(request):
+    return [TRACK.messages(task)[1].content for task in TASKS].index(request.user_texts[0])
+
+
+def test_verifiers_rolls_out_a_plain_chat(vf_eval, server):
     replies = [RIGHT[0], NOOP, "no"]
-    script = ["python", "-c", SCORE_IN_VERIFIERS, json.dumps(replies)]
-    out = run(*uv, *packages, "neurarch-bench", *script, PYTHONPATH="")
-    assert [json.loads(line) for line in out.splitlines()] == [
-        [task.id, TRACK.messages(task)[1].content, *reward(task.id, reply)[:2]]
-        for task, reply in zip(TASKS, replies)
+    server.answer = lambda request: Said(replies[position_of(request)])
+    assert roll_out(vf_eval, server) == dict(zip((task.id for task in TASKS), (1, 0.05, 0)))
+    for request in server.requests:
+        prompt = [message._asdict() for message in TRACK.messages(TASKS[position_of(request)])]
+        assert request.turns == prompt and not request.body.get("tools")
+    assert len(server.requests) == 3
+
+
+def test_verifiers_rolls_out_turns_with_feedback_and_the_tool(vf_eval, server):
+    def answer(request):
+        broken, mend = TRACK.slip(TASKS[position_of(request)])
+        if len(request.user_texts) == 1:
+            return Said(broken)
+        return Said(mend) if len(request.tool_answers) == 2 else Said("", calls=(json.loads(mend),))
+
+    server.answer = answer
+    settings = [f"--env.taskset.task.{s}" for s in ("turns 3", "tools 1", "feedback symptom")]
+    assert roll_out(vf_eval, server, *settings) == {task.id: 1 for task in TASKS}
+    finals = [request for request in server.requests if len(request.tool_answers) == 2]
+    assert len(finals) == 3
+    for request in finals:
+        task = TASKS[position_of(request)]
+        episode = Environment(feedback="symptom")
+        episode.reset(task.id)
+        assert request.user_texts[1] == episode.step(TRACK.slip(task)[0]).feedback
+        first, second = (str(text) for _, text in request.tool_answers)
+        assert "This plan passes." in first and "No calls are left" in second
+
+
+def test_verl_takes_the_recipe_with_nothing_cut():
+    """Its trainer needs a GPU, so a stand-in takes the recipe's arguments to verl's own loaders."""
+    packages = ["verl==0.9.1", "tensordict<=0.10", "pyvers", "hydra-core", "omegaconf<2.4"]
+    packages += [
+        "antlr4-python3-runtime==4.9.3",
+        "codetiming",
+        "torchdata",
+        "cloudpickle",
+        "orjson",
     ]
+    install = [sys.executable, "-m", "uv", "pip", "install", "--no-deps", "--target=packages"]
+    run(*install, *packages, "importlib-metadata", "zipp", "cachetools")
+    recipe = (ROOT / "examples" / "verl_grpo.sh").read_text()
+    stand_in = f"python {ROOT / 'tests' / 'support' / 'verl_loaders.py'}"
+    script = recipe.replace("python -m verl.trainer.main_ppo", stand_in).replace("=3000", "=600")
+    out = run("sh", "-c", script, PYTHONPATH=f"{ROOT}:packages", PATH=PATH)
+    seen = json.loads(out.splitlines()[-1])
+    assert seen["rows"] == [len(Path(f).read_text().splitlines()) for f in seen["files"]]
+    assert (
+        seen["longestPrompt"] <= seen["promptLimit"] and seen["longestReply"] <= seen["replyLimit"]
+    )
+    assert seen["longestPrompt"] > 512 < seen["longestReply"]  # verl's own limits
+    assert seen["rewards"] == {"reference": [1], "noop": [0.05]}
 
 
 def test_ray_workers_give_the_grades_of_one_process():

@@ -1,4 +1,7 @@
-"""A contender's graph that runs, with the facts about it that requirements share."""
+"""A contender's graph, with the facts about it that requirements share.
+
+It either runs, or is an outline, in which the layers between the ends have no shape.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +51,8 @@ class Design:
                     carrier = source
             if widths := layer.widths():
                 self.widths[node] = widths
-                axes[node] = layer.gives_axis() % len(node.shape)
+                if node.shape:
+                    axes[node] = layer.gives_axis() % len(node.shape)
                 deepest += 1
             elif carrier and (axis := _follow_axis(carrier.shape, axes[carrier], node)) is not None:
                 axes[node] = axis
@@ -74,10 +78,12 @@ class Design:
         return played
 
     def _is_residual(self, node: Node) -> bool:
-        alike = {source.shape for source in node.inputs} == {node.shape}
+        alike = not node.shape or {source.shape for source in node.inputs} == {node.shape}
         return alike and len({self.depth[source] for source in node.inputs}) > 1
 
     def _pools(self, node: Node) -> bool:
+        if not node.shape:
+            return True
         source = node.inputs[0]
         before, after = self.features(source), self.features(node)
         return prod(node.shape) < prod(source.shape) and (before is None or before == after)
@@ -122,7 +128,7 @@ class Design:
         """The parameters that do not count toward a required minimum."""
         light = [node for node in self.nodes if node not in self.widths and node.layer.params()]
         held = sum(node.layer.params() for node in light)
-        reached = held - sum(node.layer.unreachable_params(node.shape) for node in light)
+        reached = held - sum(n.layer.unreachable_params(n.shape) for n in light if n.shape)
         return held - min(reached, minimum // 4)
 
     def count(self, role: str) -> int:

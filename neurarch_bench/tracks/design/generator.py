@@ -16,11 +16,12 @@ from ..addresses import SEED_AND_ORDINAL, InTurn
 from ..base import Split
 from .families import FAMILIES, LEVELS, Family, Problem, families_of
 from .families.registry import refuse_if_superseded
-from .requirements import Requirement
+from .requirements import Requirement, custom
 from .task import Task, parse_task
 from .working import built_in_task, custom_task
 
 _ADDRESS = re.compile(r"([^/@]+)(?:@([1-5]))?" + SEED_AND_ORDINAL)
+_OBJECTS = (Requirement, custom.Requirement)
 
 
 class Address(NamedTuple):
@@ -36,7 +37,8 @@ class Address(NamedTuple):
             return None
         edition = edition_of(task_id)
         family = _family(found[1], edition)
-        if family.has_levels != bool(found[2]):
+        is_well_formed = family.takes_level(edition) if found[2] else not family.has_levels
+        if not is_well_formed:
             form = f"{family.name}{'@LEVEL' * family.has_levels}/SEED/ORDINAL"
             raise BenchError(f"the ids of this family have the form {form}")
         return cls(family, int(found[2]) if found[2] else None, found[3], int(found[4]), edition)
@@ -70,7 +72,7 @@ def _as_json(problem: Problem) -> dict[str, object]:
     return {
         "spec": spec,
         "start": start.to_json() if isinstance(start, Graph) else start,
-        "requirements": [r.to_json() if isinstance(r, Requirement) else r for r in requirements],
+        "requirements": [r.to_json() if isinstance(r, _OBJECTS) else r for r in requirements],
         "reference": reference,
     }
 
@@ -101,7 +103,9 @@ def _tiers(edition: int) -> list[str]:
 
 def tiers_with_levels(edition: int) -> tuple[str, ...]:
     families = families_of(edition).values()
-    return tuple(dict.fromkeys(f.tiers[0] for f in families if f.built_in and f.has_levels))
+    return tuple(
+        dict.fromkeys(f.tiers[0] for f in families if f.built_in and f.takes_level(edition))
+    )
 
 
 def choose_families(split: Split) -> list[Family]:
@@ -128,7 +132,7 @@ def choose_families(split: Split) -> list[Family]:
             by_tier.setdefault(family.tiers[0], []).append(family)
     spread = [(i / len(group), f) for group in by_tier.values() for i, f in enumerate(group)]
     families = [family for _, family in sorted(spread, key=lambda pair: pair[0])]
-    if split.levels and not any(family.has_levels for family in families):
+    if split.levels and not any(family.takes_level(split.edition) for family in families):
         tiers = join(tiers_with_levels(split.edition), "or")
         raise BenchError(
             f"--level applies to the {tiers} tier, and none of these families is in it"
@@ -141,10 +145,11 @@ class Generated(InTurn[Task]):
         self._chosen = choose_families(split)
         super().__init__(split, len(self._chosen))
         self._levels = sorted(split.levels) or LEVELS
+        self._levels_asked = bool(split.levels)
         # Each family starts at another level, so that a short split holds all of them.
         known = families_of(split.edition).values()
-        leveled = [f.name for f in known if f.has_levels and f.built_in]
-        self._first_level = {name: position for position, name in enumerate(leveled)}
+        built_in = sorted((f for f in known if f.built_in), key=lambda f: not f.has_levels)
+        self._first_level = {family.name: position for position, family in enumerate(built_in)}
 
     def make(self, ordinal: int, turn: int) -> Task:
         return self._address(ordinal, turn).task()
@@ -155,5 +160,7 @@ class Generated(InTurn[Task]):
     def _address(self, ordinal: int, turn: int) -> Address:
         family = self._chosen[turn]
         step = ordinal + self._first_level.get(family.name, 0)
-        level = self._levels[step % len(self._levels)] if family.has_levels else None
+        level = None
+        if family.has_levels or (self._levels_asked and family.takes_level(self.edition)):
+            level = self._levels[step % len(self._levels)]
         return Address(family, level, self.seed, ordinal, self.edition)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...common.errors import ReplyError
@@ -13,7 +14,7 @@ from ..base import Failure, Grade
 from . import reply as replies
 from .design import Design
 from .editions import layers_of
-from .requirements import ForbidActions, Inputs
+from .requirements import ForbidActions, Inputs, Requirement
 from .task import Task
 
 MAX_LISTED = 25  # failures of one category; a reply can cause any number
@@ -23,6 +24,8 @@ BLOCKED, FORBIDDEN, NOT_APPLIED = "does-not-run", "forbidden-action", "action-er
 _BLOCKED_FLOOR = 5
 _RUNS_FLOOR = 20
 
+Checked = tuple[Requirement, Failure | None]
+
 
 class State(NamedTuple):
     """Where a turn left the graph. No report means that no plan could be read."""
@@ -30,6 +33,8 @@ class State(NamedTuple):
     graph: Graph
     report: Report | None
     applied: int = 0  # actions
+    plan_failures: Sequence[Failure] = ()  # of the actions that were not applied
+    checked: Sequence[Checked] = ()  # every requirement, once the graph runs
 
 
 def grade_reply(task: Task, reply: str, graph: Graph) -> Grade:
@@ -50,23 +55,26 @@ def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
     forbid = [a for r in task.requirements if isinstance(r, ForbidActions) for a in r.actions]
     edited = apply_actions(graph, plan, forbid)
     report = verify_with(layers_of(task.edition), edited.graph)
-    failures = listed(FORBIDDEN, edited.forbidden) + listed(NOT_APPLIED, edited.errors)
+    of_plan = listed(FORBIDDEN, edited.forbidden) + listed(NOT_APPLIED, edited.errors)
+    checked: list[Checked] = []
     if report.ok:
-        failures += _unmet(task, Design(report, task.start, len(plan)))
+        checked = check_requirements(task.requirements, Design(report, task.start, len(plan)))
+        failures = of_plan + [failure for _, failure in checked if failure]
         score = _score(failures)
     else:
         # Fewer blockers earn more only if none can be hiding behind another.
-        count = len(report.blockers) + len(failures)
+        count = len(report.blockers) + len(of_plan)
         score = _BLOCKED_FLOOR + (_RUNS_FLOOR - _BLOCKED_FLOOR - 1) // count * report.complete
-        failures += listed(BLOCKED, [finding.message for finding in report.blockers])
-    return Grade(score, tuple(failures), State(edited.graph, report, edited.applied))
+        failures = of_plan + listed(BLOCKED, [finding.message for finding in report.blockers])
+    state = State(edited.graph, report, edited.applied, of_plan, checked)
+    return Grade(score, tuple(failures), state)
 
 
-def _unmet(task: Task, design: Design) -> list[Failure]:
-    for requirement in task.requirements:
+def check_requirements(requirements: Sequence[Requirement], design: Design) -> list[Checked]:
+    for requirement in requirements:
         if isinstance(requirement, Inputs):  # so that the others find a renamed input
             design.input_named.update(requirement.pair(design) or {})
-    return [failure for requirement in task.requirements if (failure := requirement.check(design))]
+    return [(requirement, requirement.check(design)) for requirement in requirements]
 
 
 def _score(failures: list[Failure]) -> int:

@@ -1,4 +1,4 @@
-"""Custom families, from a Python file or from an installed package. Both run the user's code."""
+"""Custom tasks, from a Python file or from an installed package. Both run the user's code."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from functools import cache
 from ...common.errors import BenchError
 from ...common.files import label, read_text
 from .families.registry import custom_families
+from .requirements.custom import CUSTOM_REQUIREMENTS
 
 ENTRY_POINT_GROUP = "neurarch_bench.families"
 
@@ -26,7 +27,7 @@ def describe_crash(error: Exception) -> str:
 
 
 def load_file(path: str) -> list[str]:
-    """Run a file that registers families, and return their names."""
+    """Run a file that registers families or requirements, and return the families' names."""
     source, module = read_text(path), f"neurarch_bench_plugin:{os.path.abspath(path)}"
     sys.modules[module] = plugin = types.ModuleType(module)
     plugin.__file__ = path
@@ -34,8 +35,10 @@ def load_file(path: str) -> list[str]:
         exec(compile(source, path, "exec", dont_inherit=True), vars(plugin))
     except Exception as error:
         raise BenchError(f"{label(path)} cannot be loaded: {describe_crash(error)}") from None
-    if not (names := [f.name for f in custom_families() if f.build.__module__ == module]):
-        raise BenchError(f'{label(path)} defines no family; put @family("name") on a function')
+    names = [f.name for f in custom_families() if f.build.__module__ == module]
+    if not names and all(kind.__module__ != module for kind in CUSTOM_REQUIREMENTS.values()):
+        cure = 'put @family("name") on a function, or subclass Requirement'
+        raise BenchError(f"{label(path)} defines no family; {cure}")
     return names
 
 

@@ -9,11 +9,12 @@ from ...common.chat import Message
 from ...common.editions import FIRST, NEWEST, bare_id, edition_of, id_in_edition
 from ...common.errors import BenchError
 from ...common.text import unknown
-from ..base import Grade, Json, Split, Track, require_ids
+from ..base import FEEDBACK_LEVELS, MEND, PLACE, Grade, Json, Split, Track, require_ids
 from ..corrections import THOUGHT_AS_ANSWER, Correction
-from . import prompt
+from . import feedback, prompt
 from .grading import BLOCKED, FORBIDDEN, NOT_APPLIED, State, grade_reply
 from .policies import POLICIES, Policy
+from .progress import Standing, progress, standing
 from .task import Task, parse_stored_task
 from .task_files import as_constraints, curated_tasks, read_tasks
 from .working import built_in_task, custom_task
@@ -26,8 +27,18 @@ class DesignTrack(Track[Task]):
     corrections = (_VOID_TASK, THOUGHT_AS_ANSWER)
     tool = prompt.TOOL
 
-    def __init__(self, short: bool) -> None:
-        self._short = short
+    def __init__(self, short: bool, feedback_level: str | None = None) -> None:
+        self._short, self._feedback_level = short, feedback_level
+
+    def with_feedback(self, level: str | None) -> DesignTrack:
+        if level is not None and level not in FEEDBACK_LEVELS:
+            raise BenchError(unknown("level of feedback", level, FEEDBACK_LEVELS))
+        return self if level == self._feedback_level else DesignTrack(self._short, level)
+
+    def feedback_level(self, edition: int) -> str | None:
+        if edition == FIRST:
+            return None if self._feedback_level == MEND else self._feedback_level
+        return self._feedback_level or PLACE
 
     def select(self, split: Split) -> Sequence[Task]:
         if split.tasks_file:
@@ -42,8 +53,8 @@ class DesignTrack(Track[Task]):
         return list(map(self.find, split.only)) or tasks
 
     def complete_split(self, split: Split) -> Split:
-        """Levels alone imply the tiers that have them."""
-        if split.tiers or split.families or not split.levels:
+        """In edition 1, levels alone imply the one tier that has them."""
+        if split.tiers or split.families or not split.levels or split.edition > FIRST:
             return split
         from .generator import tiers_with_levels
 
@@ -89,10 +100,17 @@ class DesignTrack(Track[Task]):
         return grade_reply(task, reply, previous.state.graph if previous else task.start)
 
     def feedback(self, task: Task, grade: Grade) -> str:
-        return prompt.feedback(grade)
+        return feedback.feedback(grade, self.feedback_level(task.edition) or MEND)
+
+    def standing(self, task: Task, grade: Grade) -> Standing | float:
+        """The reward of edition 1 is frozen, and goes by the score."""
+        return grade.score if task.edition == FIRST else standing(task, grade.state)
+
+    def progress(self, idle: Any, now: Any) -> float:
+        return progress(idle, now) if isinstance(idle, Standing) else super().progress(idle, now)
 
     def keeps_edits(self, message: str) -> bool:
-        return prompt.EDITS_STAY in message
+        return feedback.EDITS_STAY in message
 
     def observation(self, grade: Grade) -> str:
         return prompt.show_graph(grade.state.graph)
@@ -113,7 +131,8 @@ class DesignTrack(Track[Task]):
         }
 
     def use_tool(self, task: Task, arguments: str, previous: Grade | None) -> str:
-        return prompt.tool_answer(self.grade(task, arguments, previous))
+        level = self.feedback_level(task.edition) or MEND
+        return feedback.tool_answer(self.grade(task, arguments, previous), level)
 
     def draw(self, task: Task, grade: Grade) -> list[str]:
         from ...interop.svg import draw

@@ -56,7 +56,7 @@ class SystemsTrack(Track[Problem]):
     def policies(self, sample: int = 0) -> Mapping[str, Callable[[Problem, int], str]]:
         return POLICIES
 
-    def merit(self, task: Problem, grade: Grade) -> float:
+    def standing(self, task: Problem, grade: Grade) -> float:
         return simulated_score(task, grade.state) if grade.state else grade.score
 
     def must_fail(self, edition: int = NEWEST) -> list[str]:

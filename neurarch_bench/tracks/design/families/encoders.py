@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from ....common.rng import Rng
 from ..requirements import AttentionStyle, KvBytes, MinWidth, Requirement, Setting
-from .kit import Net, around, count, from_scratch, param_band, path, setting, stage
+from .kit import Net, around, count, from_scratch, path, setting, size_requirements, stage
+from .levels import STANDARD, band_width, by_level, draw_count
 from .registry import Problem, family
 
 _TEXTS = ("support tickets", "news stories", "protein sequences", "log lines", "contract clauses")
@@ -60,7 +61,7 @@ class Encoder(NamedTuple):
             return f"gives every token of {texts} one of {self.labels} tags"
         return f"sorts {texts} into {self.labels} classes"
 
-    def requirements(self, rng: Rng, net: Net) -> list[Requirement]:
+    def requirements(self, rng: Rng, level: int, net: Net) -> list[Requirement]:
         head = stage("linear") if self.per_token else stage("pooling", "linear")
         return [
             path(stage("embedding", "position"), stage(*BLOCK_ROLES, times=self.layers), head),
@@ -72,7 +73,7 @@ class Encoder(NamedTuple):
             setting("heads", self.heads),
             Setting(measure="span", low=self.tokens),
             AttentionStyle(causal=False),
-            param_band(rng, net.params(), fixed=self.vocabulary * self.width),
+            *size_requirements(rng, level, net.params(), fixed=self.vocabulary * self.width),
             MinWidth(width=self.width // 2),
         ]
 
@@ -89,20 +90,23 @@ def add_block(net: Net, prefix: str, width: int, ff_dim: int, kind: str, **heads
 
 
 @family("transformer-encoder", "core")
-def transformer_encoder(rng: Rng) -> Problem:
-    e = Encoder.draw(rng, rng.pick(2, 3, 4, 6, 8))._replace(layers=rng.between(2, 8))
+def transformer_encoder(rng: Rng, level: int = STANDARD) -> Problem:
+    e = Encoder.draw(rng, rng.pick(2, 3, 4, 6, 8))
+    e = e._replace(layers=draw_count(rng, level, (1, 2), (2, 4), (2, 8), (6, 12), (12, 24)))
     sizes = {"embedDim": e.width, "numHeads": e.heads, "ffDim": e.ff_dim, "numLayers": e.layers}
     net = e.build(lambda net: net.add("blocks", "transformerBlock", **sizes))
     spec = (
         f"{rng.pick('Design', 'Build')} a {e.layers}-layer transformer encoder that {e.job(rng)}."
     )
-    return from_scratch(spec, net, [*e.requirements(rng, net), setting("headSize", e.head_dim)])
+    requirements = [*e.requirements(rng, level, net), setting("headSize", e.head_dim)]
+    return from_scratch(spec, net, requirements)
 
 
 @family("gqa-encoder", "core")
-def gqa_encoder(rng: Rng) -> Problem:
+def gqa_encoder(rng: Rng, level: int = STANDARD) -> Problem:
     kv_heads = rng.between(1, 4)
     e = Encoder.draw(rng, kv_heads * rng.between(2, 4))
+    e = e._replace(layers=by_level(level, 1, 2, e.layers, e.layers + 2, e.layers + 4))
 
     def add_blocks(net: Net) -> None:
         for i in range(1, e.layers + 1):
@@ -111,13 +115,13 @@ def gqa_encoder(rng: Rng) -> Problem:
 
     net = e.build(add_blocks)
     kv_bytes = 4 * kv_heads * e.head_dim * e.layers
-    low, high = around(rng, kv_bytes, kv_bytes // 4)
+    low, high = around(rng, kv_bytes, kv_bytes * band_width(level, 250) // 1000)
     spec = (
         f"{rng.pick('Design', 'Build')} a {e.layers}-layer encoder that {e.job(rng)}. Memory is "
         "tight, so query heads must share keys and values (grouped-query attention)."
     )
     requirements = [
-        *e.requirements(rng, net),
+        *e.requirements(rng, level, net),
         setting("headSize", e.head_dim),
         Setting(measure="kvHeads", high=e.heads // 2),
         KvBytes(low=low, high=high),

@@ -5,8 +5,10 @@ from __future__ import annotations
 import itertools
 
 from ....common.rng import Rng
+from ....common.text import plural
 from ..requirements import Bottleneck, MinWidth, Requirement, Setting, Towers
-from .kit import ACTIVATIONS, Net, count, from_scratch, param_band, path, stage
+from .kit import ACTIVATIONS, Net, count, from_scratch, path, size_requirements, stage
+from .levels import STANDARD, by_level, draw_count
 from .registry import Problem, family
 
 _VERBS = ("Design", "Build", "Put together", "Lay out")
@@ -15,10 +17,13 @@ _IMAGES = ("satellite tiles", "tissue slides", "product photos", "weld scans", "
 
 
 @family("mlp", "core")
-def mlp(rng: Rng) -> Problem:
+def mlp(rng: Rng, level: int = STANDARD) -> Problem:
     features, targets = rng.between(10, 900), rng.pick(1, rng.between(2, 12), rng.between(2, 90))
-    widths = [rng.between(48, 640, 8) for _ in range(rng.between(2, 5))]
+    depth = draw_count(rng, level, (1, 2), (2, 3), (2, 5), (5, 8), (8, 12))
+    widths = [rng.between(48, 640, 8) for _ in range(depth)]
     norm, dropout = rng.pick(None, "batchNorm", "layerNorm"), rng.chance(0.3)
+    if level < STANDARD:
+        norm, dropout = None, False
     role = rng.pick("nonlinearity", "nonlinearity", "relu")
     activation = "relu" if role == "relu" else rng.pick(*ACTIVATIONS)
 
@@ -41,21 +46,22 @@ def mlp(rng: Rng) -> Problem:
         rng.pick(f"one of {targets} classes", f"{targets} numbers") if targets > 1 else "one score"
     )
     spec = (
-        f"{rng.pick(*_VERBS)} a multilayer perceptron with {len(widths)} hidden layers that maps "
-        f"the {features} features of a {rng.pick(*_RECORDS)} to {aim}."
+        f"{rng.pick(*_VERBS)} a multilayer perceptron with {plural(depth, 'hidden layer')} "
+        f"that maps the {features} features of a {rng.pick(*_RECORDS)} to {aim}."
     )
     requirements = [
         path(stage(*hidden, times=len(widths)), stage("linear")),
         count("linear", len(widths) + 1),
-        param_band(rng, net.params()),
+        *size_requirements(rng, level, net.params()),
         MinWidth(width=rng.between(16, 48, 8)),
     ]
     return from_scratch(spec, net, requirements)
 
 
 @family("autoencoder", "core")
-def autoencoder(rng: Rng) -> Problem:
-    code, depth = rng.between(8, 64), rng.between(2, 4)
+def autoencoder(rng: Rng, level: int = STANDARD) -> Problem:
+    code = rng.between(8, 64)
+    depth = draw_count(rng, level, (2, 2), (2, 3), (2, 4), (4, 5), (5, 7))
     side = rng.between(14, 40)
     sizes = rng.pick((rng.between(200, 2000),), (rng.between(200, 2000),), (1, side, side))
     features = sizes[0] if len(sizes) == 1 else side * side
@@ -86,18 +92,20 @@ def autoencoder(rng: Rng) -> Problem:
     requirements = [
         Bottleneck(low=code, high=code, depth=depth),
         path(*half, *half),
-        param_band(rng, net.params()),
+        *size_requirements(rng, level, net.params()),
         MinWidth(width=code),
     ]
     return from_scratch(spec, net, requirements)
 
 
 @family("cnn", "core")
-def cnn(rng: Rng) -> Problem:
+def cnn(rng: Rng, level: int = STANDARD) -> Problem:
     channels, classes = rng.pick(1, 3, 3, 4), rng.between(2, 200)
     height = rng.between(28, 160)
     width = rng.pick(height, rng.between(28, 160))
-    stages, convs, norm = rng.between(2, 4), rng.between(1, 2), rng.chance()
+    stages = draw_count(rng, level, (1, 2), (2, 3), (2, 4), (3, 4), (4, 4))
+    convs = draw_count(rng, level, (1, 1), (1, 1), (1, 2), (2, 3), (3, 4))
+    norm = rng.chance() and level >= STANDARD
     base, activation = rng.between(16, 64, 4), rng.pick(*ACTIVATIONS)
 
     net = Net()
@@ -117,7 +125,7 @@ def cnn(rng: Rng) -> Problem:
 
     unit = ["convolution", *["norm"] * norm, "nonlinearity"]
     spec = (
-        f"{rng.pick(*_VERBS)} a convolutional network of {stages} stages that sorts "
+        f"{rng.pick(*_VERBS)} a convolutional network of {plural(stages, 'stage')} that sorts "
         f"{channels}-channel {height}x{width} {rng.pick(*_IMAGES)} into {classes} classes."
     )
     requirements = [
@@ -126,14 +134,14 @@ def cnn(rng: Rng) -> Problem:
         count("linear", 1),
         Setting(measure="kernel", low=3, high=rng.pick(5, 7)),
         Setting(measure="padding", high=3),
-        param_band(rng, net.params()),
+        *size_requirements(rng, level, net.params()),
         MinWidth(width=rng.pick(8, 12, 16)),
     ]
     return from_scratch(spec, net, requirements)
 
 
 @family("two-tower", "core")
-def two_tower(rng: Rng) -> Problem:
+def two_tower(rng: Rng, level: int = STANDARD) -> Problem:
     names = rng.pick(
         ("user", "item"), ("query", "document"), ("rider", "driver"), ("job", "seeker")
     )
@@ -143,7 +151,7 @@ def two_tower(rng: Rng) -> Problem:
     ends: list[str] = []
     paths: list[Requirement] = []
     for name in names:
-        ids = name == names[1] and rng.chance()
+        ids = name == names[1] and rng.chance(by_level(level, 0, 0.25, 0.5, 0.75, 1))
         if ids:
             taken = rng.between(24, 96, 8)
             net.input(name, rng.between(4, 40), vocabulary=rng.between(500, 5000))
@@ -152,7 +160,7 @@ def two_tower(rng: Rng) -> Problem:
         else:
             taken = rng.between(12, 400)
             net.input(name, taken)
-        depth = rng.between(1, 3)
+        depth = draw_count(rng, level, (1, 1), (1, 2), (1, 3), (3, 4), (4, 6))
         for i in range(1, depth + 1):
             width = rng.between(64, 384, 8)
             net.linear(f"{name}_fc{i}", taken, width)
@@ -176,7 +184,7 @@ def two_tower(rng: Rng) -> Problem:
     requirements = [
         Towers(inputs=names, size=size),
         *paths,
-        param_band(rng, net.params()),
+        *size_requirements(rng, level, net.params()),
         MinWidth(width=16),
     ]
     return from_scratch(spec, net, requirements)

@@ -31,15 +31,16 @@ from .kit import (
     stage,
     with_params,
 )
+from .levels import STANDARD, by_level, draw_count
 from .registry import Problem, family
 
 
 @family("repair-attention", "core")
-def repair_attention(rng: Rng) -> Problem:
+def repair_attention(rng: Rng, level: int = STANDARD) -> Problem:
     grouped = rng.chance(0.4)
     kv_heads = rng.between(1, 4)
     e = Encoder.draw(rng, kv_heads * rng.between(2, 4) if grouped else rng.between(2, 16))
-    e = e._replace(layers=rng.between(2, 5))
+    e = e._replace(layers=draw_count(rng, level, (1, 1), (1, 2), (2, 5), (5, 8), (8, 12)))
     stem = rng.pick("b", "block", "layer", "enc", "l", "h", "stage", "encoder")
     first, dot = rng.between(0, 1), rng.pick("_", ".")
     prefixes = [f"{stem}{first + i}{dot}" for i in range(e.layers)]
@@ -50,7 +51,8 @@ def repair_attention(rng: Rng) -> Problem:
     )
 
     faults: dict[str, dict[str, Any]] = {}
-    for prefix in rng.sample(prefixes, rng.between(1, min(3, e.layers))):
+    broken = draw_count(rng, level, (1, 1), (1, e.layers), (1, min(3, e.layers)), (3, 5), (5, 8))
+    for prefix in rng.sample(prefixes, broken):
         fault = {"numHeads": rng.pick(*(n for n in range(3, 24) if e.width % n))}
         if rng.chance(0.25):
             fault["embedDim"] = fault["numHeads"] * rng.pick(16, 32, 64)
@@ -86,8 +88,10 @@ class _Chain(NamedTuple):
     widths: list[int]
 
     @classmethod
-    def draw(cls, rng: Rng) -> _Chain:
-        convolutional, side, depth = rng.chance(), rng.between(24, 96), rng.between(3, 6)
+    def draw(cls, rng: Rng, level: int) -> _Chain:
+        convolutional = rng.chance()
+        side = rng.between(24, 96) + by_level(level, 0, 0, 0, 0, 128)  # room for more pools
+        depth = draw_count(rng, level, (1, 2), (2, 3), (3, 6), (6, 9), (9, 14))
         return cls(
             convolutional,
             (rng.pick(1, 3), side, side) if convolutional else (rng.between(20, 600),),
@@ -124,42 +128,47 @@ class _Chain(NamedTuple):
         net.output(self.classes)
         return net
 
-    def resize(self, rng: Rng, spec: str, start: Net, goal: Net, floor: int) -> Problem:
+    def widened(self, rng: Rng, level: int) -> list[int]:
+        """Return widths so much larger that no band of the level holds both networks."""
+        least, most = (3, 8) if level >= STANDARD else (8, 12)  # in halves
+        return [width * rng.between(least, most) // 16 * 8 for width in self.widths]
+
+    def resize(self, rng: Rng, level: int, spec: str, start: Net, goal: Net, floor: int) -> Problem:
         free = ("inChannels", "outChannels", "inFeatures")
         requirements = [
             *goal.interface(),
             Keep(free=free if self.convolutional else ("inFeatures", "outFeatures")),
             OnlyAdd(),
-            param_band(rng, goal.params()),
+            param_band(rng, level, goal.params()),
             MinWidth(width=floor),
         ]
         return Problem(spec, start.graph(), requirements, param_edits(start.graph(), goal.graph()))
 
 
 @family("trim-to-budget", "core")
-def trim_to_budget(rng: Rng) -> Problem:
-    chain = _Chain.draw(rng)
-    bloated = [width * rng.between(3, 8) // 16 * 8 for width in chain.widths]
+def trim_to_budget(rng: Rng, level: int = STANDARD) -> Problem:
+    chain = _Chain.draw(rng, level)
+    bloated = chain.widened(rng, level)
     spec = rng.pick(
         f"This {chain.noun} is too large for its device. Narrow it to fit the budget.",
         f"Slim this {chain.noun} down to the parameter budget by changing only its widths.",
     )
     floor = rng.between(16, min(chain.widths), 8)
-    return chain.resize(rng, spec, chain.build(bloated), chain.build(chain.widths), floor)
+    return chain.resize(rng, level, spec, chain.build(bloated), chain.build(chain.widths), floor)
 
 
 @family("grow-into-band", "core")
-def grow_into_band(rng: Rng) -> Problem:
-    chain = _Chain.draw(rng)
+def grow_into_band(rng: Rng, level: int = STANDARD) -> Problem:
+    chain = _Chain.draw(rng, level)
     start = chain.build(chain.widths)
     if rng.chance():
-        wider = [width * rng.between(3, 8) // 16 * 8 for width in chain.widths]
+        wider = chain.widened(rng, level)
         spec = f"This {chain.noun} underfits. Widen it into the parameter band."
         floor = rng.between(32, min(wider), 8)
-        return chain.resize(rng, spec, start, chain.build(wider), floor)
+        return chain.resize(rng, level, spec, start, chain.build(wider), floor)
 
     # New layers widen and narrow again, so that the old ones still fit.
-    extra = rng.between(2, 4)
+    extra = draw_count(rng, level, (2, 2), (2, 3), (2, 4), (3, 5), (4, 6))
     width = chain.widths[at := rng.between(0, len(chain.widths) - 1)]
     widths = [
         width,
@@ -187,7 +196,7 @@ def grow_into_band(rng: Rng) -> Problem:
         OnlyAdd(roles=(chain.role, "nonlinearity", "norm", "dropout")),
         path(stage(chain.role, "nonlinearity", times=depth), stage("linear")),
         count(chain.role, depth + (not chain.convolutional)),
-        param_band(rng, params, fixed=start.params()),
+        param_band(rng, level, params, fixed=start.params()),
         MinWidth(width=32),
         NoErasers(),
     ]
@@ -197,8 +206,8 @@ def grow_into_band(rng: Rng) -> Problem:
 
 
 @family("insert-norms", "core")
-def insert_norms(rng: Rng) -> Problem:
-    chain = _Chain.draw(rng)
+def insert_norms(rng: Rng, level: int = STANDARD) -> Problem:
+    chain = _Chain.draw(rng, level)
     net = chain.build(chain.widths)
     role = rng.pick("batchNorm", "groupNorm" if chain.convolutional else "layerNorm", "norm")
     reference = []

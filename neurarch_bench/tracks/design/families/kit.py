@@ -23,6 +23,7 @@ from ..requirements import (
     Stage,
     Works,
 )
+from .levels import band_width
 from .registry import Problem
 
 ACTIVATIONS = ("relu", "gelu", "silu", "leakyRelu")
@@ -154,10 +155,16 @@ def around(rng: Rng, value: int, spread: int) -> tuple[int, int]:
     return low // unit * unit, -(-(low + spread) // unit) * unit
 
 
-def param_band(rng: Rng, params: int, fixed: int = 0) -> Params:
-    """A band of 10 to 25% of the parameters that the contender's choices decide."""
-    low, high = around(rng, params, (params - fixed) * rng.between(10, 25) // 100)
+def param_band(rng: Rng, level: int, params: int, fixed: int = 0) -> Params:
+    """Return a band that is a share of the parameters that the contender's choices decide."""
+    per_mille = band_width(level, 10 * rng.between(10, 25))
+    low, high = around(rng, params, (params - fixed) * per_mille // 1000)
     return Params(low=low, high=high)
+
+
+def size_requirements(rng: Rng, level: int, params: int, fixed: int = 0) -> list[Requirement]:
+    """Return the band of a design from scratch. Level 1 has none, so it needs no arithmetic."""
+    return [param_band(rng, level, params, fixed)] if level > 1 else []
 
 
 def stage(*roles: str, times: int = 1) -> Stage:

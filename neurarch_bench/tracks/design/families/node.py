@@ -12,6 +12,7 @@ from ..requirements.base import Requirement
 from ..requirements.node import cost, full_batch, latency
 from .decoders import LARGE, Decoder, billions, within
 from .kit import Net, from_scratch, rebuild
+from .levels import STANDARD, band_width, room
 from .registry import Problem, family
 
 _CONTEXTS = (16384, 32768, 65536, 131072)
@@ -30,7 +31,13 @@ def _state_space(decoder: Decoder) -> dict[str, Any]:
     return {"type": "stateSpaceBlock", "numKVHeads": None, **sizes}
 
 
-def _targets(rng: Rng, net: Net, node: Node, full_layers: int, sized_as: Net) -> list[Requirement]:
+def _with_room(rng: Rng, level: int, value: int) -> int:
+    return value * (1000 + room(level, rng.between(20, 60))) // 1000
+
+
+def _targets(
+    rng: Rng, level: int, net: Net, node: Node, full_layers: int, sized_as: Net
+) -> list[Requirement]:
     """Return targets a little above the reference's figures, and floors on its capacity."""
     profile, least = Profile(net.report()), Profile(sized_as.report())
     most = min(256, full_batch(profile, node))
@@ -38,13 +45,13 @@ def _targets(rng: Rng, net: Net, node: Node, full_layers: int, sized_as: Net) ->
     on_node = OnNode(
         **node._asdict(),
         batch=batch,
-        max_microseconds=latency(profile, node, batch) * rng.between(1020, 1060) // 1000,
-        max_cents=cost(profile, node) * rng.between(1020, 1060) // 1000,
+        max_microseconds=_with_room(rng, level, latency(profile, node, batch)),
+        max_cents=_with_room(rng, level, cost(profile, node)),
     )
     return [
         on_node,
-        Params(low=within(rng, least.params, 40)["low"]),
-        ActiveParams(low=within(rng, least.active_params, 40)["low"]),
+        Params(low=within(rng, least.params, band_width(level, 40))["low"]),
+        ActiveParams(low=within(rng, least.active_params, band_width(level, 40))["low"]),
         GlobalAttention(low=full_layers),
         Setting(measure="stateSize", low=_STATE_SIZE),
         Setting(measure="stateWidth", low=profile.width - 512),
@@ -54,7 +61,7 @@ def _targets(rng: Rng, net: Net, node: Node, full_layers: int, sized_as: Net) ->
 
 
 @family("node-design", "serving", "frontier")
-def node_design(rng: Rng) -> Problem:
+def node_design(rng: Rng, level: int = STANDARD) -> Problem:
     decoder, node = _draw(rng)
     node = node._replace(gpus=8)  # for the room that experts take
     window, full = rng.pick(1024, 2048, 4096), rng.between(6, decoder.layers // 4)
@@ -70,11 +77,11 @@ def node_design(rng: Rng) -> Problem:
         f"a node of {node.gpus} H100s must serve both fast and cheaply."
     )
     floors = decoder.floors(rng, window, mixer="mixer")
-    return from_scratch(spec, net, [*_targets(rng, net, node, full, net), *floors])
+    return from_scratch(spec, net, [*_targets(rng, level, net, node, full, net), *floors])
 
 
 @family("node-hybrid", "serving", "frontier")
-def node_hybrid(rng: Rng) -> Problem:
+def node_hybrid(rng: Rng, level: int = STANDARD) -> Problem:
     decoder, node = _draw(rng)
     start, full = decoder.build(), rng.between(4, decoder.layers // 6)
     cheap = _state_space(decoder) | {"numLayers": decoder.layers - full}
@@ -87,7 +94,7 @@ def node_hybrid(rng: Rng) -> Problem:
     floors = decoder.floors(rng, mixer="mixer")
     requirements = [
         *goal.interface(),
-        *_targets(rng, goal, node, full, start),
+        *_targets(rng, level, goal, node, full, start),
         *floors,
         NoErasers(),
     ]

@@ -11,7 +11,7 @@ from ....common.errors import BenchError
 from ....common.text import quote
 from ....graph import Graph
 from ..editions import released
-from ..requirements import Requirement
+from ..requirements import Requirement, custom
 
 LEVELS = (1, 2, 3, 4, 5)
 
@@ -24,7 +24,7 @@ class Problem(NamedTuple):
 
     spec: str
     start: Graph | dict[str, Any]
-    requirements: Sequence[Requirement | dict[str, Any]]
+    requirements: Sequence[Requirement | custom.Requirement | dict[str, Any]]
     reference: list[Any]
 
 
@@ -35,9 +35,13 @@ class Family(NamedTuple):
     name: str
     tiers: tuple[str, ...]  # its tier, then any narrower groups that --tier also takes
     build: Callable[..., Problem]  # takes an Rng, and then the level if it has levels
-    has_levels: bool
+    has_levels: bool  # in every id; see also `takes_level`
     built_in: bool
     takes_edition: bool  # a built-in family whose tasks differ by edition asks for it by keyword
+
+    def takes_level(self, edition: int) -> bool:
+        """Say whether an id may name a level. From edition 2 on, that of any built-in one may."""
+        return self.has_levels or (self.built_in and edition > FIRST)
 
 
 FAMILIES: dict[str, Family] = {}

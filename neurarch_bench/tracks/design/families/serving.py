@@ -23,6 +23,7 @@ from ..requirements import (
 )
 from .decoders import EDGE, LARGE, MEDIUM, Decoder, billions, serve, within
 from .kit import Net, from_scratch, param_edits
+from .levels import STANDARD, band_width, room
 from .registry import Problem, family
 
 _USES = ("a coding assistant", "a support chatbot", "document search", "an agent platform")
@@ -41,7 +42,7 @@ def _in_place(
 
 
 @family("kv-budget", "serving", "frontier")
-def kv_budget(rng: Rng) -> Problem:
+def kv_budget(rng: Rng, level: int = STANDARD) -> Problem:
     decoder = Decoder.draw(rng, rng.pick(MEDIUM, LARGE))
     net = decoder.build()
     params = net.params()
@@ -49,12 +50,15 @@ def kv_budget(rng: Rng) -> Problem:
         f"Design a decoder-only language model for {rng.pick(*_USES)}. Its KV cache must stay "
         "inside a budget per token."
     )
-    budgets = [_kv_band(rng, net, 200), Params(**within(rng, params, 80))]
+    budgets = [
+        _kv_band(rng, net, band_width(level, 200)),
+        Params(**within(rng, params, band_width(level, 80))),
+    ]
     return from_scratch(spec, net, [*budgets, *decoder.floors(rng)])
 
 
 @family("gqa-retrofit", "serving", "frontier")
-def gqa_retrofit(rng: Rng) -> Problem:
+def gqa_retrofit(rng: Rng, level: int = STANDARD) -> Problem:
     decoder = Decoder.draw(rng, rng.pick(MEDIUM, LARGE))
     start = decoder._replace(kv_heads=decoder.heads).build()
     freed = 2 * decoder.head_dim * (decoder.heads - decoder.kv_heads) // 3
@@ -68,14 +72,14 @@ def gqa_retrofit(rng: Rng) -> Problem:
         start,
         goal,
         ("numKVHeads", "ffDim"),
-        _kv_band(rng, goal, 200),
-        Params(**within(rng, goal.params(), 20)),
+        _kv_band(rng, goal, band_width(level, 200)),
+        Params(**within(rng, goal.params(), band_width(level, 20))),
         Setting(measure="ffWidth", low=decoder.ff_dim, multiple_of=128),
     )
 
 
 @family("mla-conversion", "serving", "frontier")
-def mla_conversion(rng: Rng) -> Problem:
+def mla_conversion(rng: Rng, level: int = STANDARD) -> Problem:
     decoder = Decoder.draw(rng, rng.pick(MEDIUM, LARGE))
     start = decoder._replace(kv_heads=rng.pick(decoder.heads, decoder.heads // 2)).build()
     latent = {"kvLatentDim": rng.between(320, 1024, 32), "ropeHeadDim": rng.pick(32, 64)}
@@ -92,8 +96,8 @@ def mla_conversion(rng: Rng) -> Problem:
         goal,
         ("kvLatentDim", "ropeHeadDim", "qLatentDim", "numKVHeads", "ffDim"),
         AttentionStyle(latent=True),
-        _kv_band(rng, goal, 60),
-        Params(**within(rng, goal.params(), 20)),
+        _kv_band(rng, goal, band_width(level, 60)),
+        Params(**within(rng, goal.params(), band_width(level, 20))),
         Setting(measure="latent", low=256, multiple_of=32),
         Setting(measure="ropeSize", low=32, high=128),
         Setting(measure="ffWidth", low=decoder.ff_dim),
@@ -101,7 +105,7 @@ def mla_conversion(rng: Rng) -> Problem:
 
 
 @family("decode-latency", "serving", "frontier")
-def decode_latency(rng: Rng) -> Problem:
+def decode_latency(rng: Rng, level: int = STANDARD) -> Problem:
     large = rng.chance(0.3)
     decoder = Decoder.draw(rng, LARGE if large else MEDIUM)
     net = decoder.build()
@@ -113,17 +117,18 @@ def decode_latency(rng: Rng) -> Problem:
         f"Design a decoder-only language model for {rng.pick(*_USES)} that meets a decode latency "
         "target on one H100 without giving up capacity."
     )
+    allowed = 1000 + room(level, rng.between(20, 60))  # per mille of the reference's floor
     budgets = [
-        DecodeFloor(**load, high=ceil(serving.decode_floor * 1000 * rng.between(1020, 1060))),
+        DecodeFloor(**load, high=ceil(serving.decode_floor * 1000 * allowed)),
         Memory(**load, high=H100.memory),
-        ActiveParams(low=within(rng, net.params(), 50)["low"]),
+        ActiveParams(low=within(rng, net.params(), band_width(level, 50))["low"]),
         KvBytes(low=one.profile.kv_values(1) * 3 // 2),
     ]
     return from_scratch(spec, net, [*budgets, *decoder.floors(rng)])
 
 
 @family("long-context-fit", "serving", "frontier")
-def long_context_fit(rng: Rng) -> Problem:
+def long_context_fit(rng: Rng, level: int = STANDARD) -> Problem:
     decoder = Decoder.draw(rng, MEDIUM, (32768, 65536, 131072, 262144))
     window, full = rng.pick(1024, 2048, 4096), rng.between(3, decoder.layers // 4)
     net = decoder.build(
@@ -137,9 +142,10 @@ def long_context_fit(rng: Rng) -> Problem:
         f"{decoder.context:,} tokens at once in the 80 GB of one H100."
     )
     load = {"batch": batch, "context": decoder.context, "kv": one.load.kv}
+    least_used = max(0, used // 10**9 - room(level, rng.between(3, 8))) * 10**9
     budgets = [
-        Memory(**load, low=(used // 10**9 - rng.between(3, 8)) * 10**9, high=H100.memory),
-        Params(**within(rng, net.params(), 80)),
+        Memory(**load, low=least_used, high=H100.memory),
+        Params(**within(rng, net.params(), band_width(level, 80))),
         GlobalAttention(low=full),
         KvBytes(low=one.profile.kv_values(1) * 3 // 2),
     ]
@@ -147,7 +153,7 @@ def long_context_fit(rng: Rng) -> Problem:
 
 
 @family("moe-bands", "serving", "frontier")
-def moe_bands(rng: Rng) -> Problem:
+def moe_bands(rng: Rng, level: int = STANDARD) -> Problem:
     decoder = Decoder.draw(rng, rng.pick(EDGE, MEDIUM))._replace(tied=False)
     top_k = rng.pick(2, 4, 6, 8)
     experts = {"numExperts": top_k * rng.between(4, 10), "topK": top_k}
@@ -158,29 +164,32 @@ def moe_bands(rng: Rng) -> Problem:
         "token uses only a part of the parameters."
     )
     budgets = [
-        Params(**within(rng, profile.params, 60)),
-        ActiveParams(**within(rng, profile.active_params, 60)),
+        Params(**within(rng, profile.params, band_width(level, 60))),
+        ActiveParams(**within(rng, profile.active_params, band_width(level, 60))),
         Setting(measure="topK", low=2, high=8),
         Setting(measure="experts", high=128),
-        _kv_band(rng, net, 600),
+        _kv_band(rng, net, band_width(level, 600)),
     ]
     return from_scratch(spec, net, [*budgets, *decoder.floors(rng)])
 
 
 @family("edge-design", "serving", "edge")
-def edge_design(rng: Rng) -> Problem:
+def edge_design(rng: Rng, level: int = STANDARD) -> Problem:
     decoder = Decoder.draw(rng, EDGE, (2048, 4096, 8192))
     net = decoder.build()
     spec = (
         f"Design a decoder-only language model to run on {rng.pick(*_DEVICES)}, where both the "
         "weights and the KV cache have tight budgets."
     )
-    budgets = [Params(**within(rng, net.params(), 60)), _kv_band(rng, net, 150)]
+    budgets = [
+        Params(**within(rng, net.params(), band_width(level, 60))),
+        _kv_band(rng, net, band_width(level, 150)),
+    ]
     return from_scratch(spec, net, [*budgets, *decoder.floors(rng)])
 
 
 @family("edge-shrink", "serving", "edge")
-def edge_shrink(rng: Rng) -> Problem:
+def edge_shrink(rng: Rng, level: int = STANDARD) -> Problem:
     small = Decoder.draw(rng, EDGE, (2048, 4096, 8192))
     start = small._replace(
         layers=small.layers + rng.between(4, 12),
@@ -197,8 +206,8 @@ def edge_shrink(rng: Rng) -> Problem:
         start,
         goal,
         ("numLayers", "numKVHeads", "ffDim"),
-        Params(**within(rng, goal.params(), 30)),
-        _kv_band(rng, goal, 100),
+        Params(**within(rng, goal.params(), band_width(level, 30))),
+        _kv_band(rng, goal, band_width(level, 100)),
         GlobalAttention(low=small.layers - rng.between(0, 3)),
         Setting(measure="ffWidth", low=2 * small.width),
     )

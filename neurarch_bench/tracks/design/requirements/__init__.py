@@ -1,6 +1,7 @@
 """Every kind of requirement. Importing a module registers its kinds."""
 
 from .base import REQUIREMENTS, Requirement, parse_requirement
+from .custom import Custom
 from .edits import ForbidActions, Keep, MaxChanges, OnlyAdd
 from .interface import Inputs, Outputs, Port, ShapeAt
 from .layout import Count, EndsWith, Followed, Path, Stage
@@ -24,6 +25,7 @@ __all__ = [
     "ContainsTypes",
     "Count",
     "Covers",
+    "Custom",
     "DecodeFloor",
     "EndsWith",
     "Flops",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any, ClassVar, TypeVar
 
@@ -10,6 +11,7 @@ from ....common.errors import BenchError, TooMuchWork
 from ....common.record import Record, field
 from ....common.text import code, fold, join, quote, unknown
 from ....layers.roles import ROLES
+from ....verifier import Report
 from ...base import Failure
 from ..design import Design
 
@@ -22,6 +24,7 @@ read_role = values.one_of(*ROLES)
 
 class Requirement(Record):
     type_name: ClassVar[str]
+    needs_shapes: ClassVar[bool] = True  # or the layers and their wiring are enough
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -34,11 +37,17 @@ class Requirement(Record):
     def check(self, design: Design) -> Failure | None:
         raise NotImplementedError
 
+    def can_check_outline(self, outline: Report) -> bool:
+        """Say whether `check` works on the outline of a graph that does not run."""
+        return not self.needs_shapes
+
     def why_impossible(self) -> str | None:
         return None
 
     def fail(self, category: str, found: str, nearness: float = 0.0) -> Failure:
-        return Failure(category, f"{found} Required: {self.state()}", nearness)
+        """`found` is a sentence that puts each layer that it blames in backticks."""
+        layers = tuple(re.findall("`([^`]+)`", found))
+        return Failure(category, f"{found} Required: {self.state()}", nearness, layers)
 
     def to_json(self) -> dict[str, Any]:
         return {"type": self.type_name, **super().to_json()}

@@ -19,6 +19,7 @@ class Keep(Requirement):
     """That the named layers, or all, of the start stay, but for the parameters in `except`."""
 
     type_name = "keep"
+    needs_shapes = False
 
     names: tuple[str, ...] = field(_names, ())
     free: tuple[str, ...] = field(_names, (), key="except")
@@ -46,6 +47,7 @@ class OnlyAdd(Requirement):
     """That only layers of these roles are added; by default, none."""
 
     type_name = "onlyAdd"
+    needs_shapes = False
 
     roles: tuple[str, ...] = field(values.list_of(read_role, least=0), ())
 
@@ -69,6 +71,7 @@ class MaxChanges(Requirement):
     """How many layers may differ from the start."""
 
     type_name = "maxChanges"
+    needs_shapes = False
 
     limit: int = field(values.natural, key="max")
 

@@ -12,10 +12,13 @@ from ....layers import Shape
 from ....layers.base import MAX_RANK
 from ....layers.dense import Embedding
 from ....layers.terminals import read_batched_shape
-from ....verifier import Node
+from ....verifier import Node, Report
 from ...base import Failure
 from ..design import Design
 from .base import Requirement, named
+
+_SLACK = 10  # so that one class too many is a near miss even among few
+_ROW_WEIGHT = 20  # a table is so large that a few per cent of spare rows could fill a budget
 
 
 def _read_shape(value: Any) -> Shape:
@@ -49,6 +52,23 @@ def _pair(ports: Sequence[Port], nodes: list[Node]) -> dict[str, Node] | None:
     return paired if not spare and all(port.fits(paired[port.name]) for port in ports) else None
 
 
+def _closeness(ports: Sequence[Port], nodes: list[Node]) -> float:
+    """Return how near the worst port is to its nearest node, from 0 to 1."""
+    if len(ports) != len(nodes):
+        return 0.0
+    return min(max(_likeness(port.shape, node.shape) for node in nodes) for port in ports)
+
+
+def _likeness(wanted: Shape, found: Shape) -> float:
+    if len(wanted) != len(found):
+        return 0.0
+    return min(_ratio(a, b) for a, b in zip(wanted, found))
+
+
+def _ratio(a: int, b: int) -> float:
+    return (min(a, b) + _SLACK) / (max(a, b) + _SLACK)
+
+
 def _empty_shape(ports: Sequence[Port]) -> str | None:
     for port in ports:
         if min(port.shape) < 1:
@@ -64,6 +84,7 @@ class Inputs(Requirement):
     """The inputs. A port is {name, shape, vocabulary?}; with a vocabulary it holds int ids."""
 
     type_name = "inputs"
+    needs_shapes = False
 
     ports: tuple[Port, ...] = field(records_of(Port))
 
@@ -86,15 +107,27 @@ class Inputs(Requirement):
     def pair(self, design: Design) -> dict[str, Node] | None:
         return _pair(self.ports, design.report.input_nodes)
 
+    def closeness(self, report: Report) -> float:
+        """Return how near a network that fails this is, in its shapes and its tables' rows."""
+        tables = [n.layer.num_embeddings for n in report.nodes if isinstance(n.layer, Embedding)]
+        rows = [
+            max((_ratio(port.vocabulary, size) for size in tables), default=0.0) ** _ROW_WEIGHT
+            for port in self.ports
+            if port.vocabulary
+        ]
+        return min([_closeness(self.ports, report.input_nodes), *rows])
+
     def check(self, design: Design) -> Failure | None:
         if (paired := self.pair(design)) is None:
             return self.fail("wrong-input", f"It takes {_describe(design.report.input_nodes)}.")
         for port in self.ports:
             holders = [paired[port.name]] if port.vocabulary else []
+            seen = set(holders)
             while holders:
                 node = holders.pop()
                 if not isinstance(node.layer, Embedding):
-                    holders += design.consumers[node]
+                    holders += [c for c in design.consumers[node] if c not in seen]
+                    seen.update(design.consumers[node])
                 elif (rows := node.layer.num_embeddings) != port.vocabulary:
                     return self.fail("wrong-input", f"{named([node.name])} has {rows:,} rows.")
         return None
@@ -115,6 +148,13 @@ class Outputs(Requirement):
 
     def why_impossible(self) -> str | None:
         return _empty_shape(self.ports)
+
+    def can_check_outline(self, outline: Report) -> bool:
+        return all(node.shape for node in outline.output_nodes)
+
+    def closeness(self, report: Report) -> float:
+        """Return how near the shapes of a network that fails this are."""
+        return _closeness(self.ports, report.output_nodes)
 
     def check(self, design: Design) -> Failure | None:
         nodes = design.report.output_nodes

@@ -25,6 +25,7 @@ class Path(Requirement):
     """Roles in order along one path. A stage is {roles, times?}; `from` names inputs."""
 
     type_name = "path"
+    needs_shapes = False
 
     stages: tuple[Stage, ...] = field(records_of(Stage))
     sources: tuple[str, ...] = field(values.one_or_list_of(values.name), (), key="from")
@@ -77,6 +78,7 @@ class Count(Bounded):
     """How many layers, or parts of blocks, play a role."""
 
     type_name = "count"
+    needs_shapes = False
 
     role: str = field(read_role)
 
@@ -99,6 +101,7 @@ class Followed(Requirement):
     """That each hidden layer of one role feeds only layers of another."""
 
     type_name = "followed"
+    needs_shapes = False
 
     role: str = field(read_role)
     by: str = field(read_role)

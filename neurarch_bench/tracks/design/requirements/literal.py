@@ -23,6 +23,7 @@ class ContainsTypes(Requirement):
     """That each of these layer types is present, or with `any` one of them."""
 
     type_name = "containsTypes"
+    needs_shapes = False
 
     types: tuple[str, ...] = field(values.list_of(_layer_type))
     any_one: bool = field(values.flag, False, key="any")

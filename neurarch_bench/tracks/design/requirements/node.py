@@ -47,6 +47,7 @@ class OnNode(Requirement):
     """A latency and a cost on a node of H100s, by tensor parallelism."""
 
     type_name = "onNode"
+    needs_shapes = False
 
     gpus: int = field(values.whole_from(1, "a whole number from 1 to 8", 8))
     context: int = field(values.size)

@@ -86,6 +86,7 @@ class Shortcut(Requirement):
     """That some path passes at most `depth` weighted layers, as a residual stream does."""
 
     type_name = "shortcut"
+    needs_shapes = False
 
     depth: int = field(values.natural)
 

@@ -20,6 +20,7 @@ class ActiveParams(Bounded):
     """The parameters that one token uses."""
 
     type_name = "activeParams"
+    needs_shapes = False
 
     def state(self) -> str:
         return (
@@ -66,6 +67,7 @@ class Memory(_OnH100):
     """The bytes of weights and KV cache for a batch."""
 
     type_name = "memory"
+    needs_shapes = False
 
     def state(self) -> str:
         return (
@@ -92,6 +94,7 @@ class DecodeFloor(_OnH100):
     """The floor of one decode step on the H100 fixture, in microseconds."""
 
     type_name = "decodeFloor"
+    needs_shapes = False
 
     def state(self) -> str:
         bandwidth, peak = H100.bandwidth / 1e12, H100.peak_flops(self.weights) / 1e12

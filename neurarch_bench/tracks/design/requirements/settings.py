@@ -12,7 +12,7 @@ from ....layers.blocks import StateSpaceBlock
 from ....layers.convolution import Convolution, PatchEmbed
 from ....layers.dense import Embedding
 from ....layers.state_space import Stateful
-from ....verifier import Node
+from ....verifier import Node, Report
 from ...base import Failure
 from ..design import Design
 from .base import Bounded, Requirement, named
@@ -156,6 +156,9 @@ class Setting(Bounded):
         multiple = f", and a multiple of {self.multiple_of}" if self.multiple_of > 1 else ""
         return f"{MEASURES[self.measure].sentence.format(self.range())}{multiple}."
 
+    def can_check_outline(self, outline: Report) -> bool:
+        return MEASURES[self.measure].read is not _spans
+
     def check(self, design: Design) -> Failure | None:
         misses = [
             (0.5 if nearness is None else nearness, node.name, value)
@@ -192,6 +195,7 @@ class AttentionStyle(Requirement):
     """Whether all attention is causal, or latent. A field left out is free."""
 
     type_name = "attentionStyle"
+    needs_shapes = False
 
     causal: bool | None = field(values.flag, None)
     latent: bool | None = field(values.flag, None)

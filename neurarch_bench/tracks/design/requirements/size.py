@@ -21,6 +21,7 @@ class Params(Bounded):
     """The number of parameters. Filler does not count toward the minimum."""
 
     type_name = "params"
+    needs_shapes = False
 
     def state(self) -> str:
         if self.low == self.high:
@@ -65,6 +66,7 @@ class KvBytes(Bounded):
     """The KV cache per token, at 2 bytes a value."""
 
     type_name = "kvBytesPerToken"
+    needs_shapes = False
 
     def state(self) -> str:
         return f"The KV cache takes {self.range()} bytes per token, at 2 bytes a value."
