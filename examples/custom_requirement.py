@@ -26,7 +26,7 @@ class Aligned(Requirement):
 @family("tensor-cores")
 def tensor_cores(rng: Rng) -> Problem:
     multiple = rng.pick(8, 16, 64)
-    features, width = multiple * rng.between(2, 40), multiple * rng.between(4, 40)
+    features, width = multiple * rng.between(2, 40), 64 * rng.between(4, 900)
     old = width - rng.between(1, multiple - 1)
     layers = [
         ("x", "input", {"shape": [1, features]}),
@@ -45,7 +45,7 @@ def tensor_cores(rng: Rng) -> Problem:
             {"type": "outputs", "ports": [{"name": "y", "shape": [1, 1]}]},
             {"type": "keep", "except": ["inFeatures", "outFeatures"]},
             {"type": "onlyAdd"},
-            {"type": "params", "min": (features + 2) * old, "max": (features + 3) * width},
+            {"type": "params", "min": (features + 2) * width, "max": (features + 2) * width + 1},
             Aligned(multiple),
         ],
         reference=[

@@ -29,6 +29,7 @@ BASELINES = {
     "design-120-seed-7": "--providers=reference,noop,game-eraser --generate=120 --seed=7",
     "proposals": "--track=proposals --providers=reference",
     "systems": "--track=systems --providers=reference,noop,chain,max-units",
+    "systems-hard": "--track=systems --tier=hard --providers=reference,chain,stock-retry",
     "intuition-test": f"--track=intuition --providers=reference,random,{RULES},logistic,tree",
     "intuition-pairs": "--track=intuition --tier=pairs --providers=rule-effective-rate,logistic",
 }

@@ -155,3 +155,13 @@ def test_a_lab_brings_its_own_problem():
     assert cli("tasks", "--track=systems", "--validate", "--tasks", save("p.json", own)).status == 0
     own["scenarios"][1]["stage"] = "ledgr"
     assert "did you mean ledger" in cli("--track=systems", "--tasks", save("p.json", own)).err
+
+
+def test_a_behaviour_that_does_nothing_lifts_no_score_from_edition_2():
+    idle = changed(
+        lambda parts, _: [p["behavior"].update(attempts=1) for p in parts if "retry" in p["id"]]
+    )
+    designs = without(HOOK.reference, "retry"), idle
+    missing, present = (grade_canvas(TRACK.find("e2:refund-hook"), design) for design in designs)
+    assert "missing-behavior" in set(missing.categories) - set(present.categories)
+    assert missing.score == present.score > grade_canvas(HOOK, designs[0]).score

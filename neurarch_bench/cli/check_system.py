@@ -56,15 +56,15 @@ def _tables(problem: Problem, outcome: Outcome) -> list[str]:
     figures: list[list[Cell]] = []
     losses: list[list[Cell]] = []
     for s in problem.scenarios:
-        m = outcome.metrics[s.kind]
+        m = outcome.metrics[s.name]
         pairs = (
             (m.delivery, s.min_delivery),
             (m.stability, s.min_stability),
             (m.errors, s.max_errors),
         )
         cells = (cell for value, limit in pairs for cell in (percent(value), f"{limit:.0%}"))
-        figures.append([s.kind, *cells, percent(m.drops), m.p95])
-        losses += [[s.kind, clip(at) or None, why, n] for at, why, n in m.losses[:_LOSSES_SHOWN]]
+        figures.append([s.name, *cells, percent(m.drops), m.p95])
+        losses += [[s.name, clip(at) or None, why, n] for at, why, n in m.losses[:_LOSSES_SHOWN]]
     header = ["delivery", "min", "stability", "min", "errors", "max", "dropped", "p95 ticks"]
     size = f"{plural(len(outcome.canvas.parts), 'component')} of {problem.max_components}"
     return [

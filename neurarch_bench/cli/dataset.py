@@ -13,9 +13,10 @@ from ..results.splits import split_from_json, track_of
 from ..rl.attempts import from_result
 from ..rl.datasets import KINDS, Row, require_addresses, rows, rows_of_split
 from ..tracks.base import Split
+from .modes import add_feedback_flag
 from .output import add_out_flags, claim_out
 from .parser import DONE, NEGATIVE, Args, Parser, names, note
-from .split_flags import add_feedback_flag, add_split_flags, read_split
+from .split_flags import add_split_flags, read_split
 
 _NOTHING = {
     "prompts": "every task is held out or void",
@@ -70,7 +71,7 @@ def _source(args: Args) -> Iterator[Row]:
     if args.feedback and args.kind != "repair":
         raise BenchError("only --kind=repair holds feedback; drop --feedback")
     if not args.result:
-        chosen = split.generate or split.tasks_file or split.only or args.curated
+        chosen = split.generate or split.tasks_file or split.only or args.curated or split.tiers
         if track.generates and not chosen:
             raise BenchError("say which tasks to write: --generate=N --seed=S, or --from=RESULT")
         return rows_of_split(

@@ -70,6 +70,10 @@ def _blocks(board: dict[str, Any], args: Args) -> list[str]:
     blocks = [f"### {markdown_text(heading)}" if args.format == "md" else printable(heading)]
     if entries := _entries(board, args):
         blocks.append(totals_table(["model", "submitter", "runs"], entries, args.format))
+    for _, entry in entries:
+        for text in entry.get("conditions", ()):
+            line = f"{entry['model']}: {text}"
+            blocks.append(markdown_text(line) if args.format == "md" else printable(line))
     blocks += [render_titled(table, args.format) for table in own_tables(board)]
     if entries and args.breakdown:
         totals = [entry for _, entry in entries]

@@ -10,13 +10,13 @@ from ..common.errors import BenchError
 from ..common.text import printable
 from ..results.schema import MAX_SAMPLES
 from ..results.splits import Shard, describe_split
-from ..runner.episode import MAX_TURNS
 from . import views
 from .contenders import add_contender_flags
+from .modes import add_turn_flags
 from .output import View, add_output_flags, add_submitter_flag, deliver
 from .parser import DONE, Args, Parser, note, whole
 from .run_plan import RunPlan
-from .split_flags import add_feedback_flag, add_split_flags
+from .split_flags import add_split_flags
 from .warnings import exit_status, warn_of
 
 
@@ -24,10 +24,7 @@ def configure(parser: Parser, turns: int = 1) -> None:
     add_contender_flags(parser, "reference (the default), noop, game-NAME", "--policy")
     add_split_flags(parser)
     add = parser.add_argument_group("episodes").add_argument
-    feedback = f"tries per task, each after the verifier's feedback (default {turns})"
-    add("--turns", type=whole(1, MAX_TURNS), default=turns, metavar="N", help=feedback)
-    add_feedback_flag(add)
-    add("--control", action="store_true", help="also try as many times afresh, without feedback")
+    add_turn_flags(add, turns)
     calls = "let the model call the verifier, N times a turn (default 8)"
     add("--tools", type=whole(1, 100), nargs="?", const=8, default=0, metavar="N", help=calls)
     repeats = "repeats of each task, for pass@k (default 1; on the proposals track 3)"

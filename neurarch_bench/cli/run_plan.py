@@ -11,30 +11,18 @@ from ..common.rows import Row
 from ..common.writing import Output, is_stream, same_file
 from ..results.document import Header, Result, make_header, make_result
 from ..results.splits import edition_in, split_to_json, take_shard, with_edition_of
-from ..runner.episode import Mode
 from ..runner.keyless import run_policies
 from ..tracks import load_track
 from ..tracks.base import Track
 from ..tracks.splits import choose_split
 from .contenders import read_contenders
+from .modes import read_mode, with_feedback_level
 from .output import claim_out
 from .parser import Args, note
 from .split_flags import SPELLING, read_request
 
 if TYPE_CHECKING:
     from .run_files import RunFiles
-
-
-def _read_mode(args: Args, track: Track[Any]) -> Mode:
-    if args.control and args.turns < 2:
-        raise BenchError("--control is compared with feedback; add --turns=2 or more")
-    if args.feedback and args.turns < 2 and not args.tools:
-        raise BenchError("one turn gets no --feedback; add --turns=2 or more, or --tools")
-    if args.tools and track.tool is None:
-        raise BenchError(f"the {track.name} track has no tool to offer; drop --tools")
-    if args.turns > 1 and track.one_turn:
-        raise BenchError(f"on the {track.name} track feedback gives the answer away; use one turn")
-    return Mode(args.turns, args.samples or track.samples, args.tools, args.control)
 
 
 class RunPlan:
@@ -53,7 +41,7 @@ class RunPlan:
             args.samples = args.samples or earlier["mode"]["samples"]
             if request.edition is None and not request.only:
                 request = request._replace(edition=edition_in(earlier["split"]))
-        self.mode = _read_mode(args, self.track)
+        self.mode = read_mode(args, self.track, args.tools, args.samples or self.track.samples)
         self.contenders = read_contenders(args, self.track.policies())
         self.providers = {label: p for label, p in self.contenders.items() if p}
         self._journaled = bool(self.providers) or self.track.slow
@@ -69,9 +57,7 @@ class RunPlan:
         _, self._split = choose_split(request, SPELLING)
         tasks = self.track.select(self._split)
         self.recorded_split = split_to_json(with_edition_of(tasks, self._split), args.shard)
-        if self.mode.turns > 1 or self.mode.tool_calls:
-            level = self.track.feedback_level(edition_in(self.recorded_split))
-            self.mode = self.mode._replace(feedback=level)
+        self.mode = with_feedback_level(self.mode, self.track, edition_in(self.recorded_split))
         self.tasks = take_shard(tasks, args.shard)
         if self._journaled or args.out:  # they will be hashed and stored too, so make each once
             self.tasks = list(self.tasks)

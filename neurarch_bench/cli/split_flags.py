@@ -12,8 +12,8 @@ from ..common.files import label, read_text
 from ..common.seeds import SEED_VARIABLE, set_default, unlock
 from ..common.text import quote
 from ..tracks import OPTIONS, TRACKS, load_track
-from ..tracks.base import DEFAULT_TRACK, FEEDBACK_LEVELS, FULL_PROMPT, Split, Track
-from ..tracks.splits import MAX_TASKS, Spelling, SplitRequest, choose_split
+from ..tracks.base import DEFAULT_TRACK, FULL_PROMPT, Split, Track
+from ..tracks.splits import MAX_TASKS, Spelling, SplitRequest, choose_split, names_a_curated_set
 from .parser import Args, Parser, names, note, whole
 
 _FLAGS = {"per_family": "per-family", "tiers": "tier", "levels": "level"}
@@ -48,11 +48,6 @@ def add_split_flags(parser: Parser) -> None:
         job = f"on the {option.track} track: {option.help}"
         add(f"--{name}", type=whole(1, option.most), metavar="N", help=job)
     add_private_flags(add)
-
-
-def add_feedback_flag(add: Callable[..., object]) -> None:
-    told = "how much a failure on the design track tells (default place; in edition 1, mend)"
-    add("--feedback", type=str.lower, choices=FEEDBACK_LEVELS, help=told)
 
 
 def add_private_flags(add: Callable[..., object]) -> None:
@@ -101,7 +96,7 @@ def read_request(
         raise BenchError("--seed and --seed-file each give the seed; give only one")
     if args.seed and (os.path.isfile(args.seed) or "," in args.seed):
         note(f"warning: {quote(args.seed)} is taken as one public seed; a file needs --seed-file")
-    if sources or args.only or not track.generates:
+    if sources or args.only or not track.generates or names_a_curated_set(track, args.tier):
         per_family = args.per_family
     generates = args.generate or per_family
     needs_a_count = private or (custom and not args.tasks)  # a task file may use its requirements

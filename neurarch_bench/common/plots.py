@@ -46,10 +46,11 @@ class LogAxis(NamedTuple):
 
 
 def legend(colours: Mapping[str, str]) -> list[str]:
-    return [
-        f'<text x="{8 + 68 * position}" y="34" fill="{colour}" font-weight="600">{name}</text>'
-        for position, (name, colour) in enumerate(colours.items())
-    ]
+    entries, x = [], 8
+    for name, colour in colours.items():
+        entries.append(f'<text x="{x}" y="34" fill="{colour}" font-weight="600">{name}</text>')
+        x += max(68, 7 * len(name))
+    return entries
 
 
 def frame(

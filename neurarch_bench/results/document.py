@@ -48,6 +48,7 @@ class _Result(Header):
 class Result(_Result, total=False):
     """A result file. The optional hashes let it be checked after a tool has sorted its keys."""
 
+    conditions: str  # how replies that came through `grade` were obtained
     prices: dict[str, dict[str, float]]  # by contender, for a million tokens
     extends: list[Json]  # the earlier stages of a run that was extended
     tasksHash: str  # see `tasks_hash`

@@ -74,6 +74,8 @@ def pooled(runs: Sequence[Run]) -> dict[str, Any]:
     rows = [row for run in runs for row in run.rows]
     track = track_of(runs[0].result["split"])
     totals = {"runs": sorted(run.name for run in runs), **summarise(rows, track.headline)}
+    if stated := sorted({run.result["conditions"] for run in runs if "conditions" in run.result}):
+        totals["conditions"] = stated
     modes = [Mode.from_json(run.result["mode"]) for run in runs]
     mode = modes[0]._replace(control=all(mode.control for mode in modes))
     if mode.turns > 1 and (lift := measure_lift(track, rows, mode)):

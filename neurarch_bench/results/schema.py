@@ -154,6 +154,7 @@ SCHEMA: Schema = {
             "rows": _list(_ROW),
             "tasks": _list(_object({"id": _TEXT, "family": _TEXT})),
         },
+        conditions=_TEXT,
         prices=_map(_map(_DOLLARS)),
         extends=_list(_STAGE),
         tasksHash=_TEXT,

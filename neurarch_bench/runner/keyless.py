@@ -8,7 +8,6 @@ from typing import Any
 
 from ..common.editions import edition_of
 from ..common.rows import Row
-from ..common.text import well_formed
 from ..providers.base import ProviderError, Reply
 from ..tracks.base import Track
 from .episode import History, Mode, NotApplicable, Turn, play, turn_stored_in
@@ -61,10 +60,6 @@ def admission_problems(track: Track[Any], task: Any) -> list[str]:
     if "noop" in passing:
         return ["the starting graph already passes"]
     return [f"{name} passes" for name in passing]
-
-
-def grade_text(track: Track[Any], task: Any, label: str, sample: int, text: str) -> Row:
-    return play(track, task, label, sample, Mode(), lambda _: Turn(Reply(well_formed(text))))
 
 
 def replay(track: Track[Any], task: Any, mode: Mode, row: Row) -> Row:

@@ -46,7 +46,8 @@ class Which(Record):
     def as_split(self, default_count: int, edition: int | None) -> Split:
         """Of tasks that are not generated, `count` only limits how many are listed."""
         name = self.split.lower()
-        generated = name != "curated" and self.load_track().generates
+        track = self.load_track()
+        generated = track.generates and name not in ("curated", *track.curated_tiers)
         request = SplitRequest(
             self.track,
             self.prompt,

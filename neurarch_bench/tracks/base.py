@@ -109,6 +109,7 @@ class Track(ABC, Generic[T]):
     tool: Tool | None = None
     samples = 1  # of each task, unless --samples says otherwise
     generates = True  # otherwise --tier and --families choose among the curated tasks
+    curated_tiers: tuple[str, ...] = ()  # further sets of curated tasks, which --tier chooses
     training_tiers: tuple[str, ...] = ()  # what `dataset` takes, unless told otherwise
     most_listed = 10_000  # generated tasks, in one answer of the service
     one_turn = False  # feedback would give the answer away

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..common.editions import FIRST, NEWEST, OF_THE_FILE, edition_of, edition_of_ids
@@ -83,7 +83,11 @@ def _refuse_idle_choices(track: Track[Any], request: SplitRequest, spelling: Spe
     if not track.generates:
         if idle := given("generate", "per_family", "seed", "levels"):
             raise BenchError(f"the {track.name} track generates no tasks; drop {idle[0]}")
-    elif not given("generate", "per_family") and (
-        idle := given("seed", "tiers", "families", "levels")
-    ):
-        raise BenchError(f"{idle[0]} applies to generated tasks; {spelling.to_generate}")
+    elif not given("generate", "per_family"):
+        tiers = [] if names_a_curated_set(track, request.tiers) else ["tiers"]
+        if idle := given("seed", *tiers, "families", "levels"):
+            raise BenchError(f"{idle[0]} applies to generated tasks; {spelling.to_generate}")
+
+
+def names_a_curated_set(track: Track[Any], tiers: Sequence[str]) -> bool:
+    return len(tiers) == 1 and tiers[0].lower() in track.curated_tiers

@@ -24,6 +24,8 @@ def pinned_splits(families, edition):
     """The flags of each split that is pinned, by its name."""
     splits = dict(_SPLITS)
     if edition > 1:
+        splits["systems hard"] = "--track=systems --tier=hard"
+        splits["design levels"] = "--generate=310 --seed=7 --level=1,2,3,4,5"
         splits["trained curated"] = "--track=trained"
         splits["trained generated"] = "--track=trained --generate=2 --seed=7"
     for family in families:

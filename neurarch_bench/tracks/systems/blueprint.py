@@ -9,7 +9,7 @@ from typing import Any
 from ..base import Json
 from .behaviours import ATTACK_CAUGHT, PLACES_PER_UNIT
 from .canvas import MAX_UNITS
-from .problem import Problem, Scenario, Stage
+from .problem import Problem, Stage, Stress
 from .station import WAITING_PER_UNIT
 
 Remedy = tuple[str, int]  # its name, and the position of the stage that it serves
@@ -39,7 +39,7 @@ class Blueprint:
         self._components: list[Json] = []
         self._connections: list[Json] = []
         self._ends: list[str] = []
-        self._by_kind = {scenario.kind: scenario for scenario in problem.scenarios}
+        self._by_kind = {s.kind: s for scenario in problem.scenarios for s in scenario.stresses}
         self._peak = self._door()  # the highest rate that the next stage will meet
         for position, stage in enumerate(problem.stages):
             self._stage(stage, {name for name, at in remedies if at == position}, position)
@@ -57,8 +57,8 @@ class Blueprint:
         self._connections += [{"from": end, "to": name} for end in self._ends]
         self._ends = [name]
 
-    def _stress(self, kind: str) -> Scenario:
-        return self._by_kind.get(kind) or Scenario(kind=kind, factor=1, ticks=1, share=0)
+    def _stress(self, kind: str) -> Stress:
+        return self._by_kind.get(kind) or Stress(kind=kind, factor=1, ticks=1, share=0)
 
     def _door(self) -> float:
         rate, attacker = self._problem.rate, self._stress("attacker")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from functools import cache, lru_cache
 
@@ -17,6 +18,7 @@ from .minting import draw_remedies, mint
 from .problem import Problem, parse_problem
 
 CLASSES = ("backend", "operations", "personal", "civic", "adversarial")
+HARD = "hard"
 ADDRESS = re.compile(f"({'|'.join(CLASSES)}){SEED_AND_ORDINAL}")
 
 
@@ -24,6 +26,14 @@ ADDRESS = re.compile(f"({'|'.join(CLASSES)}){SEED_AND_ORDINAL}")
 def curated_problems() -> list[Problem]:
     problems = [p for path in curated_files("systems") for p in read_task_file(path, parse_problem)]
     return sorted(problems, key=lambda problem: CLASSES.index(problem.family))
+
+
+@cache
+def hard_problems() -> list[Problem]:
+    """Return the set that states only outcomes. scripts/systems/ found its references."""
+    files = curated_files(os.path.join("systems", HARD))
+    problems = [problem for path in files for problem in read_task_file(path, parse_problem)]
+    return sorted(problems, key=lambda problem: problem.family)
 
 
 @lru_cache(maxsize=256)
@@ -41,6 +51,8 @@ def chosen_classes(split: Split) -> list[str]:
     if split.levels:
         raise BenchError("the systems track has no levels")
     for name in (named := (*split.tiers, *split.families)):
+        if name == HARD:
+            raise BenchError("the hard set is curated, and none of it is generated; drop the count")
         if name not in CLASSES:
             raise BenchError(unknown("class", name, CLASSES))
     return [name for name in CLASSES if name in named or not named]

@@ -8,10 +8,10 @@ from typing import Any
 
 from .behaviours import MODES, Mode, Router, Split
 from .canvas import Canvas, Part
-from .problem import HORIZON, STRESS_BEGINS, Problem, Scenario
-from .station import Station
+from .problem import HORIZON, Problem, Scenario
+from .station import Machine, Station
 from .traffic import arrivals, luck
-from .world import FAULT, OK, OUTAGE, TICK, Offer, Packet, Request, Runaway, World
+from .world import FAULT, OK, OUTAGE, TICK, TIMER, Offer, Packet, Request, Runaway, World
 
 
 def part_bit(position: int) -> int:
@@ -56,8 +56,10 @@ class Run:
         self.problem, self.canvas, self.world = problem, canvas, World()
         self.nodes: dict[str, _Node] = {}
         self._keys: dict[int | str, set[Any]] = {}
+        self._machine = Machine(problem.shared_servers)
         for position, part in reversed(list(enumerate(canvas.parts))):
             self.nodes[part.id] = self._wire(part, position)
+        self._entries = cycle([self.nodes[name].offer for name in canvas.entries])
 
     def _wire(self, part: Part, position: int) -> _Node:
         """From the back: each piece is put in front of those that are there."""
@@ -87,6 +89,8 @@ class Run:
                 part_bit(position),
                 onward,
             )
+            if stages[part.stage].role in self.problem.shared_stages:
+                self._machine.host(station)
             node.pieces.append(station)
             node.inner = station.offer
         if not isinstance(part.mode, Router):
@@ -96,21 +100,34 @@ class Run:
     def play(self, scenario: Scenario, replication: int, victim: str | None) -> list[Request]:
         """Every request, once, with its fate written on it. Raises Runaway."""
         world, problem = self.world, self.problem
-        if scenario.kind == "noisy":
+        if noisy := scenario.stress("noisy"):
             for part in self.canvas.parts:
-                if part.stage is not None and problem.roles[part.stage] == scenario.stage:
-                    self.nodes[part.id].noise = scenario.share
-        if victim is not None:
-            for tick, down in ((STRESS_BEGINS, True), (STRESS_BEGINS + scenario.ticks, False)):
+                if part.stage is not None and problem.roles[part.stage] == noisy.stage:
+                    self.nodes[part.id].noise = noisy.share
+        if victim is not None and (outage := scenario.stress("outage")):
+            for tick, down in ((outage.begins, True), (outage.ends, False)):
                 world.schedule(tick * TICK, OUTAGE, self.nodes[victim].set_down, down)
-        sent = arrivals(problem, scenario, replication)
-        entries = cycle([self.nodes[name].offer for name in self.canvas.entries])
-        for (time, request), entry in zip(sent, entries):
+        requests: dict[Request, None] = {}
+        for time, request in arrivals(problem, scenario, replication):
             world.advance(time)
-            world.made += 1
-            world.hand_over(entry, (request, 0, time, 1), 0)
+            may_resend = problem.patience and not request.attack and request not in requests
+            requests[request] = None
+            self._send(request, problem.resends if may_resend else 0)
         world.advance(max(world.now, round((HORIZON + problem.deadline) * TICK)))
-        return list(dict.fromkeys(request for _, request in sent))
+        return list(requests)
+
+    def _send(self, request: Request, resends: int) -> None:
+        world = self.world
+        world.made += 1
+        world.hand_over(next(self._entries), (request, 0, world.now, 1), 0)
+        if resends:
+            patience = round((self.problem.patience or 0) * TICK)
+            world.schedule(patience, TIMER, self._lose_patience, (request, resends))
+
+    def _lose_patience(self, detail: tuple[Request, int]) -> None:
+        request, resends = detail
+        if not request.commits:
+            self._send(request, resends - 1)
 
     def held(self) -> int:
         return sum(len(piece.held()) for node in self.nodes.values() for piece in node.pieces)

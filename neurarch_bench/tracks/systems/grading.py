@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from math import fsum
 from typing import Any, NamedTuple
 
+from ...common.editions import FIRST, edition_of
 from ...common.errors import BenchError
 from ...common.loose_json import Unreadable
 from ..base import CUT_OFF, UNREADABLE, Failure, Grade
@@ -22,7 +23,7 @@ _MISSING = "missing-behavior"
 
 class Breach(NamedTuple):
     category: str
-    subject: str  # a scenario's kind, a mode, or nothing
+    subject: str  # a scenario's name, a mode, or nothing
     message: str
 
     @property
@@ -33,7 +34,7 @@ class Breach(NamedTuple):
 class Outcome(NamedTuple):
     canvas: Canvas
     cost: int
-    metrics: dict[str, Metrics]  # by the scenario's kind
+    metrics: dict[str, Metrics]  # by the scenario's name
     breaches: list[Breach]
 
 
@@ -44,8 +45,8 @@ def scenario_breaches(s: Scenario, m: Metrics) -> Iterator[Breach]:
         ("errors", m.errors, s.max_errors, "most"),
     ):
         if value < limit if side == "least" else value > limit:
-            message = f"{s.kind}: {name} {value:.2%}, but the limit is at {side} {limit:.0%}."
-            yield Breach(name, s.kind, message)
+            message = f"{s.name}: {name} {value:.2%}, but the limit is at {side} {limit:.0%}."
+            yield Breach(name, s.name, message)
 
 
 def _rule_breaches(
@@ -60,7 +61,8 @@ def _rule_breaches(
         yield Breach("too-many-components", "", message)
     for mode in problem.required_behaviors:
         if max(m.uses(mode) for m in metrics) < LEAST_CARRIED:
-            message = f"In no scenario do {LEAST_CARRIED:.0%} of delivered requests pass a {mode}."
+            share = f"at least {LEAST_CARRIED:.0%} of delivered requests"
+            message = f"The design needs a {mode} that {share} go through."
             yield Breach(_MISSING, mode, message)
 
 
@@ -76,7 +78,7 @@ def _score(problem: Problem, outcome: Outcome) -> int:
 
 
 def simulated_score(problem: Problem, outcome: Outcome) -> int:
-    """A required behaviour counts here only by what it does to the metrics."""
+    """Return the score from edition 2 on, in which a behaviour counts only by what it does."""
     others = [breach for breach in outcome.breaches if breach.category != _MISSING]
     return _score(problem, outcome._replace(breaches=others))
 
@@ -95,7 +97,7 @@ def grade_canvas(problem: Problem, raw: Any) -> Grade:
         return _unscored(
             "runaway", f"A run took over {MAX_STEPS:,} offers: copies or retries multiply."
         )
-    cost, metrics = canvas.cost(problem), {s.kind: m for s, m in results}
+    cost, metrics = canvas.cost(problem), {s.name: m for s, m in results}
     breaches = [breach for pair in results for breach in scenario_breaches(*pair)]
     breaches += _rule_breaches(problem, len(canvas.parts), cost, list(metrics.values()))
     outcome = Outcome(canvas, cost, metrics, breaches)
@@ -105,7 +107,8 @@ def grade_canvas(problem: Problem, raw: Any) -> Grade:
         "scenarios": {kind: dict(zip(Metrics._fields[:5], m)) for kind, m in metrics.items()},
     }
     failures = tuple(Failure(breach.category, breach.message) for breach in breaches)
-    return Grade(_score(problem, outcome), failures, outcome, facts)
+    score = _score if edition_of(problem.id) == FIRST else simulated_score
+    return Grade(score(problem, outcome), failures, outcome, facts)
 
 
 def grade_reply(problem: Problem, reply: str) -> Grade:

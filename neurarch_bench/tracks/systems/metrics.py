@@ -79,8 +79,8 @@ def simulate(
     baseline = None
     for scenario in problem.scenarios:
         victim = None
-        if baseline and scenario.kind == "outage":
-            victim = _victim(problem, canvas, scenario.stage, baseline)
+        if baseline and (outage := scenario.stress("outage")):
+            victim = _victim(problem, canvas, outage.stage, baseline)
         runs = (Run(problem, canvas).play(scenario, n, victim) for n in replications)
         metrics = measure([request for requests in runs for request in requests])
         baseline = baseline or metrics

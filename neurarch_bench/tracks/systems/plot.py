@@ -19,14 +19,17 @@ def _y(share: float) -> float:
 
 def plot(metrics: dict[str, Metrics]) -> str:
     lines = []
+    # A scenario of several stresses takes a colour that none of the others has.
+    spare = (colour for kind, colour in _COLOURS.items() if kind not in metrics)
+    colours = {name: _COLOURS.get(name) or next(spare) for name in metrics}
     for kind, own in metrics.items():
         points = " ".join(f"{_x((w + 0.5) * WINDOW)},{_y(d)}" for w, d in enumerate(own.by_window))
-        stroke = f'stroke="{_COLOURS[kind]}"'
+        stroke = f'stroke="{colours[kind]}"'
         lines.append(f'<polyline points="{points}" {stroke}><title>{kind}</title></polyline>')
     return frame(
         f"Delivery in each window of {WINDOW} ticks",
         rows=[(_y(share), f"{share:.0%}") for share in (0, 0.25, 0.5, 0.75, 1)],
         columns=[(_x(tick), str(tick)) for tick in range(0, HORIZON + 1, 2 * WINDOW)],
         axis="tick of arrival",
-        body=[*lines, *legend({kind: _COLOURS[kind] for kind in metrics})],
+        body=[*lines, *legend(colours)],
     )

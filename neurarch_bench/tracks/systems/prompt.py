@@ -6,13 +6,13 @@ import json
 from functools import cache
 
 from ...common.chat import Message
-from ...common.text import join
+from ...common.text import join, plural
 from ..base import Grade
 from .behaviours import HOLDER_PRICE, MODE_PRICE, MODES, PLACES_PER_UNIT
 from .canvas import MAX_COMPONENTS, MAX_CONNECTIONS, MAX_UNITS
 from .grading import LEAST_CARRIED, Outcome
 from .metrics import FOR_FEEDBACK, GRADED, WINDOW, simulate
-from .problem import CLIENTS, HORIZON, STRESS_BEGINS, TYPES, Problem, Scenario, Stage
+from .problem import CLIENTS, HORIZON, TYPES, Problem, Scenario, Stage, Stress
 from .station import WAITING_PER_UNIT
 from .traffic import RESENT_WITHIN
 from .world import MAX_STEPS, Runaway
@@ -94,12 +94,38 @@ def _stage(stage: Stage) -> str:
             f" A packet is lost unless it gets to this stage at least {stage.rest:g} ticks after "
             "it finished the stage before (or arrived, if this is the first), wherever it waits."
         )
+    if stage.slowdown:
+        line += (
+            " It slows under load: a service that begins while w other packets are in the waiting "
+            f"places of its component takes 1 + {stage.slowdown:g} x w/units times as long."
+        )
     return line
 
 
-def _scenario(s: Scenario) -> str:
-    during = f"from tick {STRESS_BEGINS} to {STRESS_BEGINS + s.ticks}"
-    what = {
+def _shared_machine(p: Problem) -> list[str]:
+    if not p.shared_stages:
+        return []
+    return [
+        f"All components of {join(p.shared_stages)} run on one machine. Let n be the number of "
+        "their servers that are busy when a service begins there, its own included. If n is over "
+        f"{p.shared_servers}, that service takes (n/{p.shared_servers})^2 times as long."
+    ]
+
+
+def _impatience(p: Problem) -> list[str]:
+    if not p.patience:
+        return []
+    return [
+        f"In every scenario, a legitimate request that has not committed {p.patience:g} ticks "
+        f"after it arrived arrives again, as a new packet. So it does every {p.patience:g} ticks "
+        f"until it has committed, at most {plural(p.resends, 'time')}. Every packet of a request "
+        "has the same service time at a stage, before any factor."
+    ]
+
+
+def _stress(s: Stress) -> str:
+    during = f"from tick {s.begins} to {s.ends}"
+    return {
         "baseline": "nothing goes wrong",
         "spike": f"{during} requests arrive at {s.factor:g} times the rate",
         "outage": f"{during}, the component of {s.stage} that delivered most at baseline is down: "
@@ -110,8 +136,12 @@ def _scenario(s: Scenario) -> str:
         "attacker": f"{during}, attack requests also arrive, in all at {s.factor:g} times the "
         f"rate, from {s.clients:,} further clients; only a filter can tell them apart",
     }[s.kind]
+
+
+def _scenario(s: Scenario) -> str:
+    what = ". In the same run, ".join(map(_stress, s.stresses))
     limits = f"delivery >= {s.min_delivery:.0%}, stability >= {s.min_stability:.0%}"
-    return f"- {s.kind}: {what}. Limits: {limits}, errors <= {s.max_errors:.0%}."
+    return f"- {s.name}: {what}. Limits: {limits}, errors <= {s.max_errors:.0%}."
 
 
 def messages(p: Problem) -> list[Message]:
@@ -125,9 +155,10 @@ def messages(p: Problem) -> list[Message]:
             f"Use {join(p.required_behaviors)}. Each must be passed by at least "
             f"{LEAST_CARRIED:.0%} of the delivered requests, in some scenario."
         )
+    stages = [f"{n}. {_stage(stage)}" for n, stage in enumerate(p.stages, 1)]
     sections = {
-        "Problem": [p.spec, load],
-        "Stages, in order": [f"{n}. {_stage(stage)}" for n, stage in enumerate(p.stages, 1)],
+        "Problem": [p.spec, load, *_impatience(p)],
+        "Stages, in order": [*stages, *_shared_machine(p)],
         "Scenarios": list(map(_scenario, p.scenarios)),
         "Further limits": [f"- {rule}" for rule in rules],
     }
@@ -141,7 +172,7 @@ def feedback(problem: Problem, grade: Grade) -> str:
     if outcome is None:
         return f"{' '.join(failure.message for failure in grade.failures)}\n{ending}"
     try:
-        observed = {s.kind: m for s, m in simulate(problem, outcome.canvas, FOR_FEEDBACK)}
+        observed = {s.name: m for s, m in simulate(problem, outcome.canvas, FOR_FEEDBACK)}
     except Runaway:
         observed = outcome.metrics
     scenarios = [

@@ -10,6 +10,23 @@ from .world import COMPLETION, OK, REFUSED, TICK, Offer, Packet, World
 WAITING_PER_UNIT = 2
 
 
+class Machine:
+    """What the stations of shared stages run on. Past its servers, it thrashes."""
+
+    def __init__(self, servers: int) -> None:
+        self._servers = servers
+        self._stations: list[Station] = []
+
+    def host(self, station: Station) -> None:
+        self._stations.append(station)
+        station.machine = self
+
+    def stretch(self) -> float:
+        """Return how many times as long a service takes that begins now."""
+        load = (1 + sum(station.busy for station in self._stations)) / self._servers
+        return max(1.0, load * load)
+
+
 class Station:
     def __init__(
         self,
@@ -25,6 +42,8 @@ class Station:
         self.world, self.name, self.onward, self.bit = world, name, onward, bit
         self.position, self.units, self.room = position, units, WAITING_PER_UNIT * units
         self._rest, self._fixed = round(stage.rest * TICK), stage.fixed_share
+        self._slowdown = stage.slowdown
+        self.machine: Machine | None = None
         self._late = name, "late"
         self._tickets = 0
         self.reset()
@@ -32,6 +51,10 @@ class Station:
     def reset(self) -> None:
         self._serving: dict[int, tuple[Packet, int, bool]] = {}
         self._waiting: deque[tuple[Packet, int, bool]] = deque()
+
+    @property
+    def busy(self) -> int:
+        return len(self._serving)
 
     def held(self) -> list[Packet]:
         return [job[0] for job in (*self._serving.values(), *self._waiting)]
@@ -53,6 +76,10 @@ class Station:
         work = request.work[self.position]
         if group > 1:
             work = round(work * (self._fixed + (1 - self._fixed) / group))
+        if self._slowdown:
+            work = round(work * (1 + self._slowdown * len(self._waiting) / self.units))
+        if self.machine:
+            work = round(work * self.machine.stretch())
         self._tickets += 1
         self._serving[self._tickets] = job
         self.world.schedule(work, COMPLETION, self._finish, self._tickets)

@@ -7,14 +7,22 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...common.chat import Message
-from ...common.editions import NEWEST, bare_id, edition_of
+from ...common.editions import FIRST, NEWEST, bare_id, edition_of
 from ...common.rows import Row
 from ...common.table import Table
 from ..base import Grade, Json, Split, Track
 from ..corrections import ANSWER_BEFORE_THOUGHT, THOUGHT_AS_ANSWER
 from ..files import read_task_file
 from . import measures, prompt
-from .catalogue import ADDRESS, Variants, chosen_classes, curated_problems, variant
+from .catalogue import (
+    ADDRESS,
+    HARD,
+    Variants,
+    chosen_classes,
+    curated_problems,
+    hard_problems,
+    variant,
+)
 from .grading import grade_reply, simulated_score
 from .plot import plot
 from .policies import POLICIES
@@ -24,6 +32,7 @@ from .problem import Problem, parse_problem
 class SystemsTrack(Track[Problem]):
     name = "systems"
     corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
+    curated_tiers = (HARD,)
     most_listed = 50  # each is simulated as it is made
 
     def select(self, split: Split) -> Sequence[Problem]:
@@ -31,7 +40,9 @@ class SystemsTrack(Track[Problem]):
             return self._as_asked(read_task_file(split.tasks_file, parse_problem), split)
         if split.only:  # by address, since to make the others takes seconds each
             return list(map(self.find, split.only))
-        return Variants(split) if split.generate else self._as_asked(curated_problems(), split)
+        if split.generate:
+            return Variants(split)
+        return self._as_asked(hard_problems() if split.tiers else curated_problems(), split)
 
     def families(self, split: Split) -> list[str]:
         return chosen_classes(split)
@@ -39,7 +50,8 @@ class SystemsTrack(Track[Problem]):
     def find(self, task_id: str) -> Problem:
         if found := ADDRESS.fullmatch(bare_id(task_id)):
             return variant(found[1], found[2], int(found[3]), edition_of(task_id))
-        return self._find_among(curated_problems(), task_id)
+        hard = [] if edition_of(task_id) == FIRST else hard_problems()
+        return self._find_among([*curated_problems(), *hard], task_id)
 
     def with_id(self, task: Problem, task_id: str) -> Problem:
         return task.changed(id=task_id)

@@ -9,7 +9,7 @@ from operator import itemgetter
 from ...common.editions import bare_id
 from ...common.rng import Rng
 from .behaviours import ATTACK_CAUGHT, GOOD_CAUGHT
-from .problem import CLIENTS, HORIZON, STRESS_BEGINS, Problem, Scenario
+from .problem import CLIENTS, HORIZON, Problem, Scenario, Stress
 from .world import TICK, Request
 
 RESENT_WITHIN = 5  # ticks
@@ -23,30 +23,31 @@ def poisson(unit: Callable[[], float], rate: float, start: int, end: int) -> Ite
 
 def arrivals(problem: Problem, scenario: Scenario, replication: int) -> list[tuple[int, Request]]:
     """In order of time. A request that is sent again appears twice."""
-    unit = Rng(f"systems/{bare_id(problem.id)}/{scenario.kind}/{replication}").unit
+    unit = Rng(f"systems/{bare_id(problem.id)}/{scenario.name}/{replication}").unit
     means = [-stage.service * TICK for stage in problem.stages]
     deadlines = [
         round(t * TICK) for t in (problem.deadline, problem.urgent_deadline or problem.deadline)
     ]
 
-    def request(born: int, attack: bool) -> Request:
+    def request(born: int, attack: Stress | None = None) -> Request:
         urgent = unit() < problem.urgent_share
-        client = CLIENTS + int(unit() * scenario.clients) if attack else int(unit() * CLIENTS)
+        client = CLIENTS + int(unit() * attack.clients) if attack else int(unit() * CLIENTS)
         work = [round(mean * log(1 - unit())) for mean in means]
         made = Request(born, born + deadlines[urgent], client, work, int(unit() * 2**48))
-        made.attack, made.urgent = attack, urgent
+        made.attack, made.urgent = bool(attack), urgent
         made.suspect = unit() < (ATTACK_CAUGHT if attack else GOOD_CAUGHT)
         return made
 
-    sent = [(born, request(born, False)) for born in poisson(unit, problem.rate, 0, HORIZON)]
-    if scenario.kind in ("spike", "attacker"):
-        attack = scenario.kind == "attacker"
-        rate = problem.rate * (scenario.factor - (not attack))
-        times = poisson(unit, rate, STRESS_BEGINS, STRESS_BEGINS + scenario.ticks)
-        sent += [(born, request(born, attack)) for born in times]
-    elif scenario.kind == "duplicates":
-        again = [pair for pair in sent if unit() < scenario.share]
+    sent = [(born, request(born)) for born in poisson(unit, problem.rate, 0, HORIZON)]
+    if spike := scenario.stress("spike"):
+        times = poisson(unit, problem.rate * (spike.factor - 1), spike.begins, spike.ends)
+        sent += [(born, request(born)) for born in times]
+    if duplicates := scenario.stress("duplicates"):
+        again = [pair for pair in sent if unit() < duplicates.share]
         sent += [(born + round(unit() * RESENT_WITHIN * TICK), made) for born, made in again]
+    if attack := scenario.stress("attacker"):
+        times = poisson(unit, problem.rate * attack.factor, attack.begins, attack.ends)
+        sent += [(born, request(born, attack)) for born in times]
     return sorted(sent, key=itemgetter(0))
 
 
