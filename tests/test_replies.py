@@ -114,7 +114,10 @@ def test_a_vast_graph_is_cut_short_in_feedback_and_in_a_drawing():
     plan = [*rebuild(graph), {"type": "delete_component", "name": "hub"}]
     grade = TRACK.grade(TASKS[0], json.dumps(plan))
     assert len(grade.state.graph.connections) > 40_000
-    assert max(len(TRACK.feedback(TASKS[0], grade)), len(*TRACK.draw(TASKS[0], grade))) < 250_000
+    assert (
+        max(len(TRACK.feedback(TASKS[0], grade)), len(str(TRACK.exhibits(TASKS[0], grade))))
+        < 250_000
+    )
 
 
 TASKS = curated()

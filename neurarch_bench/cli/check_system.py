@@ -7,17 +7,16 @@ import json
 from ..common.editions import edition_of
 from ..common.errors import BenchError
 from ..common.files import read_json
-from ..common.table import Cell, percent, render
-from ..common.text import clip, plural, printable
+from ..common.table import render
+from ..common.text import printable
 from ..tracks.base import Grade, Split
 from ..tracks.systems.canvas import ignored_keys
+from ..tracks.systems.exhibits import figures, losses, plot, size_and_cost
 from ..tracks.systems.grading import Outcome, grade_canvas
 from ..tracks.systems.problem import Problem
 from ..tracks.systems.track import PROMPTS
 from .output import write_svg
 from .parser import DONE, NEGATIVE, Args, note
-
-_LOSSES_SHOWN = 4
 
 
 def execute(args: Args) -> int:
@@ -29,8 +28,8 @@ def execute(args: Args) -> int:
     grade = grade_canvas(problem, raw := read_json(args.files[0]))
     for remark in ignored_keys(raw) if grade.state else ():
         note(f"warning: {remark}")
-    for svg in track.draw(problem, grade) if args.svg else ():
-        write_svg(args, svg)
+    if args.svg and grade.state:
+        write_svg(args, plot(grade.state.metrics))
     if args.json:
         print(json.dumps(_as_json(grade)))
     elif args.svg != "-" or not grade.state:
@@ -43,34 +42,19 @@ def execute(args: Args) -> int:
 
 
 def _as_json(grade: Grade) -> dict[str, object]:
-    losses = {
+    lost = {
         kind: [{"component": where or None, "cause": why, "count": n} for where, why, n in m.losses]
         for kind, m in (grade.state.metrics if grade.state else {}).items()
     }
     failures = [failure.message for failure in grade.failures]
     head = {"ok": grade.passed, "score": grade.score, "failures": failures}
-    return {**head, **(grade.facts or {}), "losses": losses}
+    return {**head, **(grade.facts or {}), "losses": lost}
 
 
 def _tables(problem: Problem, outcome: Outcome) -> list[str]:
-    figures: list[list[Cell]] = []
-    losses: list[list[Cell]] = []
-    for s in problem.scenarios:
-        m = outcome.metrics[s.name]
-        pairs = (
-            (m.delivery, s.min_delivery),
-            (m.stability, s.min_stability),
-            (m.errors, s.max_errors),
-        )
-        cells = (cell for value, limit in pairs for cell in (percent(value), f"{limit:.0%}"))
-        figures.append([s.name, *cells, percent(m.drops), m.p95])
-        losses += [[s.name, clip(at) or None, why, n] for at, why, n in m.losses[:_LOSSES_SHOWN]]
-    header = ["delivery", "min", "stability", "min", "errors", "max", "dropped", "p95 ticks"]
-    size = f"{plural(len(outcome.canvas.parts), 'component')} of {problem.max_components}"
+    measured, lost = figures(problem, outcome), losses(outcome)
     return [
-        render(["scenario", *header], figures),
-        render(["scenario", "lost at", "cause", "requests"], losses)
-        if losses
-        else "No request was lost.",
-        f"${outcome.cost:,} a month of ${problem.monthly_cost_usd:,}; {size}.",
+        render(measured.header, measured.rows),
+        lost.note or render(lost.header, lost.rows),
+        size_and_cost(problem, outcome),
     ]

@@ -11,9 +11,11 @@ from ..common.table import Cell, render
 from ..common.text import printable
 from ..common.values import lookup
 from ..interop.models import read_model
+from ..interop.svg import draw
 from ..tracks.base import Split
 from ..tracks.trained import prompt, recipe
 from ..tracks.trained.grading import grade_by_training, screen_reply
+from ..tracks.trained.plot import plot
 from ..tracks.trained.scoring import Losses, mean_loss
 from ..tracks.trained.screening import Screened, screen_graph
 from ..tracks.trained.task import Task
@@ -37,8 +39,10 @@ def execute(args: Args) -> int:
         track.require_extras()
         note(f"Training it, the start and the reference, on {len(recipe.GRADED_SEEDS)} seeds each.")
     grade = grade_by_training(track.trainer, task, design)
-    for svg in track.draw(task, grade)[:1] if args.svg else ():
-        write_svg(args, svg)
+    if args.svg and grade.state.losses:
+        write_svg(args, plot(grade.state.losses, task.problem.floor))
+    elif args.svg and design.report is not None:
+        write_svg(args, draw(design.report))
     failures = [failure.message for failure in grade.failures]
     if args.json:
         head = {"ok": grade.passed, "score": grade.score, "failures": failures}

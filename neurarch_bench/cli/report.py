@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from ..common.errors import BenchError
 from ..common.writing import Output
 from ..results.report import is_report, make_report
@@ -17,6 +19,8 @@ def configure(parser: Parser) -> None:
     paths = f"result files or folders (default {RESULTS_FOLDER}/)"
     parser.add_argument("paths", nargs="*", metavar="PATH", help=paths)
     parser.add_argument("--out", default="report.html", metavar="FILE", help="default report.html")
+    docs = "where the docs/ folder is, to link to it (default: beside FILE, if it is there)"
+    parser.add_argument("--docs", metavar="URL", help=docs)
     add_overwrite_flag(parser)
     add_plugin_flag(parser.add_argument)
 
@@ -26,6 +30,15 @@ def execute(args: Args) -> int:
         load_track(DEFAULT_TRACK).load_plugin(path)
     if not (runs := load_runs(args.paths)):
         raise BenchError("these results hold no rows")
-    Output(args.out, args.overwrite, is_report).write([make_report(runs)])
+    Output(args.out, args.overwrite, is_report).write([make_report(runs, _docs_address(args))])
     note(f"wrote {args.out}")
     return DONE
+
+
+def _docs_address(args: Args) -> str | None:
+    if args.docs is None:
+        beside = os.path.join(os.path.dirname(args.out), "docs", "results.md")
+        return "docs" if os.path.isfile(beside) else None
+    if not args.docs.lower().startswith(("https://", "http://")):
+        raise BenchError("--docs must begin with https:// or http://")
+    return str(args.docs.rstrip("/"))

@@ -3,21 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
-from ..verifier import Node
-
+MAX_NODES, MAX_EDGES = 400, 800
 NODE_WIDTH = 176
 _LANE_WIDTH = 2
 _GAP = 20
 
 
+class Linked(Protocol):
+    @property
+    def inputs(self) -> Sequence[Linked]: ...
+
+
+N = TypeVar("N", bound=Linked)
+
+
+def drawable(nodes: Sequence[N]) -> list[N]:
+    """Return as many of the first nodes as a drawing can hold."""
+    edges_so_far = accumulate(len(node.inputs) for node in nodes[:MAX_NODES])
+    return [node for node, edges in zip(nodes, edges_so_far) if edges <= MAX_EDGES]
+
+
 class Spot:
     """A node's place, or a point that a long edge passes through."""
 
-    def __init__(self, row: int, node: Node | None) -> None:
+    def __init__(self, row: int, node: Linked | None) -> None:
         self.row, self.node = row, node
         self.above: list[Spot] = []
         self.x = 0  # of its centre
@@ -35,11 +48,11 @@ class Layout(NamedTuple):
     width: int
 
 
-def lay_out(nodes: Sequence[Node]) -> Layout:
+def lay_out(nodes: Sequence[Linked]) -> Layout:
     """`nodes` has each after its inputs, cycles aside. Edges to any other node are left out."""
-    spots: dict[Node, Spot] = {}
+    spots: dict[Linked, Spot] = {}
     forward: list[tuple[Spot, Spot]] = []
-    backward: list[tuple[Node, Node]] = []
+    backward: list[tuple[Linked, Linked]] = []
     for node in nodes:
         sources = list(dict.fromkeys(node.inputs))
         placed = [spots[source] for source in sources if source in spots]

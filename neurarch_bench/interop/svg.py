@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from html import escape
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from ..common.text import clip, plural, printable
 from ..layers.terminals import Input, Output
 from ..verifier import Node, Report
-from .layout import NODE_WIDTH, Spot, lay_out
+from .layout import NODE_WIDTH, Spot, drawable, lay_out
 
-MAX_NODES, MAX_EDGES = 400, 800
 _HEIGHT, _PITCH, _MARGIN = 38, 66, 26
 
 # In a report these variables follow the theme; alone, the fallbacks apply.
@@ -30,8 +29,7 @@ STYLE = (
 
 
 def draw(report: Report) -> str:
-    edges_so_far = accumulate(len(node.inputs) for node in report.nodes[:MAX_NODES])
-    nodes = [node for node, edges in zip(report.nodes, edges_so_far) if edges <= MAX_EDGES]
+    nodes = drawable(report.nodes)
     layout = lay_out(nodes)
     faults: dict[str | None, list[str]] = {}
     for finding in report.blockers:
@@ -78,13 +76,17 @@ def _loop(source: Spot, target: Spot) -> str:
     return f'<path class="loop" d="M{x1} {y1 + 6}C{x1 + 60} {y1} {x2 + 60} {y2} {x2} {y2 - 6}"/>'
 
 
-def _node(spot: Spot, node: Node, faults: list[str]) -> str:
+def describe_layer(node: Node) -> str:
     kind = node.kind.type_name if node.kind else node.type
     params = node.layer.params() if node.built else 0
+    return clip(f"{kind} · {_short(params)}" if params else kind, 30)
+
+
+def _node(spot: Spot, node: Node, faults: list[str]) -> str:
     radius = _HEIGHT // 2 if node.kind in (Input, Output) else 6
     tooltip = escape("\n".join(map(printable, faults or [node.name])))
     name = escape(("✕ " if faults else "") + clip(node.name, 22))
-    detail = escape(clip(f"{kind} · {_short(params)}" if params else kind, 30))
+    detail = escape(describe_layer(node))
     shape = node.shown_shape() if node.consumer_kinds else ""
     return (
         f'<g class="{"fault" if faults else "layer"}" '

@@ -10,6 +10,7 @@ from ..common.chat import Message, Tool
 from ..common.differences import Reproduction
 from ..common.editions import NEWEST, OF_THE_FILE, edition_of, id_in_edition
 from ..common.errors import BenchError
+from ..common.exhibits import About, Exhibit
 from ..common.rows import Row, TurnRecord
 from ..common.table import Table
 from ..common.text import quote, unknown
@@ -20,6 +21,11 @@ from .corrections import Correction
 UNREADABLE = "unreadable-reply"
 CUT_OFF = "cut-off"
 REFUSAL = "refusal"
+SHARED_FAILURE_KINDS = {
+    UNREADABLE: "No answer could be read from the reply.",
+    CUT_OFF: "The reply ended before its answer did.",
+    REFUSAL: "The model refused, or its reply was filtered.",
+}
 
 DEFAULT_TRACK = "design"
 FULL_PROMPT = "full"
@@ -104,6 +110,7 @@ T = TypeVar("T", bound=Task)
 
 class Track(ABC, Generic[T]):
     name: str
+    about: About
     corrections: tuple[Correction, ...] = ()  # what earlier versions of its rubric got wrong
     headline = PASS_RATE
     tool: Tool | None = None
@@ -244,8 +251,12 @@ class Track(ABC, Generic[T]):
     def use_tool(self, task: T, arguments: str, previous: Grade | None) -> str:
         raise BenchError(f"the {self.name} track has no tool")
 
-    def draw(self, task: T, grade: Grade) -> list[str]:
-        """SVGs of what a reply made."""
+    def exhibits(self, task: T, grade: Grade) -> list[Exhibit]:
+        """Return what the report shows beside a reply, to explain its verdict."""
+        return []
+
+    def task_exhibits(self, task: T) -> list[Exhibit]:
+        """Return what the report shows beside the prompt."""
         return []
 
     def slip(self, task: T) -> tuple[str, str] | None:

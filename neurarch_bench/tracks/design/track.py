@@ -8,10 +8,12 @@ from typing import Any
 from ...common.chat import Message
 from ...common.editions import FIRST, NEWEST, bare_id, edition_of, id_in_edition
 from ...common.errors import BenchError
+from ...common.exhibits import Exhibit
 from ...common.text import unknown
 from ..base import FEEDBACK_LEVELS, MEND, PLACE, Grade, Json, Split, Track, require_ids
 from ..corrections import THOUGHT_AS_ANSWER, Correction
 from . import feedback, prompt
+from .exhibits import ABOUT, exhibits, start_exhibit
 from .grading import BLOCKED, FORBIDDEN, NOT_APPLIED, State, grade_reply
 from .policies import POLICIES, Policy
 from .progress import Standing, progress, standing
@@ -25,6 +27,7 @@ _VOID_TASK = Correction(2, "its task cannot be solved", lambda task, _: bool(tas
 class DesignTrack(Track[Task]):
     name = "design"
     corrections = (_VOID_TASK, THOUGHT_AS_ANSWER)
+    about = ABOUT
     tool = prompt.TOOL
 
     def __init__(self, short: bool, feedback_level: str | None = None) -> None:
@@ -134,10 +137,11 @@ class DesignTrack(Track[Task]):
         level = self.feedback_level(task.edition) or MEND
         return feedback.tool_answer(self.grade(task, arguments, previous), level)
 
-    def draw(self, task: Task, grade: Grade) -> list[str]:
-        from ...interop.svg import draw
+    def exhibits(self, task: Task, grade: Grade) -> list[Exhibit]:
+        return exhibits(task, grade)
 
-        return [] if grade.state.report is None else [draw(grade.state.report)]
+    def task_exhibits(self, task: Task) -> list[Exhibit]:
+        return [start_exhibit(task)]
 
     def policies(self, sample: int = 0) -> Mapping[str, Policy]:
         return POLICIES

@@ -90,11 +90,10 @@ def _with_interval(entry: Json | None) -> str | None:
 
 
 def tables(measured: Sequence[tuple[str, Json]]) -> list[Table]:
-    kinds = (*KINDS, "all")
     accuracy: list[list[Cell]] = [
         [
             name,
-            *(_with_interval(m["kinds"].get(k)) for k in kinds),
+            *(_with_interval(m["kinds"].get(k)) for k in KINDS),
             percent(m["chance"]),
             m["formatFailures"],
         ]
@@ -109,8 +108,8 @@ def tables(measured: Sequence[tuple[str, Json]]) -> list[Table]:
     counts = sorted({k for _, fit in fits for k in fit["accuracy"]}, key=int)
     every = [
         Table(
-            "Accuracy",
-            ["contender", *kinds, "chance", "no answer"],
+            "Accuracy by kind of question",
+            ["contender", *KINDS, "chance", "no answer"],
             accuracy,
             "With 95% intervals, bootstrapped over datasets.",
         ),

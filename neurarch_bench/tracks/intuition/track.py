@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from statistics import fmean
 from typing import Any
 
 from ...common.chat import Message
 from ...common.differences import Reproduction
 from ...common.editions import NEWEST, bare_id
 from ...common.errors import BenchError
+from ...common.exhibits import About, Exhibit
 from ...common.rows import Row
 from ...common.table import Table
 from ...common.text import unknown
@@ -48,6 +50,15 @@ def _shipped_by_id() -> dict[str, Question]:
 class IntuitionTrack(Track[Question]):
     name = "intuition"
     corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
+    about = About(
+        asks="Read a data set and three training recipes as PyTorch source, and pick the one "
+        "that will reach the lowest test loss.",
+        graded="Every recipe was really trained on 20 seeds, and only clear winners are asked "
+        "about. Guessing gets one in three.",
+        score="A right answer scores 100, and any other 0.",
+        page="intuition.md",
+        failure_kinds={"wrong-choice": "Another recipe reached a lower test loss."},
+    )
     generates = False
     training_tiers = (LEARNING,)
     one_turn = True
@@ -97,6 +108,20 @@ class IntuitionTrack(Track[Question]):
 
     def feedback(self, task: Question, grade: Grade) -> str:
         return grade.failures[0].message
+
+    def exhibits(self, task: Question, grade: Grade) -> list[Exhibit]:
+        picked, rows = (grade.facts or {})["picked"], []
+        for index, (letter, recipe) in enumerate(zip(LETTERS, task.choices)):
+            roles = ["the best"] if index == task.answer else []
+            roles += ["picked"] if letter == picked else []
+            losses = shipped_bank().losses.get((task.setup, recipe))
+            spread = f"{min(losses):.3g} to {max(losses):.3g}" if losses else None
+            mean = f"{fmean(losses):.3g}" if losses else None
+            what = f"{recipe.summary(task.setup)} {recipe.optimizer.source()}"
+            rows.append([letter, ", ".join(roles), mean, spread, what])
+        header = ["recipe", "is", "mean test loss", "over 20 seeds", "model and optimizer"]
+        note = "" if rows[task.answer][2] else "Its losses are in the bank that it came from."
+        return [Exhibit("The recipes, as they trained", table=Table("", header, rows, note))]
 
     def policies(self, sample: int = 0) -> Mapping[str, Callable[[Question, int], str]]:
         return policies(sample)

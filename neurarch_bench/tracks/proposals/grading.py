@@ -33,7 +33,8 @@ def grade_reply(task: Sentence, reply: str) -> Grade:
     if found and isinstance(found[-1], Unreadable) and found[-1].ended:
         failures.append(Failure(CUT_OFF, f"The reply ends in the middle of graph {len(found)}."))
         found.pop()
-    reports, facts, seen = [], [], set()
+    reports: dict[int, Report] = {}  # by the graph's number
+    facts, seen = [], set()
     for number, raw in enumerate(found, 1):
         try:
             if isinstance(raw, Unreadable):
@@ -43,7 +44,7 @@ def grade_reply(task: Sentence, reply: str) -> Grade:
             failures.append(Failure("malformed-graph", f"Graph {number}: {error}"))
             facts.append({"outcome": MALFORMED})
             continue
-        reports.append(report := verify_with(layers_of(edition_of(task.id)), graph))
+        report = reports[number] = verify_with(layers_of(edition_of(task.id)), graph)
         fact, failure = _judge(task, report)
         if failure is None and (design := _design(fact, report)) in seen:
             failure = Failure("repeated-graph", "it has the layers and sizes of an earlier one")

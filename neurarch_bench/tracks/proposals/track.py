@@ -10,11 +10,13 @@ from typing import Any
 from ...common.chat import Message
 from ...common.editions import bare_id, edition_of
 from ...common.errors import BenchError
+from ...common.exhibits import About, Exhibit
 from ...common.rng import Rng
 from ...common.rows import Row
 from ...common.table import Table
 from ...common.text import plural, unknown
 from ...graph import Graph
+from ...interop.diagrams import graph_diagram
 from ..base import Grade, Json, Split, Track
 from ..corrections import ANSWER_BEFORE_THOUGHT, THOUGHT_AS_ANSWER
 from ..design.system_prompt import language
@@ -66,6 +68,20 @@ def _generate(sample: int, spoil: bool, task: Sentence, turn: int) -> str:
 class ProposalsTrack(Track[Sentence]):
     name = "proposals"
     corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
+    about = About(
+        asks="Write several whole networks for a job that one sentence describes.",
+        graded="A program checks that each would run in PyTorch, fits the sentence and differs "
+        "from the others. A reply passes if all of them do.",
+        score="The score is the share of a reply's networks that do, from 0 to 100.",
+        page="preflight.md#the-proposals-track",
+        failure_kinds={
+            "does-not-run": "PyTorch could not run one of the graphs.",
+            "wrong-interface": "A graph has another input or output than the sentence implies.",
+            "malformed-graph": "One of the entries is not JSON, or is not a graph.",
+            "repeated-graph": "A graph has the layers and sizes of an earlier one.",
+            "too-few-graphs": "The reply holds fewer graphs than were asked for.",
+        },
+    )
     samples = 3
     generates = False
 
@@ -105,10 +121,15 @@ class ProposalsTrack(Track[Sentence]):
     def slip(self, task: Sentence) -> tuple[str, str]:
         return _generate(0, True, task, 0), _generate(0, False, task, 0)
 
-    def draw(self, task: Sentence, grade: Grade) -> list[str]:
-        from ...interop.svg import draw
-
-        return list(map(draw, grade.state))
+    def exhibits(self, task: Sentence, grade: Grade) -> list[Exhibit]:
+        shown = []
+        for number in range(1, len((grade.facts or {})["graphs"]) + 1):
+            title, report = f"Graph {number}", grade.state.get(number)
+            own = [f.message for f in grade.failures if f.message.startswith(f"{title}: ")]
+            note = "" if own else "It runs, and fits the sentence."
+            picture = None if report is None else graph_diagram(report)
+            shown.append(Exhibit(title, note, own, picture))
+        return shown
 
     def measure(self, rows: Sequence[Row]) -> Json:
         return study.measure(rows)

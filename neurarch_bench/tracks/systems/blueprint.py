@@ -50,6 +50,8 @@ class Blueprint:
     def _add(
         self, name: str, type_name: str, units: int = 1, role: str = "", **behavior: Any
     ) -> None:
+        if not role and name in self._problem.roles:
+            name += "-guard"
         fields = {"role": role, "units": units > 1 and units, "behavior": behavior}
         self._components.append(
             {"id": name, "type": type_name} | {k: v for k, v in fields.items() if v}

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...common.chat import Message
 from ...common.editions import FIRST, NEWEST, bare_id, edition_of
+from ...common.exhibits import Exhibit
 from ...common.rows import Row
 from ...common.table import Table
 from ..base import Grade, Json, Split, Track
@@ -23,8 +24,8 @@ from .catalogue import (
     hard_problems,
     variant,
 )
+from .exhibits import ABOUT, exhibits
 from .grading import grade_reply, simulated_score
-from .plot import plot
 from .policies import POLICIES
 from .problem import Problem, parse_problem
 
@@ -33,6 +34,7 @@ class SystemsTrack(Track[Problem]):
     name = "systems"
     corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
     curated_tiers = (HARD,)
+    about = ABOUT
     most_listed = 50  # each is simulated as it is made
 
     def select(self, split: Split) -> Sequence[Problem]:
@@ -77,8 +79,8 @@ class SystemsTrack(Track[Problem]):
     def slip(self, task: Problem) -> tuple[str, str] | None:
         return (POLICIES["chain"](task, 0), json.dumps(task.reference)) if task.reference else None
 
-    def draw(self, task: Problem, grade: Grade) -> list[str]:
-        return [plot(grade.state.metrics)] if grade.state else []
+    def exhibits(self, task: Problem, grade: Grade) -> list[Exhibit]:
+        return exhibits(task, grade.state) if grade.state else []
 
     def measure(self, rows: Sequence[Row]) -> Json:
         return measures.measure(rows)

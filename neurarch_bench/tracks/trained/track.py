@@ -11,11 +11,13 @@ from typing import Any
 from ...common.chat import Message
 from ...common.editions import FIRST, NEWEST, bare_id, edition_of, id_in_edition
 from ...common.errors import BenchError
+from ...common.exhibits import About, Exhibit
 from ...common.groups import group_by
 from ...common.rows import Row, TurnRecord
 from ...common.table import Cell, Table
 from ...common.text import quote
-from ...interop.svg import draw
+from ...interop.diagrams import graph_diagram
+from ...verifier import verify
 from ..base import Grade, Headline, Json, Notebook, Split, Track
 from ..files import read_task_file
 from . import prompt
@@ -40,6 +42,24 @@ _TOO_EARLY = "the trained track begins in edition 2"
 
 class TrainedTrack(Track[Task]):
     name = "trained"
+    about = About(
+        asks="Design a small network for a data set, within budgets on its size and cost.",
+        graded="The design is really trained, on three seeds, and is ranked by what it learns. "
+        "It passes if it comes within 4 points of the best design that a search found.",
+        score="The score runs from 0 to 100. Each 50 points is a tenfold cut in the test loss "
+        "above the data's floor, from that of a plain starting network.",
+        page="trained.md",
+        failure_kinds={
+            "learns-less": "It learned clearly less than the best design that a search found.",
+            "diverged": "Its loss diverged in training.",
+            "nothing-to-train": "It has no parameter.",
+            "does-not-run": "PyTorch could not run the graph.",
+            "action-error": "An edit could not be applied.",
+            "over-budget": "It is over a budget on its size or cost.",
+            "wrong-input": "An input is not the one that the data has.",
+            "wrong-output": "The output has another shape than the data's targets.",
+        },
+    )
     headline = Headline("score", lambda row: row["score"] or 0)
     tool = prompt.TOOL
     secret_keys = ("ruleSeed",)
@@ -123,10 +143,17 @@ class TrainedTrack(Track[Task]):
         report = grade.state.design.report
         return {"params": report.params if report is not None else None, "losses": grade.facts}
 
-    def draw(self, task: Task, grade: Grade) -> list[str]:
+    def exhibits(self, task: Task, grade: Grade) -> list[Exhibit]:
         attempt: Attempt = grade.state
-        curves = [plot(attempt.losses, task.problem.floor)] if attempt.losses else []
-        return curves if attempt.design.report is None else [*curves, draw(attempt.design.report)]
+        if attempt.design.report is None:
+            return [self.task_exhibits(task)[0]._replace(note="No plan could be read.")]
+        shown = [Exhibit("The graph", diagram=graph_diagram(attempt.design.report))]
+        if attempt.losses:
+            shown.insert(0, Exhibit("Its training", svg=plot(attempt.losses, task.problem.floor)))
+        return shown
+
+    def task_exhibits(self, task: Task) -> list[Exhibit]:
+        return [Exhibit("The starting graph", diagram=graph_diagram(verify(task.start)))]
 
     def measure(self, rows: Sequence[Row]) -> Json:
         by_kind = group_by(rows, lambda row: row["family"])

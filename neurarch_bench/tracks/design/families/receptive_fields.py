@@ -50,10 +50,15 @@ def hourglass(rng: Rng, level: int) -> Problem:
     net.conv1d("head", width, targets)
     net.output(targets, steps)
 
+    advice = "A layer that works at a lower rate takes fewer FLOPs."
+    if level >= _CAPS_FROM_LEVEL:  # below it, the budget may hold all the weights at the full rate
+        advice = (
+            "It needs more weights than it can afford to apply at the full rate, so most must "
+            "work at a lower one."
+        )
     spec = (
         f"Design a causal model for {rng.pick('a vocoder', 'a seismometer', 'an ECG monitor')} "
-        f"that answers at every one of {steps} steps, from the last {shortest + 1}. It needs more "
-        "weights than it can afford to apply at the full rate, so most must work at a lower one."
+        f"that answers at every one of {steps} steps, from the last {shortest + 1}. {advice}"
     )
     requirements = [
         Works(),

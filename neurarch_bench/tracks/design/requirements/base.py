@@ -44,10 +44,13 @@ class Requirement(Record):
     def why_impossible(self) -> str | None:
         return None
 
-    def fail(self, category: str, found: str, nearness: float = 0.0) -> Failure:
-        """`found` is a sentence that puts each layer that it blames in backticks."""
+    def fail(self, category: str, found: str, nearness: float = 0.0, rule: str = "") -> Failure:
+        """`found` is a sentence that puts each layer that it blames in backticks.
+
+        `rule` is the one clause of a long requirement that is broken.
+        """
         layers = tuple(re.findall("`([^`]+)`", found))
-        return Failure(category, f"{found} Required: {self.state()}", nearness, layers)
+        return Failure(category, f"{found} Required: {rule or self.state()}", nearness, layers)
 
     def to_json(self) -> dict[str, Any]:
         return {"type": self.type_name, **super().to_json()}

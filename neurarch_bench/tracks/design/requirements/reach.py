@@ -99,7 +99,8 @@ class Covers(_Field):
     def state(self) -> str:
         return (
             f"Along {_along(self.axes)}, output t reads every input from {self.window()}, with no "
-            "hole. Outputs whose window crosses an edge are exempt."
+            "hole. Outputs whose window crosses an edge are exempt. An attention layer with "
+            "windowSize w reads the positions fewer than w away."
         )
 
     def fault_in(self, reads: Reads) -> str | None:

@@ -7,7 +7,8 @@ from math import prod
 
 from ....common import values
 from ....common.record import field
-from ....common.text import dims, plural
+from ....common.text import dims, join, plural
+from ....layers.activations import Dropout
 from ....layers.recurrent import Recurrent
 from ....layers.slicing import Select
 from ....layers.terminals import Output
@@ -166,17 +167,30 @@ class NoErasers(Requirement):
     def check(self, design: Design) -> Failure | None:
         selecting = any(node.kind is Select for node in design.nodes)
         selects = set(_lossy_selects(design) if selecting else ())
-        erasers = []
         for node in design.nodes:
             inputs = [source.shape for source in node.inputs]
             in_tail = not design.height[node] and inputs and node not in design.widths
-            if (
-                node.layer.erases(inputs)
-                or node in selects
-                or (in_tail and prod(node.shape) > max(map(prod, inputs)))
-            ):
-                erasers.append(node.name)
-        return self.fail("erases-data", f"See {named(erasers, limit=4)}.") if erasers else None
+            if node.layer.erases(inputs) or node in selects:
+                how = node.layer.discards(inputs) or _how_it_erases(node)
+            elif in_tail and prod(node.shape) > max(map(prod, inputs)):
+                how = f"grows to {dims(node.shape)} after the last weighted layer"
+            else:
+                continue
+            found = f"{named([node.name])} {how}."
+            return self.fail("erases-data", found, rule="No layer erases data, or hides a loss.")
+        return None
+
+
+def _how_it_erases(node: Node) -> str:
+    layer, before = node.layer, node.inputs[0].shape
+    if isinstance(layer, Dropout):
+        return f"is a dropout with p={layer.p:g}, so it discards nearly all of its input"
+    if len(node.inputs) > 1:
+        return f"adds {join(dims(source.shape) for source in node.inputs)} by broadcasting"
+    if before == node.shape:
+        return "normalises a single value, so only a constant is left"
+    verb = "copies values" if prod(node.shape[2:]) > prod(before[2:]) else "skips values"
+    return f"({layer.type_name}) {verb} to make {dims(node.shape)} of {dims(before)}"
 
 
 def _lossy_selects(design: Design) -> Iterator[Node]:

@@ -32,7 +32,10 @@ class Works(Analysed):
 
     def state(self) -> str:
         if self.partly:
-            ends = "each output depends on an input, and each input can change an output"
+            ends = (
+                "each output tensor depends on an input, and each input tensor can change an "
+                "output (single values need not)"
+            )
         else:
             ends = (
                 "every output value depends on an input, and no output is copied up from fewer "
