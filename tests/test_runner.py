@@ -1,11 +1,12 @@
 import itertools
 import json
+import os
 import random
-import shutil
 import signal
 import subprocess
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -337,18 +338,11 @@ def test_a_call_that_keeps_missing_its_deadline_is_not_paid_for_ten_times(server
 
 
 def test_rows_do_not_depend_on_the_cores(monkeypatch):
-    started = []
-    start = spread._start
-    monkeypatch.setattr(spread, "_start", lambda *job: started.append(start(*job)) or started[-1])
-    for name, value in {
-        "_TRIAL_SECONDS": 1e-4,
-        "_SECONDS_WORTH_A_WORKER": 1e-9,
-        "cores": lambda: 3,
-    }.items():
-        monkeypatch.setattr(spread, name, value)
-    split, mode, names = Split(generate=50, seed="7"), Mode(samples=2), ["reference", "noop"]
+    monkeypatch.setattr(spread, "cores", lambda: 3)
+    monkeypatch.setattr(spread, "TASKS_IN_A_JOB", 7)
+    split, mode, names = Split(generate=30, seed="7"), Mode(samples=2), ["reference", "noop"]
     alone = run_policies(TRACK, TRACK.select(split), mode, names)
-    assert spread.run_spread(TRACK, split, mode, names) == alone
-    assert [worker.returncode for worker in started] == [0, 0]
-    monkeypatch.setattr("sys.executable", shutil.which("false"))
-    assert spread.run_spread(TRACK, split, mode, names) == alone
+    assert spread.run_spread(split, mode, names) == alone
+    monkeypatch.setattr("neurarch_bench.common.processes._start_worker", os._exit)
+    monkeypatch.setattr(spread, "process_pool", partial(spread.process_pool, set_up=1))
+    assert spread.run_spread(split, mode, names) == alone

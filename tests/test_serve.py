@@ -1,4 +1,3 @@
-import io
 import json
 import re
 import socket
@@ -15,8 +14,6 @@ from support.service import Client, serving
 from neurarch_bench import BenchError
 from neurarch_bench.rl import dataset, reward
 from neurarch_bench.serve import episodes, routes
-from neurarch_bench.serve.errors import HttpError
-from neurarch_bench.serve.reading import declared_length, read_body, read_head
 
 TASKS = list(generated(24))
 
@@ -205,12 +202,12 @@ PIECES = [b"Content-Length:", b"Transfer-Encoding: chunked", b"\r\n", b"\n", b"2
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.binary(max_size=3), max_size=14))
-def test_any_bytes_are_a_request_or_a_refusal(pieces):
-    stream = io.BytesIO(b"POST / HTTP/1.1\r\n" + b"".join(pieces) + b"\r\n\r\n2\r\nab\r\n0\r\n\r\n")
-    try:
-        assert len(read_body(stream, declared_length(read_head(stream), 9), 9)) <= 9
-    except HttpError as error:
-        assert error.status in (400, 413)
+def test_any_bytes_are_refused_in_good_order(port, pieces):
+    request = b"POST /grade HTTP/1.1\r\n" + b"".join(pieces) + b"\r\n\r\n2\r\nab\r\n0\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", port), timeout=10) as connection:
+        connection.sendall(request)
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.makefile("rb").read().startswith((b"HTTP/1.1 400", b"HTTP/1.1 413"))
 
 
 def test_a_line_end_after_a_body_starts_no_request():

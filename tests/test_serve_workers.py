@@ -1,6 +1,7 @@
 """`serve` with its worker processes, from the command line."""
 
 import contextlib
+import multiprocessing
 import os
 import re
 import subprocess
@@ -17,14 +18,14 @@ from neurarch_bench.serve.server import Limits, Server
 
 # A plugin by which the task "die" kills a worker, and "wait" holds one until the file "go" exists.
 STAGED = """
-import os, pathlib, sys, time
+import multiprocessing, os, pathlib, time
 from neurarch_bench.rl import scoring
 
 print("a plugin may print")
 find = scoring._scorer
 
 def staged(task_id, track):
-    if task_id == "die" and sys.argv[0] == "-c":
+    if task_id == "die" and multiprocessing.parent_process():
         os._exit(1)
     if task_id == "wait":
         pathlib.Path("waiting").touch()
@@ -113,8 +114,8 @@ def test_a_worker_that_dies_costs_no_grade():
         assert [client.post("/grade", item("die")) for _ in range(6)] == [expected] * 6
         assert client.post("/grade/batch", [item("die")]) == (200, {"results": [expected[1]]})
     assert expected[0] == 200
-    assert set(log) == {"warning: a worker stopped; the server now grades its share"}
-    assert len(log) <= 2
+    assert set(log) == {"warning: a worker stopped; the server now grades alone"}
+    assert len(log) == 1
 
 
 def test_batches_leave_a_worker_for_single_grades():
@@ -131,14 +132,13 @@ def test_batches_leave_a_worker_for_single_grades():
 
 
 def test_closing_the_server_ends_its_workers(capfd):
-    with Server("127.0.0.1", 0, None, Limits(), workers=2) as server:
-        processes = [worker._process for worker in server._workers]
-        assert [process.poll() for process in processes] == [None, None]
-    assert None not in [process.poll() for process in processes]
+    with Server("127.0.0.1", 0, None, Limits(), workers=2):
+        assert len(multiprocessing.active_children()) == 2
+    assert multiprocessing.active_children() == []
     assert capfd.readouterr().err == ""
 
 
 def test_the_usual_count_follows_the_cores(monkeypatch):
-    for cores, count in ((1, 0), (2, 3), (96, 8)):
+    for cores, count in ((1, 0), (2, 2), (96, 8)):
         monkeypatch.setattr(workers, "cores", lambda cores=cores: cores)
         assert workers.usual_count() == count

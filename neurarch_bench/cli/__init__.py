@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 
 from ..common import files
-from ..common.collector import collect_less_often
 from ..common.errors import BenchError
 from ..common.text import unknown
 from ..common.version import VERSION
@@ -40,7 +40,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None and sys.argv[1:2] not in (["serve"], ["mcp"]):  # those keep nothing
-        collect_less_often()
+        # Rows pile up and stay, and by default the collector would walk them again and again.
+        gc.set_threshold(30_000, 20, 100)
     files.inputs.clear()
     out, err = Stream(sys.stdout, essential=True), Stream(sys.stderr, essential=False)
     with redirect_stdout(out), redirect_stderr(err), ending_tidily():

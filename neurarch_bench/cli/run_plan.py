@@ -153,11 +153,11 @@ class RunPlan:
         args, split = self._args, self._split
         names = [name for name in self.contenders if name not in self.providers]
         # A worker would have neither the plugins nor the private seed.
-        alone = args.plugin or args.seed_file or args.shard or isinstance(self.tasks, list)
+        alone = args.plugin or args.seed_file or args.shard or track.slow
         if names and split.generate and not alone:
             from ..runner.spread import run_spread
 
-            return run_spread(track, split, self.mode, names)
+            return run_spread(split, self.mode, names)
         return run_policies(track, self.tasks, self.mode, names)
 
     def _play_with_journal(self) -> dict[str, list[Row]]:

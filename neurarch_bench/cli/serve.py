@@ -6,7 +6,8 @@ import os
 from contextlib import suppress
 
 from ..common.errors import BenchError
-from ..serve.server import DEFAULT_PORT, TOKEN_VARIABLE, Limits, Server
+from ..serve.handler import Limits
+from ..serve.server import DEFAULT_PORT, TOKEN_VARIABLE, Server
 from ..serve.workers import usual_count
 from .parser import DONE, Args, Parser, note, number, whole
 from .signals import Terminated
@@ -26,8 +27,8 @@ def configure(parser: Parser) -> None:
         add(flag, type=kind, default=default, metavar=unit, help="default %(default)s")
     slow = "for a client to send a request, or to take its answer (default %(default)s)"
     add("--timeout", type=number(0.1, 3600), default=usual.request_seconds, metavar="S", help=slow)
-    crew = "processes that grade; with 0, the server does (default here: %(default)s)"
-    add("--workers", type=whole(0, 256), default=usual_count(), metavar="N", help=crew)
+    graders = "processes that grade; with 0, the server does (default here: %(default)s)"
+    add("--workers", type=whole(0, 256), default=usual_count(), metavar="N", help=graders)
     add_private_flags(add)
 
 
@@ -39,7 +40,7 @@ def execute(args: Args) -> int:
     seed = offer_private_tasks(args)
     limits = Limits(args.max_body, args.max_connections, args.max_episodes, args.timeout)
     with Server(args.host, args.port, token, limits, args.workers, args.plugin) as server:
-        where = server.url + ", with a token" * bool(token)
+        where = f"{server.url}, with a token" if token else server.url
         note(f"serving on {where}; the default seed is {seed}; Ctrl-C stops it")
         with suppress(Terminated):  # which is how a service is meant to end
             server.serve_forever()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from functools import lru_cache
+from http import HTTPStatus
 from typing import Any
 
 from ..common import values
@@ -28,7 +29,17 @@ _SPELLING = Spelling(
 Json = dict[str, Any]
 
 
-class Which(Record):
+class HttpError(BenchError):
+    """An error that has an HTTP status of its own. Any other BenchError is a 400."""
+
+    def __init__(
+        self, status: HTTPStatus, message: str, headers: dict[str, str] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status, self.headers = status, headers or {}
+
+
+class SplitQuery(Record):
     """A split: "curated", "generated", or the name of a tier."""
 
     track: str = field(values.name, DEFAULT_TRACK)
@@ -61,11 +72,11 @@ class Which(Record):
         return choose_split(request, _SPELLING)[1]
 
 
-class Listing(Which):
+class Listing(SplitQuery):
     messages: bool = field(values.flag, False)
 
 
-class Address(Which):
+class Address(SplitQuery):
     task_id: str | None = field(values.name, None)
     index: int | None = field(values.natural, None)
 
@@ -128,7 +139,7 @@ def describe_task(track: Track[Any], task: Any, with_messages: bool) -> Json:
     return entry | ({"messages": [m._asdict() for m in messages]} if with_messages else {})
 
 
-def select(listing: Which, most: int = MAX_TASKS) -> tuple[Track[Any], Sequence[Any]]:
+def select(listing: SplitQuery, most: int = MAX_TASKS) -> tuple[Track[Any], Sequence[Any]]:
     track = listing.load_track()
     if (listing.count or 0) > (most := min(most, track.most_listed)):
         raise BenchError(f"count is {listing.count:,}, but at most {most:,} are listed at once")

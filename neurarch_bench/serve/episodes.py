@@ -12,8 +12,16 @@ from ..common import values
 from ..common.record import field
 from ..rl.environment import DEFAULT_TURNS, RewardedEpisode
 from ..runner.episode import MAX_TURNS
-from .api import REQUEST, Address, Attempt, Json, as_object, describe_grade, describe_task
-from .errors import HttpError
+from .api import (
+    REQUEST,
+    Address,
+    Attempt,
+    HttpError,
+    Json,
+    as_object,
+    describe_grade,
+    describe_task,
+)
 
 IDLE_SECONDS = 3600
 MAX_HELD_CHARS = 64 << 20  # of the replies behind all open episodes, whose graphs are kept

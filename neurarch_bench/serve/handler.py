@@ -1,111 +1,143 @@
-"""One connection: its requests read in turn, and each answered in JSON."""
+"""One connection: its requests read in turn by http.server, and each answered in JSON."""
 
 from __future__ import annotations
 
-import contextlib
 import hmac
-import io
 import socket
+from contextlib import suppress
 from http import HTTPStatus
-from socketserver import BaseRequestHandler
-from typing import TYPE_CHECKING
+from http.server import BaseHTTPRequestHandler
+from typing import NamedTuple, Protocol, cast
 
-from .errors import HttpError
-from .reading import DeadlineReader, Head, declared_length, read_body, read_head
+from .api import HttpError
+from .reading import MAX_HEAD_BYTES, RequestStream, declared_length, read_body
 from .routes import HEALTH, Answer, Request, refusal
-
-if TYPE_CHECKING:
-    from .server import Server
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _LINGER_SECONDS = 2
 
 
-def _response(said: Answer, keep_alive: bool = False, with_body: bool = True) -> bytes:
-    head = (
-        f"HTTP/1.1 {said.status:d} {said.status.phrase}",
+class Limits(NamedTuple):
+    body_bytes: int = 16 << 20
+    connections: int = 512
+    episodes: int = 10_000
+    request_seconds: float = 30
+    idle_seconds: float = 300
+
+
+class Service(Protocol):
+    """What a handler needs of its server."""
+
+    token: str | None
+    limits: Limits
+
+    def answer(self, request: Request) -> Answer: ...
+
+    def set_waiting(self, connection: socket.socket, waiting: bool) -> None: ...
+
+
+def _response(answer: Answer, keep_alive: bool = False, with_body: bool = True) -> bytes:
+    head = [
+        f"HTTP/1.1 {answer.status:d} {answer.status.phrase}",
         "Content-Type: application/json",
-        f"Content-Length: {len(said.json)}",
+        f"Content-Length: {len(answer.json)}",
         f"Connection: {'keep-alive' if keep_alive else 'close'}",
-        *[f"{name}: {text}" for name, text in said.headers.items()],
-    )
-    return "\r\n".join([*head, "", said.json if with_body else ""]).encode()
+        *(f"{name}: {text}" for name, text in answer.headers.items()),
+    ]
+    return "\r\n".join([*head, "", answer.json if with_body else ""]).encode()
 
 
 def turn_away(connection: socket.socket) -> None:
     message = "every connection is busy; try again, or raise --max-connections"
     busy = HttpError(HTTPStatus.SERVICE_UNAVAILABLE, message, {"Retry-After": "1"})
-    with contextlib.suppress(OSError):
+    with suppress(OSError):
         connection.sendall(_response(refusal(busy)))
         connection.setblocking(False)
         connection.recv(1 << 20)  # closing on unread data might lose the answer
 
 
-class Handler(BaseRequestHandler):
-    server: Server
-    request: socket.socket
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    rfile: RequestStream
 
     def setup(self) -> None:
-        self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        self._reader = DeadlineReader(self.request)
-        self._stream = io.BufferedReader(self._reader)
+        super().setup()
+        self.rfile.close()
+        self.rfile = RequestStream(self.connection)
+        self.service = cast(Service, self.server)
 
-    def handle(self) -> None:
-        while self._await_request() and self._serve_one():
-            pass
+    def handle_one_request(self) -> None:
+        self.close_connection, self.command = True, ""
+        if not self._await_request():
+            return
+        try:
+            request = self._read_request()
+        except HttpError as error:
+            self._refuse(error)
+        except TimeoutError:
+            self._refuse(
+                HttpError(HTTPStatus.REQUEST_TIMEOUT, "the request was too slow to arrive")
+            )
+        else:
+            self.service.set_waiting(self.connection, False)
+            answer = self.service.answer(request)
+            self.service.set_waiting(self.connection, True)
+            self._send(_response(answer, not self.close_connection, self.command != "HEAD"))
+
+    def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
+        """`parse_request` calls this on a request that it cannot read."""
+        if code == HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE:
+            raise HttpError(HTTPStatus(code), "there are too many headers")
+        raise HttpError(HTTPStatus.BAD_REQUEST, "the first line must be like POST /grade HTTP/1.1")
+
+    def handle_expect_100(self) -> bool:
+        return True  # the body is asked for only once the headers are found acceptable
 
     def _await_request(self) -> bool:
-        self._reader.allow(self.server.limits.idle_seconds)
-        while (ahead := self._stream.peek(1)).startswith((b"\r", b"\n")):  # left after a body
-            self._stream.read(len(ahead) - len(ahead.lstrip(b"\r\n")))
+        self.rfile.allow(self.service.limits.idle_seconds)
+        while (ahead := self.rfile.peek(1)).startswith((b"\r", b"\n")):  # left after a body
+            self.rfile.read(len(ahead) - len(ahead.lstrip(b"\r\n")))
         return bool(ahead)
 
-    def _serve_one(self) -> bool:
-        """Whether the connection stays open."""
-        self._reader.allow(self.server.limits.request_seconds)
-        with_body = True
-        try:
-            head = read_head(self._stream)
-            with_body = head.method != "HEAD"
-            path, _, query = head.target.partition("?")
-            path = "/" + path.strip("/")
-            body = self._admit(head, path)
-        except HttpError as error:
-            return self._refuse(error, with_body)
-        except TimeoutError:
-            late = HttpError(HTTPStatus.REQUEST_TIMEOUT, "the request was too slow to arrive")
-            return self._refuse(late, with_body)
-        self.server.set_waiting(self.request, False)
-        said = self.server.answer(Request(head.method, path, query, body))
-        self.server.set_waiting(self.request, True)
-        self._send(_response(said, head.keep_alive, with_body))
-        return head.keep_alive
-
-    def _admit(self, head: Head, path: str) -> bytes:
-        """The body, which is asked for only once the head is found acceptable."""
-        if head.method not in _METHODS:
+    def _read_request(self) -> Request:
+        limits = self.service.limits
+        self.rfile.allow(limits.request_seconds)
+        self.rfile.head_room = MAX_HEAD_BYTES
+        self.raw_requestline = self.rfile.readline()
+        if not self.parse_request() or self.request_version not in ("HTTP/1.0", "HTTP/1.1"):
+            self.send_error(HTTPStatus.BAD_REQUEST)
+        self.rfile.head_room = None
+        if self.command not in _METHODS:
             raise HttpError(HTTPStatus.NOT_IMPLEMENTED, "use GET or POST")
-        if (token := self.server.token) and path != HEALTH:
-            scheme, _, given = head.fields.get("authorization", "").partition(" ")
-            same = hmac.compare_digest(given.strip().encode(), token.encode())
-            if scheme.lower() != "bearer" or not same:
-                message = "send the server's token as Authorization: Bearer TOKEN"
-                raise HttpError(HTTPStatus.UNAUTHORIZED, message, {"WWW-Authenticate": "Bearer"})
-        length = declared_length(head, self.server.limits.body_bytes)
-        if head.fields.get("expect", "").lower() == "100-continue":
+        path, _, query = self.path.partition("?")
+        path = "/" + path.strip("/")
+        if path != HEALTH:
+            self._require_token()
+        length = declared_length(self.headers, limits.body_bytes)
+        if self.headers.get("Expect", "").lower() == "100-continue":
             self._send(b"HTTP/1.1 100 Continue\r\n\r\n")
-        return read_body(self._stream, length, self.server.limits.body_bytes)
+        return Request(self.command, path, query, read_body(self.rfile, length, limits.body_bytes))
 
-    def _refuse(self, error: HttpError, with_body: bool) -> bool:
-        """For a request that was not read to its end, after which the connection is no use."""
-        self._send(_response(refusal(error), with_body=with_body))
+    def _require_token(self) -> None:
+        if not (token := self.service.token):
+            return
+        scheme, _, given = self.headers.get("Authorization", "").partition(" ")
+        matches = hmac.compare_digest(given.strip().encode(), token.encode())
+        if scheme.lower() != "bearer" or not matches:
+            message = "send the server's token as Authorization: Bearer TOKEN"
+            raise HttpError(HTTPStatus.UNAUTHORIZED, message, {"WWW-Authenticate": "Bearer"})
+
+    def _refuse(self, error: HttpError) -> None:
+        """Answer a request that was not read to its end, after which the connection is no use."""
+        self.close_connection = True
+        self._send(_response(refusal(error), with_body=self.command != "HEAD"))
         # Closing on unread data resets the connection, and the client might lose the answer.
-        self.request.shutdown(socket.SHUT_WR)
-        self._reader.allow(_LINGER_SECONDS)
-        while self._stream.read1():
+        self.connection.shutdown(socket.SHUT_WR)
+        self.rfile.allow(_LINGER_SECONDS)
+        while self.rfile.read1():
             pass
-        return False
 
     def _send(self, data: bytes) -> None:
-        self.request.settimeout(self.server.limits.request_seconds)
-        self.request.sendall(data)
+        self.connection.settimeout(self.service.limits.request_seconds)
+        self.connection.sendall(data)

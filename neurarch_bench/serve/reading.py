@@ -1,4 +1,4 @@
-"""Reading a request within a deadline and a size."""
+"""Reading a request within a deadline and a size, which http.server does not do."""
 
 from __future__ import annotations
 
@@ -6,78 +6,67 @@ import io
 import re
 import socket
 import time
+from email.message import Message
 from http import HTTPStatus
-from typing import Any, NamedTuple
+from typing import Any
 
-from .errors import HttpError
+from .api import HttpError
 
-_MOST_HEAD_BYTES = 1 << 16
-_TOKEN = r"[\w!#$%&'*+.^`|~-]+"
-_FIRST_LINE = re.compile(rf"({_TOKEN}) (\S+) HTTP/1\.([01])", re.ASCII)
-_FIELD = re.compile(rf"({_TOKEN}):([^\r]*)", re.ASCII)
+MAX_HEAD_BYTES = 1 << 16
 
 
-class Head(NamedTuple):
-    method: str
-    target: str
-    fields: dict[str, str]  # by their names in lower case
-    keep_alive: bool
-
-
-class DeadlineReader(io.RawIOBase):
+class DeadlineSocket(io.RawIOBase):
     """A socket's own timeout starts afresh at each byte, so a trickle would never meet it."""
 
     def __init__(self, connection: socket.socket) -> None:
-        self._connection, self._deadline = connection, 0.0
-
-    def allow(self, seconds: float) -> None:
-        self._deadline = time.monotonic() + seconds
+        self._connection, self.deadline = connection, 0.0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if (left := self._deadline - time.monotonic()) <= 0:
+        if (left := self.deadline - time.monotonic()) <= 0:
             raise TimeoutError
         self._connection.settimeout(left)
         return self._connection.recv_into(buffer)
 
 
-def read_head(stream: io.BufferedIOBase) -> Head:
-    """http.server would use the email parser, at the cost of a tenth of the throughput."""
-    line = _line(stream, _MOST_HEAD_BYTES)
-    if not (first := _FIRST_LINE.fullmatch(line)):
-        raise _malformed("the first line must be like POST /grade HTTP/1.1")
-    room = _MOST_HEAD_BYTES
-    fields: dict[str, str] = {}
-    while line := _line(stream, room := room - len(line)):
-        if not (field := _FIELD.fullmatch(line)):
-            raise _malformed("a header must be a name, a colon and a value, on one line")
-        name, value = field[1].lower(), field[2].strip()
-        fields[name] = value if fields.get(name, value) == value else f"{fields[name]}, {value}"
-    wish = fields.get("connection", "").lower()
-    keep_alive = "close" not in wish if first[3] == "1" else "keep-alive" in wish
-    return Head(first[1], first[2], fields, keep_alive)
+class RequestStream(io.BufferedReader):
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = DeadlineSocket(connection)
+        super().__init__(self._socket)
+        self.head_room: int | None = None  # the bytes left for the headers, while they are read
+
+    def allow(self, seconds: float) -> None:
+        self._socket.deadline = time.monotonic() + seconds
+
+    def readline(self, size: int | None = -1, /) -> bytes:
+        if self.head_room is None:
+            return super().readline(size)
+        line = super().readline(self.head_room + 1)
+        self.head_room -= len(line)
+        if self.head_room < 0:
+            message = f"the headers are larger than the limit of {MAX_HEAD_BYTES:,} bytes"
+            raise HttpError(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE, message)
+        if not line.endswith(b"\n"):
+            raise _malformed("the headers end early")
+        return line
 
 
-def _line(stream: io.BufferedIOBase, room: int) -> str:
-    line = stream.readline(room)
-    if line.endswith(b"\n"):
-        return line.decode("latin-1").rstrip("\r\n")
-    if len(line) < room:
-        raise _malformed("the headers end early")
-    message = f"the headers are larger than the limit of {_MOST_HEAD_BYTES:,} bytes"
-    raise HttpError(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE, message)
-
-
-def declared_length(head: Head, limit: int) -> int | None:
-    """None for a chunked body."""
-    if coding := head.fields.get("transfer-encoding"):
-        if coding.lower() != "chunked" or "content-length" in head.fields:
+def declared_length(headers: Message, limit: int) -> int | None:
+    """Return the length of the body, or None if it is chunked."""
+    if headers.defects or any("\n" in str(value) for value in headers.values()):
+        raise _malformed("a header must be a name, a colon and a value, on one line")
+    codings, lengths = (
+        {str(value).strip().lower() for value in headers.get_all(name, ())}
+        for name in ("Transfer-Encoding", "Content-Length")
+    )
+    if codings:
+        if codings != {"chunked"} or lengths:
             raise _malformed("send either Content-Length or Transfer-Encoding: chunked")
         return None
-    length = head.fields.get("content-length", "0")
-    if not (length.isascii() and length.isdigit() and len(length) <= 30):
+    length = ", ".join(lengths or ["0"])
+    if not re.fullmatch("[0-9]{1,30}", length):
         raise _malformed("Content-Length must be one whole number")
     return _within(int(length), limit)
 

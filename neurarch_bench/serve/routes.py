@@ -14,8 +14,8 @@ from ..common.files import decode, parse_json
 from ..common.text import unknown
 from ..common.version import VERSION
 from . import api
+from .api import HttpError
 from .episodes import Episodes
-from .errors import HttpError
 
 HEALTH, GRADE, BATCH = "/health", "/grade", "/grade/batch"
 _BODY = "the body"

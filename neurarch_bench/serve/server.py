@@ -9,30 +9,30 @@ import socketserver
 import sys
 import threading
 import time
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ..common.errors import BenchError
 from ..common.text import quote
 from .episodes import Episodes
-from .graders import Answerer, Graders
-from .handler import Handler, turn_away
-from .routes import BATCH, GRADE, HEALTH, Answer, Request, answer, make_routes
-from .workers import Worker
+from .handler import Handler, Limits, turn_away
+from .routes import BATCH, GRADE, GRADING, HEALTH, Answer, Request, answer, make_routes
+from .workers import start_workers
 
 DEFAULT_PORT = 8737
 TOKEN_VARIABLE = "NEURARCH_BENCH_TOKEN"
 _GRACE_SECONDS = 0.2  # a connection that has waited less may be in the middle of a request
-# A second keeps one slow job from holding up the rest. More would only queue for the interpreter.
-_THREADS = 2
+# Of one route. A second keeps one slow job from holding up the rest; more would only queue.
+_AT_ONCE = 2
 
 
-class Limits(NamedTuple):
-    body_bytes: int = 16 << 20
-    connections: int = 512
-    episodes: int = 10_000
-    request_seconds: float = 30
-    idle_seconds: float = 300
+def _places(paths: Iterable[str], workers: int) -> dict[str, threading.Semaphore]:
+    """Return how many requests each route may work on, so that none holds up the others."""
+    counts = {path: _AT_ONCE for path in paths if path != HEALTH}
+    if workers:
+        counts[GRADE] = 2 * workers  # so that a worker's next request is waiting for it
+        counts[BATCH] = max(1, workers - 1)  # which leaves a worker for single grades
+    return {path: threading.Semaphore(count) for path, count in counts.items()}
 
 
 class Server(socketserver.ThreadingTCPServer):
@@ -53,49 +53,35 @@ class Server(socketserver.ThreadingTCPServer):
         self.token, self.limits = token, limits
         self.routes = make_routes(Episodes(limits.episodes))
         self._waiting_since: dict[socket.socket, float | None] = {}  # None while it is served
-        self._workers: list[Worker] = []
-        self._graders: dict[str, Graders] = {}
         self._lock = threading.Lock()
+        self._places = _places(self.routes, workers)
+        # The workers come first, so that they do not inherit the socket.
+        self._running = contextlib.ExitStack()
+        self._workers = None
+        if workers:
+            self._workers = self._running.enter_context(start_workers(workers, plugins))
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
             self.address_family, *_, address = min(found, key=lambda e: e[0] != socket.AF_INET)
             if not (token or ipaddress.ip_address(address[0]).is_loopback):
+                self._running.close()
                 raise BenchError(f"other machines can reach {host}, so set {TOKEN_VARIABLE} first")
             super().__init__((str(address[0]), port), Handler)
         except (OSError, UnicodeError) as error:
+            self._running.close()
             cause = getattr(error, "strerror", None) or "it is no host name"
             raise BenchError(f"cannot listen on {quote(host)}, port {port}: {cause}") from None
-        try:
-            self._workers += (Worker(plugins, self._answer_here) for _ in range(workers))
-        except OSError as error:
-            self.server_close()
-            raise BenchError(f"cannot start a worker: {error.strerror}; lower --workers") from None
-        self._graders = self._make_graders()
-
-    def _make_graders(self) -> dict[str, Graders]:
-        """Each route has its own, so that long listings and batches hold up no single grade."""
-        hands: dict[str, list[Answerer]] = {
-            path: [self._answer_here] * _THREADS for path in self.routes if path != HEALTH
-        }
-        hands[GRADE] = [worker.answer for worker in self._workers] or hands[GRADE]
-        graders = {GRADE: Graders(hands.pop(GRADE))}
-        if len(self._workers) > 1:  # batches may take all but one
-            hands[BATCH] = [graders[GRADE].answer] * (len(self._workers) - 1)
-        return graders | {path: Graders(answerers) for path, answerers in hands.items()}
 
     def answer(self, request: Request) -> Answer:
-        graders = self._graders.get(request.path)
-        return graders.answer(request) if graders else self._answer_here(request)
-
-    def _answer_here(self, request: Request) -> Answer:
-        return answer(self.routes, request)
+        with self._places.get(request.path, contextlib.nullcontext()):
+            by_worker = None
+            if self._workers and request.path in GRADING:
+                by_worker = self._workers.answer(request)
+            return by_worker or answer(self.routes, request)
 
     def server_close(self) -> None:
         super().server_close()
-        for graders in self._graders.values():
-            graders.close()
-        for worker in self._workers:
-            worker.close()
+        self._running.close()
 
     @property
     def url(self) -> str:

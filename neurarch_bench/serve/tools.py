@@ -27,7 +27,9 @@ def _schema(*required: str, **fields: tuple[str | list[str], str]) -> Json:
 
 
 def _generate_tasks(arguments: Json) -> Json:
-    track, tasks = api.select(api.Which.parse({"count": 5, **arguments}, api.REQUEST), _MOST_TASKS)
+    track, tasks = api.select(
+        api.SplitQuery.parse({"count": 5, **arguments}, api.REQUEST), _MOST_TASKS
+    )
     rules = dict.fromkeys(m.content for t in tasks for m in track.messages(t) if m.role == "system")
     listed = [api.describe_task(track, task, with_messages=False) for task in tasks]
     return {"instructions": "\n\n".join(rules), "tasks": listed}

@@ -2,94 +2,70 @@
 
 from __future__ import annotations
 
-import contextlib
-import marshal
-import os
-import signal
-import subprocess
 import sys
-from collections.abc import Sequence
-from http import HTTPStatus
-from typing import IO, Any
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import contextmanager, suppress
+from functools import partial
 
 from ..common import seeds
 from ..common.errors import BenchError
-from ..common.processes import command_to_call, cores
+from ..common.processes import cores, process_pool
 from ..tracks import load_track
 from ..tracks.base import DEFAULT_TRACK
-from .graders import Answerer
 from .routes import GRADING, Answer, Request, answer
 
 _MOST_BY_DEFAULT = 8  # beyond this, the server's own process cannot read requests fast enough
 
 
 def usual_count() -> int:
-    """One more than the cores, since each stands idle while its next request is handed over."""
-    return 0 if cores() == 1 else min(cores() + 1, _MOST_BY_DEFAULT)
+    """Return how many workers to start. On one core, the server grades alone."""
+    return 0 if cores() == 1 else min(cores(), _MOST_BY_DEFAULT)
 
 
-class Worker:
-    """If its process dies, `here` takes over. A new one might find the plugins edited."""
+class Workers:
+    """If one dies, none is started again, since a new one might find the plugins edited."""
 
-    def __init__(self, plugins: Sequence[str], here: Answerer) -> None:
-        self._here, self._alive = here, True
-        self._process = subprocess.Popen(
-            command_to_call(work, *plugins),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl-C is for the server
-        )
-        assert self._process.stdin and self._process.stdout
-        self._requests, self._answers = self._process.stdin, self._process.stdout
-        with contextlib.suppress(OSError):
-            # Not as arguments, which others can read.
-            _send(self._requests, (seeds.unlocked, seeds.name_seed(None)))
+    def __init__(self, pool: Executor) -> None:
+        self._pool: Executor | None = pool
 
-    def answer(self, request: Request) -> Answer:
-        if self._alive:
-            try:
-                _send(self._requests, tuple(request))
-                status, json, headers = marshal.load(self._answers)
-                return Answer(HTTPStatus(status), json, headers)
-            except (OSError, EOFError, ValueError):
-                self._give_up()
-        return self._here(request)
+    def answer(self, request: Request) -> Answer | None:
+        """Return None if the server must answer the request itself."""
+        if (pool := self._pool) is None:
+            return None
+        try:
+            return pool.submit(answer, GRADING, request).result()
+        except BrokenExecutor:
+            if self.close():
+                with suppress(OSError):
+                    print("warning: a worker stopped; the server now grades alone", file=sys.stderr)
+            return None
 
-    def _give_up(self) -> None:
-        if self._alive:
-            self.close()
-            with contextlib.suppress(OSError):
-                print("warning: a worker stopped; the server now grades its share", file=sys.stderr)
-
-    def close(self) -> None:
-        self._alive = False
-        self._process.kill()
-        self._process.wait()
-        self._answers.close()
-        with contextlib.suppress(OSError):
-            self._requests.close()
+    def close(self) -> bool:
+        """Say whether they were still in use."""
+        pool, self._pool = self._pool, None
+        return pool is not None
 
 
-def _send(pipe: IO[bytes], value: Any) -> None:
-    marshal.dump(value, pipe)
-    pipe.flush()
+@contextmanager
+def start_workers(count: int, plugins: Sequence[str]) -> Iterator[Workers]:
+    """`plugins` are the files that this process has loaded, for the workers to load too."""
+    set_up = partial(_set_up, seeds.unlocked, seeds.name_seed(None), plugins)
+    with process_pool(count, set_up) as pool:
+        try:
+            for started in [pool.submit(int) for _ in range(count)]:
+                started.result()
+        except (OSError, BrokenExecutor) as error:
+            raise BenchError(f"cannot start the workers: {error}; lower --workers") from None
+        workers = Workers(pool)
+        try:
+            yield workers
+        finally:
+            workers.close()
 
 
-def work(*plugins: str) -> None:
-    """Until the server hangs up. Its pipes are moved aside, out of a plugin's way."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows, there are no sessions
-    with (
-        contextlib.suppress(OSError, EOFError, BenchError),
-        open(os.dup(0), "rb") as requests,
-        open(os.dup(1), "wb") as answers,
-    ):
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        unlocked, default = marshal.load(requests)
-        seeds.unlocked.update(unlocked)
-        seeds.set_default(default)
-        for path in plugins:
-            load_track(DEFAULT_TRACK).load_plugin(path)
-        while True:
-            said = answer(GRADING, Request(*marshal.load(requests)))
-            _send(answers, (said.status.value, said.json, said.headers))
+def _set_up(unlocked: Mapping[str, str], default_seed: str, plugins: Sequence[str]) -> None:
+    seeds.unlocked.update(unlocked)
+    seeds.set_default(default_seed)
+    for path in plugins:
+        load_track(DEFAULT_TRACK).load_plugin(path)

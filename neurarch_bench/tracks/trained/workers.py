@@ -1,4 +1,8 @@
-"""Training in worker processes, each with a cap on its time and its memory."""
+"""Training in worker processes, each with a cap on its time and its memory.
+
+They are plain subprocesses. A multiprocessing pool would run the user's script again in each, could
+not kill one job, and cannot be started inside another pool's worker, where rewards often run.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +13,11 @@ import sys
 import threading
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from queue import LifoQueue
 
 from ...common.errors import BenchError, NoVerdict
-from ...common.processes import command_to_call, cores
+from ...common.processes import cores
 from ...common.text import clip
 from .runs import Job, Run
 
@@ -20,6 +25,13 @@ MAX_SECONDS = 180  # for one seed, the start of the worker included
 MAX_BYTES = 4 << 30
 COUNT_VARIABLE = "NEURARCH_BENCH_TRAINERS"
 _MOST_BY_DEFAULT = 16  # each holds PyTorch, at about 400 MB
+
+
+def _worker_command() -> list[str]:
+    """The new process imports this very package, and whatever else this one could."""
+    paths = [str(Path(__file__).resolve().parents[3]), *map(str, sys.path)]
+    code = f"import sys; sys.path[:] = {paths!a}; from {__name__} import work; work()"
+    return [sys.executable, "-c", code]
 
 
 class Worker:
@@ -31,7 +43,7 @@ class Worker:
     def train(self, job: Job) -> Run:
         if self._process is None:
             self._process = subprocess.Popen(
-                command_to_call(work),
+                _worker_command(),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
