@@ -97,8 +97,8 @@ def test_long_hostile_replies_are_errors(unit):
 
 @given(json_values)
 def test_the_loose_reader_agrees_with_json_on_json(value):
-    reader = LooseReader(text := json.dumps(value), 0)
-    read = reader.value()
+    reader = LooseReader(text := json.dumps(value))
+    read = reader.read_at(0)
     assert reader.non_finite or read == json.loads(text)
 
 
@@ -151,3 +151,11 @@ def test_every_track_reads_an_answer_beside_a_thought(name, form):
     answer = track.policies()["reference"](task, 0)
     assert track.grade(task, form.format(answer)).passed
     assert not track.grade(task, f"<reasoning>{answer}</reasoning>").passed
+
+
+@pytest.mark.parametrize("litter", ["[{'", "[{}] ", "</think>"])
+def test_a_reply_past_the_limit_of_steps_is_refused_and_no_draft_stands_in(litter):
+    right = TRACK.policies()["reference"](TASKS[0], 0)
+    assert TRACK.grade(TASKS[0], f"{litter * 2000}]\n\n{right}").passed
+    (failure,) = TRACK.grade(TASKS[0], f"{right} {litter * 400_000}").failures
+    assert "reply too long" in failure.message

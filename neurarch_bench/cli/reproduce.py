@@ -8,6 +8,7 @@ from ..common.files import label, read_json
 from ..common.text import plural, printable
 from ..results.document import as_result
 from ..results.leaderboard import LEADERBOARD_FILE, by_name, make_leaderboard, migrated
+from ..results.reading import read_result_json
 from ..results.reproduce import reproduce
 from ..results.runs import RESULTS_FOLDER, load_runs, result_paths
 from ..tracks import load_track, owner_of
@@ -33,7 +34,7 @@ def execute(args: Args) -> int:
         read_private_flags(args, load_track(DEFAULT_TRACK))
     status = DONE
     for path in result_paths(args.paths):
-        raw = read_json(path)
+        raw = read_result_json(path)
         if owner := owner_of(raw):
             size, found = "its replies", owner.reproduce_file(raw, label(path))
         else:

@@ -59,8 +59,8 @@ class RunPlan:
         self.recorded_split = split_to_json(with_edition_of(tasks, self._split), args.shard)
         self.mode = with_feedback_level(self.mode, self.track, edition_in(self.recorded_split))
         self.tasks = take_shard(tasks, args.shard)
-        if self._journaled or args.out:  # they will be hashed and stored too, so make each once
-            self.tasks = list(self.tasks)
+        if self._journaled or (args.out and not self.track.makes_tasks_quickly):
+            self.tasks = list(self.tasks)  # they will be hashed and stored too
 
         self._begun = self._extension.kept_rows(self.header) if self._extension else []
         if not args.dry_run:

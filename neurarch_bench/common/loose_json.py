@@ -6,12 +6,16 @@ nothing is ever evaluated as code.
 
 from __future__ import annotations
 
+import json
 import math
 import re
 from typing import Any
 
-from .strict_json import MOST_DIGITS, to_number
 from .values import MAX_DEPTH
+
+# A step is about a token of JSON, so this is far more than a model can write in one reply.
+MAX_STEPS = 600_000
+MOST_DIGITS = 100
 
 _GAP = re.compile(r"\s*(?:(?://|#)[^\n]*|/\*(?:.*?\*/|.*))?", re.S)
 _CLOSERS = {'"': '"', "'": "'", "\u201c": "\u201d"}
@@ -34,13 +38,28 @@ class Unreadable(Exception):
         self.cause, self.position, self.resume, self.ended = cause, position, resume, ended
 
 
-class LooseReader:
-    """Reads one value that starts at `position`, and leaves `position` just after it."""
+class TooManySteps(Exception):
+    """The text took a reader more than MAX_STEPS."""
 
-    def __init__(self, text: str, position: int) -> None:
-        self.text, self.position = text, position
+
+class LooseReader:
+    """Reads values from one text, within one limit of work for them all."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.position = text, 0
         self.non_finite = False
         self._open_string: int | None = None
+        self._steps_left = MAX_STEPS
+
+    def read_at(self, position: int) -> Any:
+        """Return the value that starts there, and leave `position` just after it."""
+        self.position, self.non_finite, self._open_string = position, False, None
+        return self.value()
+
+    def spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise TooManySteps
 
     def value(self, depth: int = 0) -> Any:
         char = self._next()
@@ -57,13 +76,16 @@ class LooseReader:
         return self._sum(depth)
 
     def _fail(self, cause: str) -> Unreadable:
+        self.spend(10)
         ended = _LAST_TOKEN.match(self.text, self.position) is not None
         # An unclosed string swallows what follows it, so the search goes on from inside it.
         resume = self.position if self._open_string is None else self._open_string + 1
         return Unreadable(cause, self.position, resume, ended)
 
     def _next(self) -> str:
+        self.spend(1)
         while (gap := _GAP.match(self.text, self.position)) and gap.end() > self.position:
+            self.spend(1)
             self.position = gap.end()
             if not gap.group().isspace():  # going back over a comment would not be linear
                 self._open_string = None
@@ -120,6 +142,7 @@ class LooseReader:
         raise self._fail("a string is not closed")
 
     def _escape(self) -> str:
+        self.spend(1)
         char = self.text[self.position : self.position + 1]
         self.position += len(char)
         if char == "u" and (digits := _HEX.match(self.text, self.position)):
@@ -158,6 +181,7 @@ class LooseReader:
         return total
 
     def _operand(self, depth: int) -> Any:
+        self.spend(2)
         if self._next() == "(" and depth < MAX_DEPTH:
             items = self._items(")", depth + 1)
             return items[0] if len(items) == 1 else items  # a bracketed sum, or a tuple
@@ -171,3 +195,29 @@ class LooseReader:
             return number
         self.non_finite = True
         return 1
+
+
+def to_number(digits: str) -> int | float:
+    if len(digits) > MOST_DIGITS:
+        return math.inf
+    return int(digits) if digits.lstrip("-").replace("_", "").isdigit() else float(digits)
+
+
+def read_strictly(text: str) -> Any:
+    """Return JSON that needs no mending as LooseReader would, and ten times as fast.
+
+    Raises ValueError for any other text.
+    """
+    try:
+        return _STRICT.decode(text)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def _finite(digits: str) -> int | float:
+    if not math.isfinite(value := to_number(digits)):
+        raise ValueError(digits)
+    return value
+
+
+_STRICT = json.JSONDecoder(parse_constant=_finite, parse_float=_finite, parse_int=_finite)

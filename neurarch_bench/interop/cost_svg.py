@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..common.groups import group_by
 from ..common.plots import COLOURS, PLOT_HEIGHT, PLOT_TOP, LogAxis, frame, legend
+from ..common.sequences import group_by
 from ..common.text import plural
 
 

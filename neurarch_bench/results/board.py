@@ -9,8 +9,8 @@ from operator import itemgetter
 from typing import Any
 
 from ..common.errors import BenchError
-from ..common.groups import group_by
 from ..common.rows import Row, is_scored, is_uncounted
+from ..common.sequences import group_by
 from ..tracks.base import PASS_RATE, Headline, Track
 from . import stats
 

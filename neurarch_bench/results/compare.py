@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..common.digest import content_digest
 from ..common.errors import BenchError
 from ..common.rows import Row
 from ..tracks.base import FULL_PROMPT, PASS_RATE, Headline
@@ -22,7 +21,7 @@ def _by_task(runs: Sequence[Run], headline: Headline) -> dict[str, float]:
     """By the task's content, since one id can mean two tasks in two task files."""
     rows: list[Row] = []
     for run in runs:
-        content = {task["id"]: content_digest(task) for task in run.result["tasks"]}
+        content = run.task_hashes
         rows += [
             {**row, "taskId": content[row["taskId"]]}
             for row in run.rows

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..common.files import label, read_json
+from ..common.files import label
 from ..common.rows import Row, all_turns
+from ..common.sequences import group_by
 from ..providers.base import CUT_OFF
 from ..runner.episode import Mode
 from ..runner.keyless import replay
 from ..tracks.base import Track
 from .board import make_board
 from .document import Result, as_result, only_resaved, read_tasks, require_sound_rows, tasks_hash
+from .reading import read_result_json
 from .splits import track_of
 
 
@@ -34,13 +36,12 @@ def as_of_today(result: Result, path: str) -> Result:
     track, rubric = track_of(result["split"]), result["rubricVersion"]
     if rubric == track.rubric_version:
         return result
-    tasks = {task.id: task for task in read_tasks(result, label(path))}
-    mode, rows = Mode.from_json(result["mode"]), []
-    for row in result["rows"]:
-        task = tasks.get(row["taskId"])
-        if task is not None and reason_to_correct(track, rubric, task, row):
-            row = replay(track, task, mode, row)
-        rows.append(row)
+    mode, rows = Mode.from_json(result["mode"]), list(result["rows"])
+    positions_of = group_by(range(len(rows)), lambda position: rows[position]["taskId"])
+    for task in read_tasks(result, label(path)):
+        for position in positions_of.get(task.id, ()):
+            if reason_to_correct(track, rubric, task, rows[position]):
+                rows[position] = replay(track, task, mode, rows[position])
     today = result.copy()
     today["rubricVersion"] = track.rubric_version
     if only_resaved(result):
@@ -51,4 +52,4 @@ def as_of_today(result: Result, path: str) -> Result:
 
 
 def read_result(path: str) -> Result:
-    return as_of_today(as_result(read_json(path), path), path)
+    return as_of_today(as_result(read_result_json(path), path), path)

@@ -11,11 +11,13 @@ from ..common.editions import FIRST, NEWEST
 from ..common.errors import BenchError
 from ..common.files import label
 from ..common.rows import Row, is_scored
+from ..common.sequences import Mapped
 from ..common.text import to_json
 from ..common.version import VERSION
 from ..runner.episode import Mode
 from ..tracks.base import Json, Track
 from .board import make_board
+from .reading import kept_as_text
 from .schema import FORMAT_VERSION, SCHEMA, first_violation
 from .splits import edition_in, prompt_digests, track_of
 
@@ -42,7 +44,7 @@ class _Result(Header):
     submitter: str | None
     board: list[Json]  # each contender's totals
     rows: list[Row]
-    tasks: list[Json]  # without their references
+    tasks: Sequence[Json]  # without their references
 
 
 class Result(_Result, total=False):
@@ -85,7 +87,7 @@ def make_result(
         **header,
         "board": make_board(track, rows),
         "rows": rows,
-        "tasks": [stored_task(track, task) for task in tasks],
+        "tasks": kept_as_text(stored_task(track, task) for task in tasks),
     }
     result = cast(Result, required)
     result["tasksHash"] = tasks_hash(result)
@@ -99,9 +101,14 @@ def stored_task(track: Track[Any], task: Any) -> Json:
     return {key: value for key, value in track.to_json(task).items() if key != "reference"}
 
 
-def read_tasks(result: Result, place: str) -> list[Any]:
-    track = track_of(result["split"])
-    return [track.from_json(raw, f"{place}, tasks[{i}]") for i, raw in enumerate(result["tasks"])]
+def read_tasks(result: Result, place: str) -> Sequence[Any]:
+    """Return the stored tasks. Each is read when it is asked for, and may raise BenchError then."""
+    track, stored = track_of(result["split"]), result["tasks"]
+
+    def read(index: int) -> Any:
+        return track.from_json(stored[index], f"{place}, tasks[{index}]")
+
+    return Mapped(read, range(len(stored)))
 
 
 def tasks_hash(result: Result) -> str:
@@ -123,11 +130,11 @@ def json_lines(document: Mapping[str, Any]) -> Iterator[str]:
     """Yield JSON with one entry of each top-level list on a line, which suits diffs and size."""
     for position, (key, value) in enumerate(document.items()):
         yield f"{',' if position else '{'}\n {to_json(key)}: "
-        if isinstance(value, list) and value:
+        if isinstance(value, (list, Mapped)) and value:
             yield from (f"{',' if i else '['}\n  {to_json(item)}" for i, item in enumerate(value))
             yield "\n ]"
         else:
-            yield to_json(value)
+            yield to_json([] if isinstance(value, Mapped) else value)
     yield "\n}\n"
 
 

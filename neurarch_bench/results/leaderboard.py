@@ -9,7 +9,7 @@ from typing import Any
 
 from ..common.digest import digest
 from ..common.editions import FIRST
-from ..common.groups import group_by
+from ..common.sequences import group_by
 from ..common.table import Table
 from ..common.text import plural
 from ..runner.episode import Mode
@@ -110,7 +110,7 @@ def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
     return {
         "title": title(shared := conditions(runs[0])),
         **shared,
-        "tasks": len(runs[0].result["tasks"]),
+        "tasks": len(runs[0].task_hashes),
         "rows": _ranked(
             {"submitter": submitter, "model": model, **pooled(own)}
             for (submitter, model), own in by_row.items()

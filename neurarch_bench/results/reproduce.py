@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from ..common.differences import Reproduction, differences
 from ..common.digest import digest
 from ..common.errors import BenchError, NotAtHand
 from ..common.rows import Row, all_turns, is_scored, is_uncounted, row_key
+from ..common.sequences import Mapped, group_by
 from ..common.text import clip
 from ..runner.episode import Mode
 from ..runner.keyless import replay
@@ -31,14 +32,14 @@ _NOT_RETRAINED = (
 def reproduce(result: Result, place: str, retrain: bool = False) -> Reproduction:
     track = track_of(result["split"])
     found = Reproduction([], [], [])
-    tasks = _check_tasks(track, result, place, found)
+    tasks, as_stored = _check_tasks(track, result, place, found)
     found.differences.extend(_coverage(result))
-    by_id = {task.id: task for task in tasks}
-    rows = _check_rows(track, result, by_id, found)
+    prompts, rows = _check_rows(track, result, tasks, found)
+    _check_hashes(result, prompts, as_stored, found)
     if track.slow and not retrain:
         found.notes.append(_NOT_RETRAINED)
     elif track.slow and not found.differences:
-        found.differences.extend(_measure_again(track, rows, by_id))
+        found.differences.extend(_measure_again(track, rows, {task.id: task for task in tasks}))
         found.notes.append("every design was trained again")
     stored = {entry["provider"]: entry for entry in result["board"]}
     derived = {entry["provider"]: entry for entry in make_board(track, rows)}
@@ -56,59 +57,67 @@ def _partly_counted(rows: list[Row]) -> set[str]:
     return {r["provider"] for r in rows if is_scored(r) and any(map(is_uncounted, r["turns"]))}
 
 
-def _check_tasks(track: Track[Any], result: Result, place: str, found: Reproduction) -> list[Any]:
-    """Return the tasks to grade against: generated afresh where that can be done."""
-    tasks, as_stored = read_tasks(result, place), False
+def _check_tasks(
+    track: Track[Any], result: Result, place: str, found: Reproduction
+) -> tuple[Sequence[Any], bool]:
+    """Return the tasks to grade against, and whether they could not be generated afresh."""
     try:
         fresh = _made_again(track, result, found.differences)
     except NotAtHand as reason:
         found.notes.append(f"its tasks are taken as stored: {reason}")
-        as_stored = True
+        return read_tasks(result, place), True
     except BenchError as error:
         found.differences.append(f"split: {error}")
-    else:
-        if not found.differences:
-            tasks = [fresh[task.id] for task in tasks]
+        fresh = []
+    return read_tasks(result, place) if found.differences else fresh, False
 
-    prompts = prompt_digests(track, tasks)
-    if as_stored and digest(prompts) != result["promptHash"] and only_resaved(result):
-        found.notes.append("its keys were reordered, so its prompts cannot be hashed again")
-        if "promptHashes" in result:
-            again = digest(result["promptHashes"])
-            found.differences.extend(differences(result["promptHash"], again, "promptHash"))
-        return tasks
-    derived = {
+
+def _check_hashes(result: Result, prompts: list[str], as_stored: bool, found: Reproduction) -> None:
+    derived: dict[str, Any] = {
         "promptHash": digest(prompts),
         "promptHashes": prompts,
         "tasksHash": tasks_hash(result),
     }
+    if as_stored and derived["promptHash"] != result["promptHash"] and only_resaved(result):
+        found.notes.append("its keys were reordered, so its prompts cannot be hashed again")
+        derived = {"promptHash": digest(result["promptHashes"])} if "promptHashes" in result else {}
     for key, value in derived.items():
         found.differences.extend(differences(result.get(key, value), value, key))
-    return tasks
 
 
 def _check_rows(
-    track: Track[Any], result: Result, tasks: dict[str, Any], found: Reproduction
-) -> list[Row]:
-    """Return the rows that the stored totals should follow from."""
-    mode, rows = Mode.from_json(result["mode"]), []
-    for row in result["rows"]:
-        if (task := tasks.get(row["taskId"])) is None:
-            continue
-        today, name = replay(track, task, mode, row), _row_name(*row_key(row))
-        is_policy = result["models"].get(row["provider"]) == row["provider"]
-        if today["status"] == "VOID" and not (is_policy or track.why_void(task)):
-            found.differences.append(f"{name}: is void, but only a built-in policy may decline")
-        if today["status"] == "ERROR" and is_scored(row):
-            found.differences.append(f"{name}: cannot be graded again: {today['error']}")
-        changes = list(differences(_verdicts(row), _verdicts(today), f"{name}:"))
-        reason = changes and reason_to_correct(track, result["rubricVersion"], task, row)
-        if reason:
-            found.corrected.append(f"{name}: was {_outcome(row)}, is {_outcome(today)}: {reason}")
-        else:
-            found.differences.extend(changes)
-        rows.append(row if reason else today)
-    return rows
+    track: Track[Any], result: Result, tasks: Sequence[Any], found: Reproduction
+) -> tuple[list[str], list[Row]]:
+    """Return each prompt's hash, and the rows that the stored totals should follow from.
+
+    It takes one task at a time, so that no more than one is ever in memory.
+    """
+    stored = result["rows"]
+    positions_of = group_by(range(len(stored)), lambda position: stored[position]["taskId"])
+    prompts, rows = [], {}
+    for task in tasks:
+        prompts += prompt_digests(track, [task])
+        for position in positions_of.pop(task.id, ()):
+            rows[position] = _check_row(track, result, task, stored[position], found)
+    return prompts, [rows[position] for position in sorted(rows)]
+
+
+def _check_row(track: Track[Any], result: Result, task: Any, row: Row, found: Reproduction) -> Row:
+    today = replay(track, task, Mode.from_json(result["mode"]), row)
+    name = _row_name(*row_key(row))
+    is_policy = result["models"].get(row["provider"]) == row["provider"]
+    if today["status"] == "VOID" and not (is_policy or track.why_void(task)):
+        found.differences.append(f"{name}: is void, but only a built-in policy may decline")
+    if today["status"] == "ERROR" and is_scored(row):
+        found.differences.append(f"{name}: cannot be graded again: {today['error']}")
+    changes = list(differences(_verdicts(row), _verdicts(today), f"{name}:"))
+    if not changes:
+        return row
+    if reason := reason_to_correct(track, result["rubricVersion"], task, row):
+        found.corrected.append(f"{name}: was {_outcome(row)}, is {_outcome(today)}: {reason}")
+        return row
+    found.differences.extend(changes)
+    return today
 
 
 def _measure_again(track: Track[Any], rows: list[Row], tasks: dict[str, Any]) -> list[str]:
@@ -143,21 +152,28 @@ def _outcome(row: Row) -> str:
     return row["status"] if row["score"] is None else f"{row['status']} ({row['score']})"
 
 
-def _made_again(track: Track[Any], result: Result, found: list[str]) -> dict[str, Any]:
-    """The split's tasks by id. How the stored ones differ from them is added to `found`."""
+def _made_again(track: Track[Any], result: Result, found: list[str]) -> Sequence[Any]:
+    """Return the split's tasks in the stored order. How the stored ones differ goes to `found`."""
     split, stored = result["split"], result["tasks"]
     if "tasksFile" in split:
         raise NotAtHand("it was run on a task file")
-    selected = track.select(split_from_json(split))
-    # The count first: a wrong one could be millions.
-    if len(take_shard(range(len(selected)), split.get("shard"))) != len(stored):
+    fresh = take_shard(track.select(split_from_json(split)), split.get("shard"))
+    if len(fresh) != len(stored):  # the count comes first, since a wrong one could be millions
         found.append(f"tasks: {len(stored)} are stored, which is not the size of the split")
-        if len(selected) > 100 * (len(stored) + 1):
-            return {}
-    fresh = {task.id: task for task in take_shard(selected, split.get("shard"))}
-    expected = {task_id: stored_task(track, task) for task_id, task in fresh.items()}
-    found += differences({task["id"]: task for task in stored}, expected, "tasks")
-    return fresh
+        if len(fresh) > 100 * (len(stored) + 1):
+            return []
+    if not track.makes_tasks_quickly:
+        fresh = list(fresh)
+    stored_ids = [task["id"] for task in stored]
+    stored_at = {task_id: position for position, task_id in enumerate(stored_ids)}
+    fresh_at = {}
+    for position, task in enumerate(fresh):
+        fresh_at[task.id] = position
+        own = {task.id: stored[stored_at[task.id]]} if task.id in stored_at else {}
+        found += differences(own, {task.id: stored_task(track, task)}, "tasks")
+    strays = dict.fromkeys(task_id for task_id in stored_ids if task_id not in fresh_at)
+    found += differences(strays, {}, "tasks")
+    return Mapped(lambda task_id: fresh[fresh_at[task_id]], stored_ids)
 
 
 def _row_name(provider: str, task_id: str, sample: int) -> str:
@@ -169,11 +185,12 @@ def _coverage(result: Result) -> Iterator[str]:
     """Every contender has each task's samples, once each, and there is no other row."""
     seen = Counter(row_key(row) for row in result["rows"])
     per_task = Counter(key[:2] for key in seen)
+    task_ids = [task["id"] for task in result["tasks"]]
     expected = dict.fromkeys(
-        (provider, task["id"], sample)
+        (provider, task_id, sample)
         for provider in result["models"]
-        for task in result["tasks"]
-        for sample in range(result["mode"]["samples"] or max(1, per_task[provider, task["id"]]))
+        for task_id in task_ids
+        for sample in range(result["mode"]["samples"] or max(1, per_task[provider, task_id]))
     )
     for key in {**expected, **seen}:
         name = _row_name(*key)

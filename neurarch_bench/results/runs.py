@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..common.digest import content_digest
 from ..common.errors import BenchError
-from ..common.files import label, read_json
-from ..common.groups import group_by
-from ..common.rows import Row, is_scored
+from ..common.files import label
+from ..common.rows import Row, all_turns, is_scored
+from ..common.sequences import group_by
 from ..tracks import owner_of
 from .board import grouped
 from .corrected import as_of_today
 from .document import Result, as_result, tasks_hash
+from .reading import read_result_json
 from .shards import merge_shards, run_identity
 
 RESULTS_FOLDER = "results"
@@ -28,6 +30,7 @@ class Run(NamedTuple):
     provider: str
     rows: list[Row]
     tasks_hash: str  # computed afresh, so that edited tasks never rank beside the real ones
+    task_hashes: dict[str, str]  # of each task's content, by its id
 
     @property
     def model(self) -> str:
@@ -56,7 +59,7 @@ class Run(NamedTuple):
             return f"shard {shard[0]} of {shard[1]}, without all the others"
         if errors := sum(row["status"] == "ERROR" for row in self.rows):
             return f"provider errors in {errors} of {len(self.rows)} rows"
-        if {row["taskId"] for row in self.rows} != {task["id"] for task in self.result["tasks"]}:
+        if {row["taskId"] for row in self.rows} != self.task_hashes.keys():
             return "its rows do not match its tasks"
         if not any(map(is_scored, self.rows)):
             return "all its rows are void"
@@ -106,33 +109,55 @@ def _stage(stage: Mapping[str, Any], result: Result) -> str:
     return content_digest([*own, result["promptHash"], result["models"]])
 
 
-def load_runs(paths: Sequence[str]) -> list[Run]:
-    files = ((path, read_json(path)) for path in result_paths(paths))
-    results = {
-        path: as_of_today(as_result(raw, path), path)
-        for path, raw in files
-        if owner_of(raw) is None
-    }
+def load_runs(paths: Sequence[str], keep_text: bool = False) -> list[Run]:
+    """Without `keep_text` a run has no tasks, replies or messages, so that many fit in memory."""
+    distinct: dict[str, Run] = {}
+    extended: set[str] = set()
+    for path, result in _whole_results(paths):
+        extended.update(_stage(stage, result) for stage in result.get("extends", ()))
+        of_tasks = tasks_hash(result)
+        task_hashes = {sys.intern(task["id"]): content_digest(task) for task in result["tasks"]}
+        header = result.copy()
+        if not keep_text:
+            header["tasks"], header["rows"], header["board"] = [], [], []
+        for provider, rows in grouped(result["rows"], "provider").items():
+            run = Run(path, header, provider, rows, of_tasks, task_hashes)
+            # A copy of a lucky run, or one merged again from its shards, is not a second run.
+            identity = [run.submitter, run.full_name, of_tasks, result["mode"]]
+            distinct.setdefault(content_digest([*identity, *map(content_digest, rows)]), run)
+        if not keep_text:
+            _drop_text(result["rows"])
+
+    def was_extended(result: Result) -> bool:
+        return _stage({**result, "samples": result["mode"]["samples"]}, result) in extended
+
+    # The replies of a run that was extended are in the result that extends it.
+    return [run for run in distinct.values() if not was_extended(run.result)]
+
+
+def _whole_results(paths: Sequence[str]) -> Iterator[tuple[str, Result]]:
+    """Yield one result at a time. Shards come last, and are joined where none is missing."""
     sharded: dict[str, dict[str, Result]] = {}
-    for path, result in results.items():
+    for path in result_paths(paths):
+        if owner_of(raw := read_result_json(path)):
+            continue
+        result = as_of_today(as_result(raw, path), path)
         if "shard" in result["split"]:
             sharded.setdefault(content_digest(run_identity(result)), {})[path] = result
+        else:
+            yield path, result
     for shards in sharded.values():
-        numbers = {result["split"]["shard"][0] for result in shards.values()}
-        if len(numbers) == next(iter(shards.values()))["split"]["shard"][1]:
-            results = {path: result for path, result in results.items() if path not in shards}
-            results[" + ".join(shards)] = merge_shards(shards)
-    extended = {
-        _stage(stage, result) for result in results.values() for stage in result.get("extends", ())
-    }
-    distinct: dict[str, Run] = {}
-    for path, result in results.items():
-        if _stage({**result, "samples": result["mode"]["samples"]}, result) in extended:
-            continue  # its replies are in the result that extends it
-        of_tasks = tasks_hash(result)
-        for provider, rows in grouped(result["rows"], "provider").items():
-            run = Run(path, result, provider, rows, of_tasks)
-            # A copy of a lucky run, or one merged again from its shards, is not a second run.
-            identity = [run.submitter, run.full_name, of_tasks, result["mode"], rows]
-            distinct.setdefault(content_digest(identity), run)
-    return list(distinct.values())
+        numbers, totals = zip(*(result["split"]["shard"] for result in shards.values()))
+        if len(set(numbers)) == totals[0]:
+            yield " + ".join(shards), merge_shards(shards)
+        else:
+            yield from shards.items()
+
+
+def _drop_text(rows: Sequence[Row]) -> None:
+    for row in rows:
+        row["failures"] = []
+        for turn in all_turns(row):
+            turn["reply"] = turn["reply"][:1]  # the totals need to know only whether it was empty
+            turn["failures"] = []
+            turn.pop("toolCalls", None)

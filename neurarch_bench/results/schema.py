@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..common.sequences import Mapped
 from ..common.text import join, quote
 from ..runner.episode import MAX_TURNS
 from ..tracks import OPTIONS
@@ -164,7 +165,7 @@ SCHEMA: Schema = {
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
-    "array": (list,),
+    "array": (list, Mapped),
     "string": (str,),
     "boolean": (bool,),
     "integer": (int,),
@@ -181,7 +182,6 @@ def first_violation(value: Any, schema: Schema, place: str) -> str | None:
     names = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
     if not any(type(value) in _TYPES[name] for name in names):
         return f"{place} is {quote(value)} but must be of type {join(names, 'or')}"
-    children: list[tuple[Any, Schema, str]] = []
     if isinstance(value, dict):
         if missing := [key for key in schema.get("required", ()) if key not in value]:
             return f"{place or 'the file'} has no {join(missing, 'or')}"
@@ -189,14 +189,17 @@ def first_violation(value: Any, schema: Schema, place: str) -> str | None:
             inner = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
             if inner is False:
                 return f"{place} has the unknown key {quote(key)}"
-            if inner:
-                children.append((item, inner, f"{place}.{key[:60]}".lstrip(".")))
-    elif isinstance(value, list):
+            inner_place = f"{place}.{key[:60]}".lstrip(".")
+            if inner and (violation := first_violation(item, inner, inner_place)):
+                return violation
+    elif isinstance(value, (list, Mapped)):
         if not schema.get("minItems", 0) <= len(value) <= schema.get("maxItems", len(value)):
             return f"{place} has the wrong number of entries"
-        children = [(item, schema["items"], f"{place}[{i}]") for i, item in enumerate(value)]
+        for index, item in enumerate(value):
+            if violation := first_violation(item, schema["items"], f"{place}[{index}]"):
+                return violation
     elif value is not None and "minimum" in schema:
         low, high = schema["minimum"], schema["maximum"]
         if not low <= value <= high:
             return f"{place} is {quote(value)} but must be from {low} to {high}"
-    return next((found for child in children if (found := first_violation(*child))), None)
+    return None

@@ -78,7 +78,7 @@ def _joined_stage(parts: Sequence[Json]) -> Json:
     return parts[0] | turns | {"generatedAt": max(part["generatedAt"] for part in parts)}
 
 
-def _in_turn(parts: Iterable[list[Any]]) -> list[Any]:
+def _in_turn(parts: Iterable[Sequence[Any]]) -> list[Any]:
     return [item for turn in zip_longest(*parts) for item in turn if item]
 
 
@@ -95,7 +95,7 @@ def _prompts(track: Track[Any], shard: Result, path: str) -> list[str]:
     if "tasksFile" not in shard["split"]:
         with suppress(NotAtHand):
             fresh = [track.find(task["id"]) for task in shard["tasks"]]
-            if [stored_task(track, task) for task in fresh] != shard["tasks"]:
+            if [stored_task(track, task) for task in fresh] != list(shard["tasks"]):
                 raise BenchError(f"{label(path)}: its tasks are not those of their ids")
             return prompt_digests(track, fresh)
     return as_stored

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import overload
 
 from ..common.seeds import seed_in_id
+from ..common.sequences import Mapped
 from .base import Split, T
 
 SEED_AND_ORDINAL = r"/([A-Za-z0-9_.~%-]+)/(0|[1-9][0-9]{0,17})"
@@ -32,8 +33,8 @@ class InTurn(Sequence[T]):
     @overload
     def __getitem__(self, index: int) -> T: ...
     @overload
-    def __getitem__(self, index: slice) -> list[T]: ...
-    def __getitem__(self, index: int | slice) -> T | list[T]:
+    def __getitem__(self, index: slice) -> Sequence[T]: ...
+    def __getitem__(self, index: int | slice) -> T | Sequence[T]:
         if isinstance(index, slice):
-            return [self[position] for position in self._positions[index]]
+            return Mapped(self.__getitem__, self._positions[index])
         return self.make(*self.place(index))

@@ -118,6 +118,7 @@ class Track(ABC, Generic[T]):
     generates = True  # otherwise --tier and --families choose among the curated tasks
     curated_tiers: tuple[str, ...] = ()  # further sets of curated tasks, which --tier chooses
     training_tiers: tuple[str, ...] = ()  # what `dataset` takes, unless told otherwise
+    makes_tasks_quickly = False  # so a large run makes each again, and does not keep them all
     most_listed = 10_000  # generated tasks, in one answer of the service
     one_turn = False  # feedback would give the answer away
     answer_key = "reference"  # of `to_json`; it is never printed with a prompt

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from ..common.loose_json import Unreadable
+from ..common.loose_json import MAX_STEPS, LooseReader, TooManySteps, Unreadable
 
 MAX_REPLY_CHARS = 4_000_000
+TOO_MUCH_JSON = f"it takes over {MAX_STEPS:,} steps to read; write less, or only plain JSON"
 
 _TAG = r"(?:think|thinking|thought|reasoning)"
 TAG_BEGIN = rf"(?<!`)<{_TAG}>|\[THINK\]"
@@ -37,7 +37,8 @@ THINK_BEGIN = "|".join([TAG_BEGIN, *(f"(?<!`){begin}" for begin, _ in _MARKERS)]
 THINK_END = "|".join([TAG_END, *_ENDS])
 
 # The lookahead spares most characters the many alternatives.
-_THOUGHT = rf"(?=[<\[\u25c1aH])(?:(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END}))"
+_FIRST_SIGNS = r"(?=[<\[\u25c1]|analysis|assistant|Here is)"
+_THOUGHT = rf"{_FIRST_SIGNS}(?:(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END}))"
 # LaTeX's `\text{# heads}` opens no comment, so one that touches the brace needs a key after it.
 _COMMENT = r"""\s+#|#[^\n{}]{0,200}\n\s*["']|\s*/[/*]"""
 _OBJECT = rf"""\{{(?={_COMMENT}|\s*(?:["'\u201c]|\w{{1,40}}\s*:|\Z))"""
@@ -64,13 +65,13 @@ def scan(reply: str, lists: bool = True) -> Iterator[Thought | Value | Broken]:
     """Yield the reply's thoughts, and the JSON objects and lists outside them, in order.
 
     A thinking tag inside a JSON string is only text. Nothing is read twice, so the time is linear.
+    Raises TooManySteps.
     """
-    from ..common.loose_json import LooseReader, Unreadable
-
     patterns = [_THOUGHT, _OBJECT, _LIST] if lists else [_THOUGHT, _OBJECT]
     landmark, thought_end = re.compile("|".join(patterns), re.I), re.compile(THINK_END, re.I)
-    position = 0
+    reader, position = LooseReader(reply), 0
     while mark := landmark.search(reply, position):
+        reader.spend(3)
         position = mark.end()
         if mark["end"]:
             yield Thought(0, position)
@@ -79,9 +80,8 @@ def scan(reply: str, lists: bool = True) -> Iterator[Thought | Value | Broken]:
             position = end.end() if end else len(reply)
             yield Thought(mark.start(), position, finished=end is not None)
         else:
-            reader = LooseReader(reply, mark.start())
             try:
-                value = reader.value()
+                value = reader.read_at(mark.start())
             except Unreadable as error:
                 yield Broken(mark.start(), error)
                 if error.ended and not thought_end.search(reply, error.resume):
@@ -102,20 +102,23 @@ def ends_in_a_thought(prompt: str) -> bool:
 
 
 def without_thinking(reply: str) -> str:
-    """Return what the reply says outside its thoughts. Past the size limit, that is nothing."""
+    """Return what the reply says outside its thoughts. Past a limit, that is nothing."""
     if len(reply) > MAX_REPLY_CHARS:
         return ""
     if not re.search(_THOUGHT, reply, re.I):
         return reply
     said: list[str] = []
+    try:
+        thoughts = [piece for piece in scan(reply) if isinstance(piece, Thought)]
+    except TooManySteps:
+        return ""
     position = 0
-    for piece in scan(reply):
-        if isinstance(piece, Thought):
-            if piece.start == 0:
-                said.clear()
-            else:
-                said.append(reply[position : piece.start])
-            position = piece.end
+    for thought in thoughts:
+        if thought.start == 0:
+            said.clear()
+        else:
+            said.append(reply[position : thought.start])
+        position = thought.end
     return "\n".join(filter(None, [*said, reply[position:]]))
 
 
@@ -125,11 +128,16 @@ def objects_with(key: str, text: str, sibling: str = "") -> Iterator[dict[str, A
     `text` is without thinking. An object that breaks before `key` is known by its `sibling` key.
     """
     has_key = re.compile(rf"""\b(?:{key}|{sibling or key})["'\u201d]?\s*:""", re.I)
-    for piece in scan(text, lists=False):
-        if isinstance(piece, Value):
-            yield from _holders(piece.value, key)
-        elif isinstance(piece, Broken) and has_key.search(text, piece.start, piece.error.position):
-            yield piece.error
+    try:
+        for piece in scan(text, lists=False):
+            if isinstance(piece, Value):
+                yield from _holders(piece.value, key)
+            if isinstance(piece, Broken) and has_key.search(
+                text, piece.start, piece.error.position
+            ):
+                yield piece.error
+    except TooManySteps:
+        yield Unreadable(TOO_MUCH_JSON, len(text), len(text), ended=False)
 
 
 def _holders(value: Any, key: str) -> Iterator[dict[str, Any]]:

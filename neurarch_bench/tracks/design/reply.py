@@ -7,17 +7,14 @@ completed by guessing, nor replaced by an earlier draft.
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...common.errors import ReplyError
-from ...common.strict_json import strict
+from ...common.loose_json import TooManySteps, Unreadable, read_strictly
 from ...common.text import quote
 from ...common.values import MAX_DEPTH, too_deep
 from ...edits import ACTIONS, action_named
-from ..replies import MAX_REPLY_CHARS, Broken, Thought, scan
-
-if TYPE_CHECKING:
-    from ...common.loose_json import Unreadable
+from ..replies import MAX_REPLY_CHARS, TOO_MUCH_JSON, Broken, Thought, scan
 
 EMPTY = "empty reply"
 NO_ACTIONS = "no actions found"
@@ -41,7 +38,10 @@ def read_plan(reply: str) -> list[Any]:
     if not text:
         raise ReplyError(EMPTY)
     plan = _plain_plan(text) if text[0] == "{" else None
-    outcome = _last_plan(text) if plan is None else plan
+    try:
+        outcome = _last_plan(text) if plan is None else plan
+    except TooManySteps:
+        raise ReplyError(TOO_LONG, TOO_MUCH_JSON) from None
     if outcome is None:
         raise ReplyError(NO_ACTIONS, 'the reply must hold {"actions": [...]}')
     if isinstance(outcome, ReplyError):
@@ -51,7 +51,7 @@ def read_plan(reply: str) -> list[Any]:
 
 def _plain_plan(text: str) -> list[Any] | None:
     try:
-        value = strict(text)
+        value = read_strictly(text)
     except ValueError:
         return None
     may_be_deep = text.count("[") + text.count("{") > MAX_DEPTH

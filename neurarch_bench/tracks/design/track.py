@@ -28,6 +28,7 @@ class DesignTrack(Track[Task]):
     name = "design"
     corrections = (_VOID_TASK, THOUGHT_AS_ANSWER)
     about = ABOUT
+    makes_tasks_quickly = True
     tool = prompt.TOOL
 
     def __init__(self, short: bool, feedback_level: str | None = None) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import fsum
 
-from ...common.groups import group_by
 from ...common.rng import Rng
 from ...common.rows import Row
+from ...common.sequences import group_by
 from ...common.table import Cell, Table, percent, percent_range
 from ..base import UNREADABLE, Json
 from .recipes import KINDS

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from ...common.groups import group_by
 from ...common.rows import Row
+from ...common.sequences import group_by
 from ...common.table import Cell, Table, percent, percent_range
 from ...economics.training import assumptions, show_dollars
 from ..base import Json

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import fsum
 
-from ...common.groups import group_by
 from ...common.rows import Row
+from ...common.sequences import group_by
 from ...common.table import Cell, Table
 from ..base import Json
 

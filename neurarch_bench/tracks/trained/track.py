@@ -12,8 +12,8 @@ from ...common.chat import Message
 from ...common.editions import FIRST, NEWEST, bare_id, edition_of, id_in_edition
 from ...common.errors import BenchError
 from ...common.exhibits import About, Exhibit
-from ...common.groups import group_by
 from ...common.rows import Row, TurnRecord
+from ...common.sequences import group_by
 from ...common.table import Cell, Table
 from ...common.text import quote
 from ...interop.diagrams import graph_diagram
