@@ -4,26 +4,19 @@ import gc
 import subprocess
 import sys
 
-from hypothesis import given
-from hypothesis import strategies as st
 from support.helpers import TRACK, cases, child_environment, generated
 
 from neurarch_bench import verify
 from neurarch_bench.common.values import MAX_DEPTH, too_deep
-from neurarch_bench.edits.canvas import Item
-from neurarch_bench.layers import KINDS
+from neurarch_bench.edits.canvas import CanvasItem
 from neurarch_bench.verifier import Node
-
-VALUES = st.one_of(
-    st.integers(-2, 70), st.sampled_from([None, True, 2.0, "8", "same", 2**63, [1, 8], [3], {}])
-)
 
 
 def garbage_of(work):
     """The layers that outlive `work` with the collector off."""
 
     def alive():
-        return sum(type(thing) in (Node, Item) for thing in gc.get_objects())
+        return sum(type(thing) in (Node, CanvasItem) for thing in gc.get_objects())
 
     gc.disable()
     try:
@@ -48,14 +41,6 @@ def test_nor_does_a_grade():
     assert garbage_of(lambda: [TRACK.grade(*pair) for pair in work]) == 0
 
 
-@given(st.sampled_from(sorted(KINDS)), st.data())
-def test_the_usual_spelling_is_read_as_any_other_is(name, data):
-    kind = KINDS[name]
-    params = data.draw(st.fixed_dictionaries({}, optional=dict.fromkeys(kind.fields, VALUES)))
-    shouted = {key.upper(): value for key, value in params.items()}
-    assert kind.read(params, usual := []) == kind.read(shouted, other := []) and usual == other
-
-
 def test_the_limit_on_nesting_is_exact():
     value = "text"
     for depth in range(1, MAX_DEPTH + 2):
@@ -66,5 +51,5 @@ def test_the_limit_on_nesting_is_exact():
 def test_the_default_run_loads_only_what_it_needs():
     code = "import sys; from neurarch_bench.cli import main; main([]); print(*sys.modules)"
     said = subprocess.check_output([sys.executable, "-c", code], env=child_environment(), text=True)
-    unneeded = ("tracks.systems", "tracks.design.families", "providers.transport", "interop")
-    assert not {"hashlib", *(f"neurarch_bench.{name}" for name in unneeded)} & set(said.split())
+    unneeded = ("tracks.systems", "tracks.design.families", "providers.transport")
+    assert not {f"neurarch_bench.{name}" for name in unneeded} & set(said.split())

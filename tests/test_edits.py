@@ -7,7 +7,7 @@ from support.helpers import chain, linear, update
 
 from neurarch_bench import verify
 from neurarch_bench.edits import apply_actions
-from neurarch_bench.edits.limits import ActionError, Budget
+from neurarch_bench.edits.limits import ActionError, StepBudget
 from neurarch_bench.edits.pattern import Pattern
 
 FORK = chain(
@@ -146,13 +146,15 @@ _patterns = st.recursive(
 @settings(max_examples=500)
 @given(st.sampled_from(["", "(?i)"]), _patterns, st.text("abA_1.-", min_size=1, max_size=7))
 def test_patterns_match_as_re_does(flags, source, name):
-    assert Pattern(flags + source, Budget()).finds(name) == bool(re.search(flags + source, name))
+    assert Pattern(flags + source, StepBudget()).finds(name) == bool(
+        re.search(flags + source, name)
+    )
 
 
 @given(st.text(r"ab()[]{}|*+?^$\,-12<=!:", max_size=12))
 def test_any_pattern_is_answered_or_refused(source):
     try:
-        assert Pattern(source, Budget()).finds("ab12") in (True, False)
+        assert Pattern(source, StepBudget()).finds("ab12") in (True, False)
     except ActionError as error:
         assert "namePattern" in str(error)
 

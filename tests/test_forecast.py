@@ -158,7 +158,7 @@ def test_a_forecast_is_above_the_floor_and_grows_with_the_batch(name, gpu, engin
 
 @pytest.mark.parametrize("name", PROFILES)
 def test_the_text_of_a_task_s_formula_computes_what_its_code_does(name):
-    on = node.Node(8, 5000, "fp8", "int4")
+    on = node.GpuNode(8, 5000, "fp8", "int4")
     values = node.values_of(PROFILES[name], on, 24)
     for function in (node.step_seconds, node.batch_that_fits):
         text = str(function(node.SYMBOLS, on)).replace(" x ", " * ")

@@ -8,7 +8,7 @@ from support.helpers import cli, load, save
 from neurarch_bench.tracks.intuition import prompt
 from neurarch_bench.tracks.intuition.bank import shipped_bank
 from neurarch_bench.tracks.intuition.loop import Course, run_loop
-from neurarch_bench.tracks.intuition.propositions import Book, read_shares
+from neurarch_bench.tracks.intuition.propositions import RuleBook, read_shares
 
 LEARNING, TEST = (shipped_bank().of_set(name) for name in ("learning", "test"))
 ANSWERS = {prompt.messages(q)[1].content: (n, q.answer) for n, q in enumerate(LEARNING + TEST[:40])}
@@ -60,7 +60,7 @@ def test_shares_are_normalised_or_void():
 
 
 def book_of(*records):
-    book = Book()
+    book = RuleBook()
     for number, (successes, failures) in enumerate(records):
         book.credit({f"rule {number}": successes}, True)
         book.credit({f"Rule {number}": failures}, False)

@@ -12,7 +12,7 @@ from neurarch_bench.cli import COMMANDS
 from neurarch_bench.cli.parser import Parser
 from neurarch_bench.layers.rules import RULES
 from neurarch_bench.rl import Environment
-from neurarch_bench.serve.server import Limits, Server
+from neurarch_bench.serve.server import RequestLimits, Server
 from neurarch_bench.serve.tools import TOOLS
 from neurarch_bench.tracks import TRACKS
 
@@ -82,7 +82,7 @@ def command_line():
 
 
 def surface():
-    with Server("127.0.0.1", 0, None, Limits()) as server:
+    with Server("127.0.0.1", 0, None, RequestLimits()) as server:
         routes = [f"{route.method} {path}" for path, route in server.routes.items()]
     tools = [f"mcp {tool.name} {key}" for tool, _ in TOOLS for key in tool.schema["properties"]]
     names = [*(f"track {name}" for name in TRACKS), *(f"finding {rule}" for rule in RULES)]

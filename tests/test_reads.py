@@ -12,7 +12,7 @@ from support.random_graphs import running_graph, some_axes
 from neurarch_bench import BenchError, reads, verify
 from neurarch_bench.verifier.analysis.dependence import Dependence
 from neurarch_bench.verifier.analysis.leaks import find_leak
-from neurarch_bench.verifier.analysis.lines import Work
+from neurarch_bench.verifier.analysis.lines import StepCounter
 from neurarch_bench.verifier.analysis.reads import End, Reads, positions_in
 
 
@@ -37,7 +37,7 @@ def test_every_way_of_following_a_graph_agrees(seed):
     report = verify(running_graph(rng))
     x, y = report.input_nodes[0], report.output_nodes[0]
     source, target = (End(node, tuple(some_axes(rng, node.shape))) for node in (x, y))
-    dependence = Dependence(report, Work())
+    dependence = Dependence(report, StepCounter())
     found = Reads(dependence, source, target)
     table = list(map(positions_in, found.table))
     for position, read in enumerate(table):

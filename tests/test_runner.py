@@ -29,7 +29,7 @@ from neurarch_bench.providers.base import Reply, Transient
 from neurarch_bench.runner import spread
 from neurarch_bench.runner.episode import Mode
 from neurarch_bench.runner.keyless import run_policies
-from neurarch_bench.runner.retry import Caller, Gate
+from neurarch_bench.runner.retry import Caller, RateLimitGate
 from neurarch_bench.tracks.base import Split
 
 SPLIT = ["--generate=30", "--seed=7", "--tier=core"]
@@ -246,11 +246,11 @@ def test_a_429_holds_back_every_call_for_the_servers_delay(quick_retries):
                 raise Transient("slow down", 429, delay=0.05)
             return Reply("ok")
 
-    gate, closures = Gate(), []
+    gate, closures = RateLimitGate(), []
     gate.close_for = closures.append
     assert Caller(LimitedOnce(), gate, 1, print)([], ()).text == "ok"
     assert closures == [0.05] and LimitedOnce.seen[1] - LimitedOnce.seen[0] >= 0.05
-    before, gate = time.monotonic(), Gate()
+    before, gate = time.monotonic(), RateLimitGate()
     gate.close_for(0.05)
     Caller(LimitedOnce(), gate, 1, print)([], ())
     assert LimitedOnce.seen[2] - before >= 0.05

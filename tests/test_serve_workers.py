@@ -14,7 +14,7 @@ from support.helpers import COMMAND, ROOT, child_environment
 from support.service import Client
 
 from neurarch_bench.serve import workers
-from neurarch_bench.serve.server import Limits, Server
+from neurarch_bench.serve.server import RequestLimits, Server
 
 # A plugin by which the task "die" kills a worker, and "wait" holds one until the file "go" exists.
 STAGED = """
@@ -132,7 +132,7 @@ def test_batches_leave_a_worker_for_single_grades():
 
 
 def test_closing_the_server_ends_its_workers(capfd):
-    with Server("127.0.0.1", 0, None, Limits(), workers=2):
+    with Server("127.0.0.1", 0, None, RequestLimits(), workers=2):
         assert len(multiprocessing.active_children()) == 2
     assert multiprocessing.active_children() == []
     assert capfd.readouterr().err == ""

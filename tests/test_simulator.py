@@ -10,7 +10,7 @@ from support.systems import GAUNTLET, canvas, through_one_station
 
 from neurarch_bench.tracks.systems.behaviours import MODES
 from neurarch_bench.tracks.systems.canvas import read_canvas
-from neurarch_bench.tracks.systems.engine import Run
+from neurarch_bench.tracks.systems.engine import Simulation
 from neurarch_bench.tracks.systems.grading import grade_canvas
 from neurarch_bench.tracks.systems.metrics import simulate
 from neurarch_bench.tracks.systems.problem import Scenario
@@ -63,7 +63,7 @@ def canvases(draw):
 @settings(max_examples=60)
 @given(canvases(), st.sampled_from(GAUNTLET.scenarios), st.sampled_from(["n0", "n1"]))
 def test_no_packet_appears_or_vanishes(raw, scenario, victim):
-    run = Run(GAUNTLET, read_canvas(raw, GAUNTLET))
+    run = Simulation(GAUNTLET, read_canvas(raw, GAUNTLET))
     requests = run.play(scenario, 0, victim if scenario.kind == "outage" else None)
     assert run.world.made == run.world.ended + run.held() >= len(requests)
 
@@ -149,5 +149,5 @@ def test_a_delay_counts_against_the_deadline():
 
 def test_every_design_meets_the_same_requests():
     designs = (read_canvas(canvas(*parts), GAUNTLET) for parts in ((A, B), (mode("batch"), B)))
-    first, second = (Run(GAUNTLET, d).play(Scenario(kind="spike"), 1, None) for d in designs)
+    first, second = (Simulation(GAUNTLET, d).play(Scenario(kind="spike"), 1, None) for d in designs)
     assert [(r.born, r.work) for r in first] == [(r.born, r.work) for r in second]

@@ -40,7 +40,7 @@ def secure(monkeypatch):
 def test_a_call_and_its_deadline(secure):
     assert call().text == '{"actions": []}'
     secure.fault = lambda request: "endless"
-    with pytest.raises(base.Late):
+    with pytest.raises(base.DeadlinePassed):
         call(timeout=1)
 
 

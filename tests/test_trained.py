@@ -22,7 +22,7 @@ from neurarch_bench.tracks.trained.catalogue import KINDS
 from neurarch_bench.tracks.trained.drafting import draft
 from neurarch_bench.tracks.trained.grading import screen_reply
 from neurarch_bench.tracks.trained.problems import PROBLEMS, rows_of
-from neurarch_bench.tracks.trained.runs import Run
+from neurarch_bench.tracks.trained.runs import SeedRun
 from neurarch_bench.tracks.trained.scoring import MARGIN, Losses
 from neurarch_bench.tracks.trained.sketches import parse, written
 from neurarch_bench.tracks.trained.stock import STOCK, random_sketch
@@ -63,7 +63,7 @@ class Scripted:
         if isinstance(points[1], Exception):
             raise points[1]
         validation, test = (math.nan if p is None else FLOOR + 10 ** (-p / 50) for p in points)
-        return Run.of([1.0] * recipe.CURVE_POINTS, [validation] * recipe.CURVE_POINTS, test)
+        return SeedRun.of([1.0] * recipe.CURVE_POINTS, [validation] * recipe.CURVE_POINTS, test)
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ..common.extras import require_torch
+from ..common.errors import require_torch
 from ..common.table import Cell, percent, render
 from ..common.text import plural, printable
 from ..tracks.intuition import audit

@@ -13,7 +13,7 @@ from ..tracks.base import Grade, Split
 from ..tracks.systems.canvas import ignored_keys
 from ..tracks.systems.exhibits import figures, losses, plot, size_and_cost
 from ..tracks.systems.grading import Outcome, grade_canvas
-from ..tracks.systems.problem import Problem
+from ..tracks.systems.problem import SystemProblem
 from ..tracks.systems.track import PROMPTS
 from .output import write_svg
 from .parser import DONE, NEGATIVE, Args, note
@@ -51,7 +51,7 @@ def _as_json(grade: Grade) -> dict[str, object]:
     return {**head, **(grade.facts or {}), "losses": lost}
 
 
-def _tables(problem: Problem, outcome: Outcome) -> list[str]:
+def _tables(problem: SystemProblem, outcome: Outcome) -> list[str]:
     measured, lost = figures(problem, outcome), losses(outcome)
     return [
         render(measured.header, measured.rows),

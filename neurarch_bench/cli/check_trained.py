@@ -18,7 +18,7 @@ from ..tracks.trained.grading import grade_by_training, screen_reply
 from ..tracks.trained.plot import plot
 from ..tracks.trained.scoring import Losses, mean_loss
 from ..tracks.trained.screening import Screened, screen_graph
-from ..tracks.trained.task import Task
+from ..tracks.trained.task import TrainedTask
 from ..tracks.trained.track import PROMPTS
 from .output import write_svg
 from .parser import DONE, NEGATIVE, Args, note
@@ -57,7 +57,7 @@ def execute(args: Args) -> int:
     return DONE if grade.passed else NEGATIVE
 
 
-def _read_design(task: Task, path: str) -> Screened:
+def _read_design(task: TrainedTask, path: str) -> Screened:
     """The file holds a graph, or a plan of edits to the starting graph."""
     raw = read_json(path)
     if isinstance(raw, dict) and lookup(raw, "actions") is not None:

@@ -7,8 +7,8 @@ from typing import Any
 from ..common.table import Cell, render
 from ..common.text import clip, dims, plural, printable
 from ..economics.training import show_dollars
-from .figures import pairs, scaled
 from .serving_view import describe_serving
+from .units import pairs, scaled
 
 _MOST_LAYERS = 120
 

@@ -14,7 +14,7 @@ from ..common.errors import BenchError
 from ..common.files import label, read_text
 from ..common.rows import Row
 from ..common.text import plural, to_json, unknown, well_formed
-from ..common.writing import Output
+from ..common.writing import OutputFile
 from ..providers.base import ProviderError, Reply
 from ..results.document import Header, Result, make_header, make_result
 from ..results.splits import edition_in, split_to_json, with_edition_of
@@ -111,10 +111,10 @@ def execute(args: Args) -> int:
             made["conditions"] = args.conditions
         return made
 
-    prompts = Output(args.next, args.overwrite, _holds_only_prompts) if args.next else None
+    prompts = OutputFile(args.next, args.overwrite, _holds_only_prompts) if args.next else None
     if track.slow:
         files = RunFiles(args, header())
-        out: Output | None = files.claim(_holds_only(earlier_result(files), lines))
+        out: OutputFile | None = files.claim(_holds_only(earlier_result(files), lines))
         with files.journal() as journal:
             rows = grade_all(track.with_notebook(journal))
     elif args.resume:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..common.table import Cell, markdown_text, render, render_titled
 from ..common.text import printable, to_json
-from ..common.writing import Output, opens_with
+from ..common.writing import OutputFile, opens_with
 from ..results.leaderboard import LEADERBOARD_FILE, make_leaderboard, own_tables
 from ..results.runs import RESULTS_FOLDER, load_runs
 from .output import add_format_flag, add_out_flags
@@ -31,7 +31,7 @@ def execute(args: Args) -> int:
     leaderboard = make_leaderboard(load_runs(args.paths))
     text = to_json(leaderboard, indent=1)
     if out := args.out or (not args.paths and LEADERBOARD_FILE):
-        Output(out, args.overwrite, _is_leaderboard).write([text, "\n"])
+        OutputFile(out, args.overwrite, _is_leaderboard).write([text, "\n"])
         note(f"wrote {out}")
     if args.format == "json":
         print(text)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 from ..common.digest import digest
@@ -14,7 +15,7 @@ from ..providers.base import ProviderError
 from ..results import stats
 from ..results.document import json_lines
 from ..results.lift import Gap
-from ..runner.calls import Limits, ask_all
+from ..runner.calls import CallLimits, ask_all
 from ..runner.ledger import Ledger
 from ..tracks.intuition.bank import LEARNING, TEST, read_bank, shipped_bank
 from ..tracks.intuition.loop import CONTROL, Course
@@ -80,7 +81,7 @@ def execute(args: Args) -> int:
         note(f"Nothing is left to do: {files.out} holds the whole loop.")
         return DONE
     out = files.claim(is_own)
-    limits = Limits(args.concurrency, args.retries)
+    limits = CallLimits(args.concurrency, args.retries)
     with files.journal() as journal:
         names = [provider.settings.label or provider.model for provider in roles.values()]
         by_name = dict(zip(names, roles.values()))
@@ -100,7 +101,7 @@ def execute(args: Args) -> int:
 def _view(snapshots: Sequence[dict[str, Any]]) -> list[str]:
     def gain(ours: dict[str, Any], theirs: dict[str, Any]) -> str:
         gaps = [int(a) - int(b) for a, b in zip(ours["heldOut"], theirs["heldOut"])]
-        return points(Gap(stats.mean(gaps), stats.paired_interval(gaps)))
+        return points(Gap(fmean(gaps), stats.paired_interval(gaps)))
 
     lines: list[list[Cell]] = []
     for snapshot in snapshots:

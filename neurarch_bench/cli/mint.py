@@ -15,8 +15,7 @@ from functools import partial
 from typing import Any
 
 from ..common import processes
-from ..common.errors import BenchError
-from ..common.extras import require_torch
+from ..common.errors import BenchError, require_torch
 from ..common.files import label, read_text
 from ..common.seeds import environment_seed, name_seed, unlock
 from ..common.text import plural, unknown
@@ -25,8 +24,8 @@ from ..results.document import json_lines
 from ..runner.journal import Journal
 from ..tracks.intuition.bank import BANK_VERSION, SETS, TEST
 from ..tracks.intuition.labels import Losses
-from ..tracks.intuition.minting import Mint, Trained
-from ..tracks.intuition.pools import Pool, train_pools
+from ..tracks.intuition.minting import BankBuilder, Trained
+from ..tracks.intuition.pools import RecipePool, train_pools
 from .output import add_overwrite_flag
 from .parser import DONE, INCOMPLETE, Args, Parser, names, note, whole
 from .run_files import RunFiles
@@ -70,10 +69,10 @@ def _train(
     workers: ProcessPoolExecutor,
     ahead: int,
     journal: Journal,
-    jobs: Iterator[tuple[str, list[Pool]]],
+    jobs: Iterator[tuple[str, list[RecipePool]]],
 ) -> Iterator[Trained]:
     """In order, so that the bank does not depend on the number of workers."""
-    begun: deque[tuple[str, list[Pool], Future[list[list[Losses]]] | None]] = deque()
+    begun: deque[tuple[str, list[RecipePool], Future[list[list[Losses]]] | None]] = deque()
     for job in jobs:
         name, pools = job
         known = name in journal.replies
@@ -137,7 +136,7 @@ def execute(args: Args) -> int:
     try:
         with files.journal() as journal, _workers(args.workers) as workers:
             train = partial(_train, workers, args.workers, journal)
-            bank = Mint(seed, VERSION, train, found).run(args.questions, wanted)
+            bank = BankBuilder(seed, VERSION, train, found).run(args.questions, wanted)
     except BrokenProcessPool:
         note(f"A worker was killed, perhaps for lack of memory. {go_on}")
         return INCOMPLETE

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..common.errors import BenchError
 from ..common.rows import Row
-from ..common.writing import Output, opens_with
+from ..common.writing import OutputFile, opens_with
 from ..results.document import Result, json_lines
 from ..runner.episode import Mode
 from ..tracks.base import Track
@@ -29,8 +29,8 @@ def add_overwrite_flag(parser: Parser) -> None:
     parser.add_argument("--overwrite", action="store_true", help=job)
 
 
-def claim_out(args: Args) -> Output | None:
-    return Output(args.out, args.overwrite) if args.out else None
+def claim_out(args: Args) -> OutputFile | None:
+    return OutputFile(args.out, args.overwrite) if args.out else None
 
 
 def add_output_flags(parser: Parser) -> None:
@@ -48,7 +48,7 @@ def add_submitter_flag(parser: Parser) -> None:
 
 def deliver(
     args: Args,
-    out: Output | None,
+    out: OutputFile | None,
     result: Callable[[], Result],
     show: Callable[[str], Sequence[str]],
 ) -> None:
@@ -79,4 +79,4 @@ def write_svg(args: Args, svg: str) -> None:
     if args.svg == "-":
         print(text)
     else:
-        Output(args.svg, args.overwrite, _is_drawing).write([text, "\n"])
+        OutputFile(args.svg, args.overwrite, _is_drawing).write([text, "\n"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..common.errors import BenchError
-from ..common.writing import Output
+from ..common.writing import OutputFile
 from ..results.report import is_report, make_report
 from ..results.runs import RESULTS_FOLDER, load_runs
 from ..tracks import load_track
@@ -30,7 +30,7 @@ def execute(args: Args) -> int:
         load_track(DEFAULT_TRACK).load_plugin(path)
     if not (runs := load_runs(args.paths, keep_text=True)):
         raise BenchError("these results hold no rows")
-    Output(args.out, args.overwrite, is_report).write([make_report(runs, _docs_address(args))])
+    OutputFile(args.out, args.overwrite, is_report).write([make_report(runs, _docs_address(args))])
     note(f"wrote {args.out}")
     return DONE
 

@@ -16,7 +16,7 @@ from ..common.rows import all_turns
 from ..common.text import plural, well_formed
 from ..common.writing import (
     JOURNAL_SUFFIX,
-    Output,
+    OutputFile,
     copy_mode,
     holds_data,
     is_stream,
@@ -84,13 +84,13 @@ class RunFiles:
             spare = self.held.unreadable  # each torn line may have held one
         return len(set(map(well_formed, replies)) - set(map(well_formed, held))) <= spare
 
-    def claim(self, is_own: bool) -> Output:
+    def claim(self, is_own: bool) -> OutputFile:
         """Return where the result goes. `is_own` says that this run wrote `earlier`."""
         assert self.out is not None
         if not self._args.out:
             with writing(self.out):
                 os.makedirs(os.path.dirname(self.out) or ".", exist_ok=True)
-        return Output(self.out, self._args.overwrite, lambda _: is_own)
+        return OutputFile(self.out, self._args.overwrite, lambda _: is_own)
 
     @contextmanager
     def journal(self) -> Iterator[Journal]:

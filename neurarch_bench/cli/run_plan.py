@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.errors import BenchError
 from ..common.rows import Row
-from ..common.writing import Output, is_stream, same_file
+from ..common.writing import OutputFile, is_stream, same_file
 from ..results.document import Header, Result, make_header, make_result
 from ..results.splits import edition_in, split_to_json, take_shard, with_edition_of
 from ..runner.keyless import run_policies
@@ -85,7 +85,7 @@ class RunPlan:
             result["extends"] = self._extension.history(self.header)
         return result
 
-    def _claim_result(self) -> Output | None:
+    def _claim_result(self) -> OutputFile | None:
         args = self._args
         if not (self._journaled or args.resume):
             return claim_out(args)
@@ -108,7 +108,7 @@ class RunPlan:
             return None
         return files.claim(is_own)
 
-    def _claim_traces(self) -> Output:
+    def _claim_traces(self) -> OutputFile:
         from .resuming import holds_traces
 
         path, out = self._args.traces, self._files.out if self._files else self._args.out
@@ -124,7 +124,7 @@ class RunPlan:
                 path, self.track, self.tasks, labels, self._is_own
             )
 
-        return Output(path, self._args.overwrite, is_ours)
+        return OutputFile(path, self._args.overwrite, is_ours)
 
     def _is_own(self, rows: Sequence[Row]) -> bool:
         """Say whether this run holds every reply in these rows that was paid for."""
@@ -161,14 +161,14 @@ class RunPlan:
         return run_policies(track, self.tasks, self.mode, names)
 
     def _play_with_journal(self) -> dict[str, list[Row]]:
-        from ..runner.calls import Limits
+        from ..runner.calls import CallLimits
         from ..runner.ledger import Ledger
         from ..runner.live import run_live
 
         assert self._files is not None
         # Policies go first, since they are free and may be refused. Quick ones need no journal.
         by_label = {} if self.track.slow else self._play_policies(self.track)
-        limits = Limits(self._args.concurrency, self._args.retries)
+        limits = CallLimits(self._args.concurrency, self._args.retries)
         with self._files.journal() as journal:
             track = self.track.with_notebook(journal)
             for row in self._kept:

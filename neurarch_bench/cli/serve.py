@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 
 from ..common.errors import BenchError
-from ..serve.handler import Limits
+from ..serve.handler import RequestLimits
 from ..serve.server import DEFAULT_PORT, TOKEN_VARIABLE, Server
 from ..serve.workers import usual_count
 from .parser import DONE, Args, Parser, note, number, whole
@@ -15,7 +15,7 @@ from .split_flags import add_private_flags, offer_private_tasks
 
 
 def configure(parser: Parser) -> None:
-    add, usual = parser.add_argument, Limits()
+    add, usual = parser.add_argument, RequestLimits()
     host = f"default 127.0.0.1; any but loopback needs a bearer token in {TOKEN_VARIABLE}"
     add("--host", default="127.0.0.1", help=host)
     add("--port", type=whole(0, 65535), default=DEFAULT_PORT, help="default %(default)s; 0 for any")
@@ -38,7 +38,7 @@ def execute(args: Args) -> int:
         if not (token and token.isascii() and token.isprintable()):
             raise BenchError(f"{TOKEN_VARIABLE} is set, but is empty or not plain ASCII")
     seed = offer_private_tasks(args)
-    limits = Limits(args.max_body, args.max_connections, args.max_episodes, args.timeout)
+    limits = RequestLimits(args.max_body, args.max_connections, args.max_episodes, args.timeout)
     with Server(args.host, args.port, token, limits, args.workers, args.plugin) as server:
         where = f"{server.url}, with a token" if token else server.url
         note(f"serving on {where}; the default seed is {seed}; Ctrl-C stops it")

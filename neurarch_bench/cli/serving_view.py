@@ -6,7 +6,7 @@ from typing import Any
 
 from ..common.text import join, plural
 from ..economics.roofline import TERM_NAMES
-from .figures import pairs, scaled, time
+from .units import pairs, scaled, time
 
 Json = dict[str, Any]
 Lines = list[tuple[str, str]]

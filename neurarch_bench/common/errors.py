@@ -1,5 +1,7 @@
 """The errors that bad input may raise. Anything else escaping is a bug."""
 
+from importlib.util import find_spec
+
 
 class BenchError(Exception):
     """Unusable input or wrong usage. The message names the cause and the place."""
@@ -17,7 +19,7 @@ class ReplyError(BenchError):
         self.reason = reason
 
 
-class NotAtHand(BenchError):
+class TasksUnavailable(BenchError):
     """Tasks cannot be generated here: their family is not installed, or their seed is private."""
 
 
@@ -31,3 +33,9 @@ class NoVerdict(BenchError):
 
 class TooMuchWork(BenchError):
     """The analysis of what a graph reads has reached its limit of steps."""
+
+
+def require_torch(job: str) -> None:
+    """Raise a BenchError that says what to install, if PyTorch is missing."""
+    if find_spec("torch") is None:
+        raise BenchError(f"{job} needs the torch extra: pip install torch")

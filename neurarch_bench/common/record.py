@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from .errors import BenchError
 from .text import fold, join, nearest, quote, suggest
-from .values import MAX_WHOLE, Invalid, Reader, list_of, mapping, size
+from .values import Invalid, Reader, list_of, mapping
 
 R = TypeVar("R", bound="Record")
 REQUIRED: Any = object()
@@ -68,16 +68,14 @@ class Complaint(NamedTuple):
 class Record:
     fields: ClassVar[dict[str, Field]] = {}
     _by_spelling: ClassVar[dict[str, tuple[Field, Reader[Any]]]]
-    _by_key: ClassVar[dict[str, tuple[str, Reader[Any]]]]  # the attribute, and its reader
     _required: ClassVar[frozenset[str]]
 
     def __init_subclass__(cls) -> None:
         declared = {f.key: f for f in vars(cls).values() if isinstance(f, Field)}
         cls.fields = {**cls.fields, **declared}
-        cls._by_spelling, cls._by_key = {}, {}
+        cls._by_spelling = {}
         for item in cls.fields.values():
             read, default = item.bind(cls)
-            cls._by_key[item.key] = item.attribute, read
             for spelling in (item.key, *item.aliases):
                 cls._by_spelling[spelling] = cls._by_spelling[fold(spelling)] = (item, read)
             if default is not REQUIRED:
@@ -110,29 +108,7 @@ class Record:
     @classmethod
     def read(cls: type[R], raw: Mapping[str, Any], complaints: list[Complaint]) -> R | None:
         """Build from untrusted JSON, adding all that is wrong with it to `complaints`."""
-        record = cls.__new__(cls)
-        values, by_key = record.__dict__, cls._by_key
-        try:
-            for key, value in raw.items():
-                attribute, read = by_key[key]
-                if read is size and type(value) is int and 0 < value <= MAX_WHOLE:
-                    values[attribute] = value  # most values are such, and the call would be slow
-                elif value is not None:
-                    values[attribute] = read(value)
-        except (KeyError, Invalid):
-            return cls._read_tolerantly(raw, complaints)
-        for attribute in cls._required:
-            if attribute not in values:
-                return cls._read_tolerantly(raw, complaints)
-        return record
-
-    @classmethod
-    def _read_tolerantly(
-        cls: type[R], raw: Mapping[str, Any], complaints: list[Complaint]
-    ) -> R | None:
-        """For other spellings, and for mistakes."""
-        record = cls.__new__(cls)
-        values = record.__dict__
+        values: dict[str, Any] = {}
         by_spelling = cls._by_spelling
         strays: list[str] = []
         usable = True
@@ -161,7 +137,9 @@ class Record:
             usable = False
         if strays:
             complaints.append(cls._strays(strays))
-        return record if usable else None
+        if not usable:
+            return None
+        return cls(**values)
 
     @classmethod
     def parse(cls: type[R], raw: Mapping[str, Any], place: str) -> R:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from functools import cache
 
-from .errors import BenchError, NotAtHand
+from .errors import BenchError, TasksUnavailable
 
 SEED_VARIABLE = "NEURARCH_BENCH_SEED"
 PRIVATE_PREFIX = "private-"
@@ -63,7 +63,7 @@ def seed_in_id(seed: str) -> str:
 
 def require_at_hand(seed: str) -> None:
     if seed.startswith(PRIVATE_PREFIX) and seed not in unlocked and environment_seed() != seed:
-        raise NotAtHand(
+        raise TasksUnavailable(
             f"the seed {seed} is private; neither {SEED_VARIABLE} nor --seed-file has it"
         )
 

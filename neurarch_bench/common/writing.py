@@ -85,7 +85,7 @@ def writing(path: str) -> Iterator[None]:
         raise BenchError(f"cannot write {label(path)}: {error.strerror}") from None
 
 
-class Output:
+class OutputFile:
     """A file to be written. Make it before the work, so that a refusal costs nothing."""
 
     def __init__(self, path: str, overwrite: bool = False, is_ours: IsOurs = never) -> None:

@@ -17,7 +17,7 @@ _LAUNCH_MICROSECONDS = 20  # for each mixer
 _RING_BYTES = 8  # of one value: 2 all-reduces, each of 2 passes, at 2 bytes
 
 
-class Node(NamedTuple):
+class GpuNode(NamedTuple):
     gpus: int
     context: int
     weights: str
@@ -26,7 +26,7 @@ class Node(NamedTuple):
 
 class Quantity(NamedTuple):
     meaning: str
-    of: Callable[[Profile, Node, int], int]  # the last is the batch
+    of: Callable[[Profile, GpuNode, int], int]  # the last is the batch
 
 
 QUANTITIES = {
@@ -63,27 +63,27 @@ Values = dict[str, Any]  # numbers or symbols, by the letters above and B
 SYMBOLS: Values = {letter: Symbol(letter) for letter in (*QUANTITIES, "B")}
 
 
-def values_of(profile: Profile, node: Node, batch: int) -> Values:
+def values_of(profile: Profile, node: GpuNode, batch: int) -> Values:
     own = {letter: quantity.of(profile, node, batch) for letter, quantity in QUANTITIES.items()}
     return own | {"B": batch}
 
 
-def legend(node: Node) -> str:
+def legend(node: GpuNode) -> str:
     meanings = (f"{letter} is {quantity.meaning}." for letter, quantity in QUANTITIES.items())
     return " ".join(meanings).format(**node._asdict())
 
 
-def _request_bytes(v: Values, node: Node) -> Any:
+def _request_bytes(v: Values, node: GpuNode) -> Any:
     return divide(BITS[node.kv], 8) * v["K"] + STATE_BYTES * v["S"]
 
 
-def batch_that_fits(v: Values, node: Node) -> Any:
+def batch_that_fits(v: Values, node: GpuNode) -> Any:
     """Return it before it is rounded down."""
     room = node.gpus * H100.memory - divide(BITS[node.weights], 8) * v["P"]
     return divide(room, _request_bytes(v, node))
 
 
-def step_seconds(v: Values, node: Node) -> Any:
+def step_seconds(v: Values, node: GpuNode) -> Any:
     read = divide(BITS[node.weights], 8) * v["R"] + v["B"] * _request_bytes(v, node)
     reading = divide(read, node.gpus * H100.bandwidth)
     computing = divide(v["B"] * v["F"], node.gpus * H100.peak_flops(node.weights))
@@ -91,6 +91,6 @@ def step_seconds(v: Values, node: Node) -> Any:
     return larger(reading, computing) + v["M"] * (divide(_LAUNCH_MICROSECONDS, 10**6) + sending)
 
 
-def cents_per_billion(step: Any, batch: Any, node: Node) -> Any:
+def cents_per_billion(step: Any, batch: Any, node: GpuNode) -> Any:
     cents_an_hour = node.gpus * round(100 * H100.dollars_per_hour)
     return divide(cents_an_hour * step * 10**9, 3600 * batch)

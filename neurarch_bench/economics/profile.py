@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..layers import Attention, Experts, State
+from ..layers import Attention, Experts, RecurrentState
 from ..layers.dense import Linear
 from ..verifier import Node, Report
 
@@ -16,7 +16,7 @@ class Profile:
         """`report` must have no blocker."""
         self.params = report.params or 0
         self.attention: list[tuple[Attention, int]] = []
-        self.states: list[tuple[State, int]] = []
+        self.states: list[tuple[RecurrentState, int]] = []
         self.experts: list[tuple[Experts, int]] = []
         self.expert_widths: set[int] = set()
         self.dense_widths: set[int] = set()  # inside the feed-forwards that have no experts

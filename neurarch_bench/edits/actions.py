@@ -13,7 +13,7 @@ from ..graph import Graph
 from ..graph.model import read_parts
 from ..layers import kind_named
 from ..layers.dense import Embedding
-from .canvas import Canvas, Item
+from .canvas import Canvas, CanvasItem
 from .limits import MAX_ACTIONS, MAX_STEPS, ActionError, PlanTooCostly
 
 ACTIONS: dict[str, type[Action]] = {}
@@ -39,25 +39,25 @@ def action_named(spelling: object) -> type[Action] | None:
     return ACTIONS.get(spelling) or _BY_FOLD.get(fold(spelling))
 
 
-def _canonical(item: Item, spelling: str) -> str:
+def _canonical(item: CanvasItem, spelling: str) -> str:
     kind = kind_named(item.type)
     declared = kind.field_named(spelling) if kind else None
     return declared.key if declared else fold(str(spelling))
 
 
-def _pay_for_params(canvas: Canvas, item: Item) -> None:
+def _pay_for_params(canvas: Canvas, item: CanvasItem) -> None:
     lengths = sum(map(len, map(str, item.params)))
     canvas.budget.spend(_STEPS_PER_PARAM * (1 + len(item.params)) + lengths // 32)
 
 
-def _keys_for(canvas: Canvas, item: Item, spelling: str) -> list[str]:
+def _keys_for(canvas: Canvas, item: CanvasItem, spelling: str) -> list[str]:
     """The keys under which `item` holds a parameter."""
     _pay_for_params(canvas, item)
     wanted = _canonical(item, spelling)
     return [key for key in item.params if _canonical(item, key) == wanted]
 
 
-def _matching(canvas: Canvas, source: str | None) -> list[Item]:
+def _matching(canvas: Canvas, source: str | None) -> list[CanvasItem]:
     if source is None:
         return list(canvas.items)
     from .pattern import Pattern
@@ -80,7 +80,7 @@ class AddComponent(Action):
 
     def apply(self, canvas: Canvas) -> None:
         after = None if self.after_name is None else canvas[self.after_name]
-        canvas.add(Item(self.name, self.component_type, self.params or {}), after)
+        canvas.add(CanvasItem(self.name, self.component_type, self.params or {}), after)
 
 
 class DeleteComponent(Action):

@@ -6,37 +6,37 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..common.text import quote, suggest
-from ..graph import Graph
-from ..graph.model import Written, component_of
-from .limits import ActionError, Budget
+from ..graph import Component, Graph
+from ..graph.model import Written
+from .limits import ActionError, StepBudget
 
 _MOST_SUGGESTIONS = 20
 
 
-class Item:
+class CanvasItem:
     __slots__ = ("consumers", "inputs", "name", "params", "type")
 
     def __init__(self, name: str, type_name: str, params: dict[str, Any]) -> None:
         self.name, self.type = name, type_name
         self.params = params  # shared with the source graph, so replaced and never changed
-        self.inputs: list[Item] = []
-        self.consumers: dict[Item, None] = {}
+        self.inputs: list[CanvasItem] = []
+        self.consumers: dict[CanvasItem, None] = {}
 
 
 class Canvas:
     def __init__(self, graph: Graph) -> None:
-        self.budget = Budget()
+        self.budget = StepBudget()
         self._name = graph.name
         self._misses = 0
-        self.items: dict[Item, None] = {}  # in order, which a rename must keep
+        self.items: dict[CanvasItem, None] = {}  # in order, which a rename must keep
         self.load(graph.components, graph.connections)
 
     def load(self, components: Iterable[Written], connections: Iterable[tuple[str, str]]) -> None:
-        by_name: dict[str, Item] = {}
+        by_name: dict[str, CanvasItem] = {}
         for name, type_name, params in components:
             if name in by_name:
                 raise ActionError(f"two components are named {quote(name)}; give each its own name")
-            by_name[name] = Item(name, type_name, params)
+            by_name[name] = CanvasItem(name, type_name, params)
         for source_name, target_name in connections:
             source = by_name.get(source_name) or self._find(source_name, by_name)
             target = by_name.get(target_name) or self._find(target_name, by_name)
@@ -50,7 +50,7 @@ class Canvas:
         """The graph as edited. The canvas is of no more use."""
         components, connections = [], []
         for item in self.items:
-            components.append(component_of((item.name, item.type, item.params)))
+            components.append(Component(item.name, item.type, item.params))
             for source in item.inputs:
                 connections.append((source.name, item.name))
         self._unlink()
@@ -61,52 +61,52 @@ class Canvas:
         for item in self.items:
             item.consumers.clear()
 
-    def __getitem__(self, name: str) -> Item:
+    def __getitem__(self, name: str) -> CanvasItem:
         return self._find(name, self._by_name)
 
-    def _find(self, name: str, by_name: dict[str, Item]) -> Item:
+    def _find(self, name: str, by_name: dict[str, CanvasItem]) -> CanvasItem:
         if name in by_name:
             return by_name[name]
         self._misses += 1
         hint = suggest(name, by_name) if self._misses <= _MOST_SUGGESTIONS else ""
         raise ActionError(f"there is no component named {quote(name)}{hint}")
 
-    def _claim(self, name: str, item: Item) -> None:
+    def _claim(self, name: str, item: CanvasItem) -> None:
         if self._by_name.setdefault(name, item) is not item:
             raise ActionError(f"the name {quote(name)} is taken; choose another")
 
-    def add(self, item: Item, after: Item | None) -> None:
+    def add(self, item: CanvasItem, after: CanvasItem | None) -> None:
         self._claim(item.name, item)
         self.items[item] = None
         if after is not None:
             self._redirect(after, [item])
             self.connect(after, item)
 
-    def delete(self, item: Item) -> None:
+    def delete(self, item: CanvasItem) -> None:
         self.disconnect(item, item)
         self._redirect(item, item.inputs)
         for source in item.inputs:
             source.consumers.pop(item, None)
         del self.items[item], self._by_name[item.name]
 
-    def rename(self, item: Item, name: str) -> None:
+    def rename(self, item: CanvasItem, name: str) -> None:
         if name != item.name:
             self._claim(name, item)
             del self._by_name[item.name]
             item.name = name
 
-    def connect(self, source: Item, target: Item) -> None:
+    def connect(self, source: CanvasItem, target: CanvasItem) -> None:
         if target not in source.consumers:
             source.consumers[target] = None
             target.inputs.append(source)
 
-    def disconnect(self, source: Item, target: Item) -> None:
+    def disconnect(self, source: CanvasItem, target: CanvasItem) -> None:
         if target in source.consumers:
             self.budget.spend(len(target.inputs))
             del source.consumers[target]
             target.inputs = [other for other in target.inputs if other is not source]
 
-    def _redirect(self, old: Item, new: list[Item]) -> None:
+    def _redirect(self, old: CanvasItem, new: list[CanvasItem]) -> None:
         """Feed the consumers of `old` from `new` instead, in the same place among their inputs."""
         for consumer in old.consumers:
             self.budget.spend(len(consumer.inputs) + 4 * len(new) * consumer.inputs.count(old))

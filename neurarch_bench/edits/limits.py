@@ -14,7 +14,7 @@ class PlanTooCostly(Exception):
     """The plan as a whole asks for too much work."""
 
 
-class Budget:
+class StepBudget:
     """Counts steps, not seconds, so that a plan gets the same answer on every machine."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 
 from ..common.text import quote
-from .limits import ActionError, Budget
+from .limits import ActionError, StepBudget
 
 MAX_PATTERN_LENGTH = 2_000
 MAX_GROUP_DEPTH = 32
@@ -29,7 +29,7 @@ _REPEAT = re.compile(r"(?:([*+?])|\{(\d{0,9})(,?)(\d{0,9})\}(?<!\{\}))\??")
 
 
 class Pattern:
-    def __init__(self, source: str, budget: Budget) -> None:
+    def __init__(self, source: str, budget: StepBudget) -> None:
         if len(source) > MAX_PATTERN_LENGTH:
             raise ActionError(f"namePattern is longer than {MAX_PATTERN_LENGTH:,} characters")
         budget.spend(10 * len(source))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .model import Component, Graph, component_of
+from .model import Component, Graph
 
 
 class Builder:
@@ -20,7 +20,7 @@ class Builder:
 
     def source(self, name: str, type_name: str, **params: Any) -> str:
         """Add a component that nothing feeds."""
-        self.components.append(component_of((name, type_name, params)))
+        self.components.append(Component(name, type_name, params))
         return name
 
     def add(self, name: str, type_name: str, *sources: str, **params: Any) -> str:
@@ -28,7 +28,7 @@ class Builder:
             self.connections.append((self.components[-1].name, name))
         for source in sources:
             self.connections.append((source, name))
-        self.components.append(component_of((name, type_name, params)))
+        self.components.append(Component(name, type_name, params))
         return name
 
     def graph(self) -> Graph:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
 from ..common import values
@@ -25,16 +24,10 @@ class Component(NamedTuple):
     params: dict[str, Any]
 
     def to_json(self) -> dict[str, Any]:
-        name, kind, params = self
-        return (
-            {"name": name, "type": kind, "params": params}
-            if params
-            else {"name": name, "type": kind}
-        )
-
-
-# As Component._make, in half the time: no Python code runs.
-component_of: Callable[[Written], Component] = partial(tuple.__new__, Component)
+        raw: dict[str, Any] = {"name": self.name, "type": self.type}
+        if self.params:
+            raw["params"] = self.params
+        return raw
 
 
 class Graph(NamedTuple):
@@ -62,7 +55,7 @@ class Graph(NamedTuple):
         components, connections = read_parts(raw)
         name = lookup(cast("dict[Any, Any]", raw), "name")
         graph = cls(
-            tuple(map(component_of, components)),
+            tuple(Component(*fields) for fields in components),
             tuple(connections),
             name if isinstance(name, str) else "",
         )
@@ -97,7 +90,8 @@ def read_parts(raw: object) -> tuple[list[Written], list[tuple[str, str]]]:
         raise GraphError('a graph lists its edges under "connections", not "edges"')
     name_of_id: dict[str, str] = {}
     components = _components(_entries(raw, "components", MAX_COMPONENTS), name_of_id)
-    connections = _connections(_entries(raw, "connections", MAX_CONNECTIONS))
+    entries = _entries(raw, "connections", MAX_CONNECTIONS)
+    connections = [_connection(entry, position) for position, entry in enumerate(entries)]
     if name_of_id:
         connections = [(name_of_id.get(a, a), name_of_id.get(b, b)) for a, b in connections]
     return components, connections
@@ -123,6 +117,7 @@ def _name(value: object, place: str) -> str:
 
 
 def _components(entries: Sequence[Any], name_of_id: dict[str, str]) -> list[Written]:
+    """Read the components. The shortcut for the usual spelling saves a quarter of a verdict."""
     components: list[Written] = []
     for raw in entries:
         if type(raw) is dict:
@@ -132,7 +127,7 @@ def _components(entries: Sequence[Any], name_of_id: dict[str, str]) -> list[Writ
                 and type(kind) is str
                 and 0 < len(name) <= values.MAX_NAME_LENGTH
                 and len(raw) == (3 if type(params) is dict else 2)
-            ):  # the usual spelling and nothing else
+            ):
                 components.append((name, kind, params or {}))
                 continue
         components.append(_component(raw, len(components), name_of_id))
@@ -156,21 +151,6 @@ def _component(raw: object, position: int, name_of_id: dict[str, str]) -> Compon
     if params is not None and not isinstance(params, dict):
         raise GraphError(f"{place}.params must be an object, not {quote(params)}")
     return Component(name, kind, params or {})
-
-
-def _connections(entries: Sequence[Any]) -> list[tuple[str, str]]:
-    pairs = []
-    try:
-        for raw in entries:
-            source, target = raw["from"], raw["to"]
-            if type(source) is not str or type(target) is not str:
-                break
-            pairs.append((source, target))
-        else:
-            return pairs  # the usual spelling throughout
-    except (KeyError, TypeError):
-        pass
-    return [_connection(entry, position) for position, entry in enumerate(entries)]
 
 
 def _connection(raw: object, position: int) -> tuple[str, str]:

@@ -14,14 +14,14 @@ from ..layers import kind_named, rules
 from ..layers.terminals import Input
 from ..verifier import Report, verify
 from ..verifier.analysis.dependence import Dependence
-from ..verifier.analysis.field import Field
-from ..verifier.analysis.lines import Work
+from ..verifier.analysis.field import ReceptiveField
+from ..verifier.analysis.lines import StepCounter
 from ..verifier.analysis.reads import Reads
 from ..verifier.analysis.warnings import leak_warning
 from ..verifier.report import finding
 from .axes import AUTO, likely_axes, parse_axes, time_axes
 from .check_serving import serving_of
-from .models import Model, read_model
+from .models import LoadedModel, read_model
 from .options import Options as Options
 
 Answer = dict[str, Any]
@@ -42,7 +42,7 @@ def check(raw: Any, place: str, options: Options) -> Checked:
     return judge(model, options)
 
 
-def judge(model: Model, options: Options) -> Checked:
+def judge(model: LoadedModel, options: Options) -> Checked:
     report = verify(model.graph)
     answer = {"name": model.graph.name, **report.to_json(), "notes": [*model.notes]}
     answer["notes"] += [f"unlike the module, {clip(note, 300)}" for note in model.graph.notes]
@@ -71,7 +71,7 @@ def _add_analysis(answer: Answer, report: Report, options: Options) -> None:
             if ends[0].length == 1:
                 hint = "name the time axes, as --causal 2:2"
                 answer["notes"].append(f"the time axis has one position, so none can leak; {hint}")
-            if warning := leak_warning(Dependence(report, Work()), *ends):
+            if warning := leak_warning(Dependence(report, StepCounter()), *ends):
                 answer["findings"].append(warning._asdict())
         if options.reads:
             answer["reads"] = field_of(report, options.reads).to_json()
@@ -80,9 +80,9 @@ def _add_analysis(answer: Answer, report: Report, options: Options) -> None:
         answer["findings"].append(unchecked._asdict())
 
 
-def field_of(report: Report, axes: str) -> Field:
+def field_of(report: Report, axes: str) -> ReceptiveField:
     chosen = likely_axes(report) if axes == AUTO else parse_axes(axes, "reads")
-    return Field(Reads(Dependence(report, Work()), *chosen.ends(report)))
+    return ReceptiveField(Reads(Dependence(report, StepCounter()), *chosen.ends(report)))
 
 
 def _hints(graph: Graph, report: Report) -> Iterator[str]:
@@ -104,7 +104,7 @@ def _quote(report: Report, options: Options) -> Answer:
         return {"dollars": None, "unpriceable": str(reason)}
 
 
-def _add_serving(answer: Answer, report: Report, model: Model, options: Options) -> None:
+def _add_serving(answer: Answer, report: Report, model: LoadedModel, options: Options) -> None:
     profile = Profile(report)
     answer["activeParams"] = profile.active_params
     asked = options.asks_of_serving

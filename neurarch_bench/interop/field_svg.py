@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 
 from ..common.errors import BenchError
-from ..verifier.analysis.field import Field
+from ..verifier.analysis.field import ReceptiveField
 from ..verifier.analysis.leaks import present
 
 _SIDE, _MARGIN = 512, 48
@@ -19,7 +19,7 @@ _STYLE = (
 )
 
 
-def draw_field(field: Field) -> str:
+def draw_field(field: ReceptiveField) -> str:
     source, target = field.reads.source, field.reads.target
     if len(source.axes) == 1:
         columns, rows = source.length, min(target.length, _MOST_ROWS)
@@ -47,7 +47,7 @@ def draw_field(field: Field) -> str:
     )
 
 
-def _sequence(field: Field, rows: int) -> Iterator[str]:
+def _sequence(field: ReceptiveField, rows: int) -> Iterator[str]:
     source, target = field.reads.source, field.reads.target
     for row in range(rows):
         output = row * (target.length - 1) // max(1, rows - 1)
@@ -60,7 +60,7 @@ def _sequence(field: Field, rows: int) -> Iterator[str]:
                 yield _cells("later", row, max(first, later), end)
 
 
-def _image(field: Field) -> Iterator[str]:
+def _image(field: ReceptiveField) -> Iterator[str]:
     source, target = field.reads.source, field.reads.target
     for row, read in groupby(map(source.indices, field.read), key=lambda index: index[0]):
         for first, end in _runs([column for _, column in read]):

@@ -27,12 +27,12 @@ def drawable(nodes: Sequence[N]) -> list[N]:
     return [node for node, edges in zip(nodes, edges_so_far) if edges <= MAX_EDGES]
 
 
-class Spot:
+class Position:
     """A node's place, or a point that a long edge passes through."""
 
     def __init__(self, row: int, node: Linked | None) -> None:
         self.row, self.node = row, node
-        self.above: list[Spot] = []
+        self.above: list[Position] = []
         self.x = 0  # of its centre
 
     @property
@@ -41,40 +41,40 @@ class Spot:
 
 
 class Layout(NamedTuple):
-    spots: list[Spot]  # of the nodes
-    routes: list[list[Spot]]  # of the edges, each from its source to its target
-    back_edges: list[tuple[Spot, Spot]]  # those that close a cycle
+    spots: list[Position]  # of the nodes
+    routes: list[list[Position]]  # of the edges, each from its source to its target
+    back_edges: list[tuple[Position, Position]]  # those that close a cycle
     rows: int
     width: int
 
 
 def lay_out(nodes: Sequence[Linked]) -> Layout:
     """`nodes` has each after its inputs, cycles aside. Edges to any other node are left out."""
-    spots: dict[Linked, Spot] = {}
-    forward: list[tuple[Spot, Spot]] = []
+    spots: dict[Linked, Position] = {}
+    forward: list[tuple[Position, Position]] = []
     backward: list[tuple[Linked, Linked]] = []
     for node in nodes:
         sources = list(dict.fromkeys(node.inputs))
         placed = [spots[source] for source in sources if source in spots]
         backward += [(source, node) for source in sources if source not in spots]
-        spots[node] = spot = Spot(max((source.row + 1 for source in placed), default=0), node)
+        spots[node] = spot = Position(max((source.row + 1 for source in placed), default=0), node)
         forward += [(source, spot) for source in placed]
     for source, target in sorted(forward, key=lambda edge: -edge[1].row):
         if source.node and not source.node.inputs:  # an input sits just above its first use
             source.row = target.row - 1
 
-    rows: list[list[Spot]] = [
+    rows: list[list[Position]] = [
         [] for _ in range(max((s.row + 1 for s in spots.values()), default=0))
     ]
     for spot in spots.values():
         rows[spot.row].append(spot)
-    lanes: dict[tuple[Spot, int], Spot] = {}  # edges from one source share a lane
+    lanes: dict[tuple[Position, int], Position] = {}  # edges from one source share a lane
     routes = []
     for source, target in forward:
         route = [source]
         for row in range(source.row + 1, target.row):
             if (source, row) not in lanes:
-                rows[row].append(lanes.setdefault((source, row), Spot(row, None)))
+                rows[row].append(lanes.setdefault((source, row), Position(row, None)))
             route.append(lanes[source, row])
         routes.append([*route, target])
         for upper, lower in pairwise(routes[-1]):
@@ -84,10 +84,10 @@ def lay_out(nodes: Sequence[Linked]) -> Layout:
     return Layout(list(spots.values()), routes, back_edges, len(rows), width)
 
 
-def _place(row: list[Spot]) -> int:
+def _place(row: list[Position]) -> int:
     """Put each spot under the leftmost that feeds it, or as near as there is room."""
 
-    def wanted(spot: Spot) -> tuple[float, bool]:
+    def wanted(spot: Position) -> tuple[float, bool]:
         return min((upper.x for upper in spot.above), default=inf), spot.node is None
 
     edge = -_GAP

@@ -21,7 +21,7 @@ from .hf_config.quantization import Quantization
 from .inputs import InputSpec, set_inputs
 
 
-class Model(NamedTuple):
+class LoadedModel(NamedTuple):
     graph: Graph
     notes: list[str]
     context: int | None = None  # set for a config, whose graph was built for that many tokens
@@ -49,7 +49,7 @@ def unwrapped(raw: Any) -> Any:
 
 def read_model(
     raw: Any, place: str, context: int | None = None, inputs: Sequence[InputSpec] = ()
-) -> Model:
+) -> LoadedModel:
     raw = unwrapped(raw)
     try:
         if not is_config(raw):
@@ -59,17 +59,17 @@ def read_model(
         graph, context, notes, quantization = import_config(raw, context)
     except BenchError as error:
         raise type(error)(f"{place}: {error}") from None
-    return Model(graph, notes, context, quantization)
+    return LoadedModel(graph, notes, context, quantization)
 
 
-def _read_graph(raw: Any, inputs: Sequence[InputSpec]) -> Model:
+def _read_graph(raw: Any, inputs: Sequence[InputSpec]) -> LoadedModel:
     conversion = Conversion(raw, bool(inputs)) if is_editor_file(raw) else None
     graph = conversion.graph if conversion else Graph.from_json(raw)
     if inputs:
         set_inputs(graph, inputs)
     if conversion:
         conversion.fill_widths()
-    return Model(graph, conversion.notes() if conversion else list(_misplaced(raw, graph)))
+    return LoadedModel(graph, conversion.notes() if conversion else list(_misplaced(raw, graph)))
 
 
 def _misplaced(raw: Any, graph: Graph) -> Iterator[str]:
@@ -78,13 +78,13 @@ def _misplaced(raw: Any, graph: Graph) -> Iterator[str]:
             yield f'{clip(name)}: {join(map(clip, keys))} went unread; move that into "params"'
 
 
-def trace_module(module: Any, inputs: Sequence[InputSpec]) -> Model:
+def trace_module(module: Any, inputs: Sequence[InputSpec]) -> LoadedModel:
     from .tracing import trace_with_notes
 
     if not all(spec.suits_a_graph for spec in inputs):
         raise Unsupported("a graph has no keyword, bool or one-axis input, and no precision")
     with contextlib.redirect_stdout(sys.stderr):
-        return Model(*trace_with_notes(module, inputs))
+        return LoadedModel(*trace_with_notes(module, inputs))
 
 
 def build_module(target: str, inputs: Sequence[InputSpec]) -> Any:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from ..common.text import clip, plural, printable
 from ..layers.terminals import Input, Output
 from ..verifier import Node, Report
-from .layout import NODE_WIDTH, Spot, drawable, lay_out
+from .layout import NODE_WIDTH, Position, drawable, lay_out
 
 _HEIGHT, _PITCH, _MARGIN = 38, 66, 26
 
@@ -55,7 +55,7 @@ def draw(report: Report) -> str:
     )
 
 
-def _edge(route: list[Spot]) -> str:
+def _edge(route: list[Position]) -> str:
     steps = [f"M{route[0].x} {route[0].row * _PITCH + _HEIGHT}"]
     for upper, lower in pairwise(route):
         top = lower.row * _PITCH
@@ -69,7 +69,7 @@ def _edge(route: list[Spot]) -> str:
     return f'<path d="{"".join(steps)}"/>{tip}'
 
 
-def _loop(source: Spot, target: Spot) -> str:
+def _loop(source: Position, target: Position) -> str:
     (x1, y1), (x2, y2) = (
         (s.x + s.half_width, s.row * _PITCH + _HEIGHT // 2) for s in (source, target)
     )
@@ -82,7 +82,7 @@ def describe_layer(node: Node) -> str:
     return clip(f"{kind} · {_short(params)}" if params else kind, 30)
 
 
-def _node(spot: Spot, node: Node, faults: list[str]) -> str:
+def _node(spot: Position, node: Node, faults: list[str]) -> str:
     radius = _HEIGHT // 2 if node.kind in (Input, Output) else 6
     tooltip = escape("\n".join(map(printable, faults or [node.name])))
     name = escape(("✕ " if faults else "") + clip(node.name, 22))

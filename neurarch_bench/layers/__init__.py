@@ -19,7 +19,17 @@ from . import (
     state_space,
     terminals,
 )
-from .base import KINDS, Attention, Experts, Fault, Layer, Shape, State, kind_named, type_spellings
+from .base import (
+    KINDS,
+    Attention,
+    Experts,
+    Fault,
+    Layer,
+    RecurrentState,
+    Shape,
+    kind_named,
+    type_spellings,
+)
 
 # The order in which the prompt and the reference list them.
 MODULES = (
@@ -35,8 +45,8 @@ __all__ = [
     "Experts",
     "Fault",
     "Layer",
+    "RecurrentState",
     "Shape",
-    "State",
     "kind_named",
     "type_spellings",
 ]

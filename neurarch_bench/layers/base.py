@@ -97,7 +97,7 @@ class Experts(NamedTuple):
     params_each: int
 
 
-class State(NamedTuple):
+class RecurrentState(NamedTuple):
     """What a layer keeps of one request in place of a cache. It does not grow with the context."""
 
     values: int
@@ -192,7 +192,7 @@ class Layer(Record):
     def experts(self) -> Experts | None:
         return None
 
-    def state(self) -> State | None:
+    def state(self) -> RecurrentState | None:
         return None
 
     def hidden_width(self) -> int | None:

@@ -8,7 +8,7 @@ from ..common import values
 from ..common.record import field
 from . import roles
 from .attention import EMBED_DIM_SPELLINGS
-from .base import SEQUENCE, Fault, Layer, Shape, State, construct, must_divide, register
+from .base import SEQUENCE, Fault, Layer, RecurrentState, Shape, construct, must_divide, register
 from .patterns import Flow, band, mix_last
 
 _CAUSAL_CONV = '''
@@ -115,9 +115,9 @@ class Stateful(Layer):
     def faults(self) -> Iterable[Fault]:
         return must_divide("numGroups", self.num_groups, "numHeads", self.num_heads)
 
-    def state(self) -> State:
+    def state(self) -> RecurrentState:
         held = self.inner * self.state_size + self._channels * (self.kernel - 1)
-        return State(held, self.num_heads, self.num_groups)
+        return RecurrentState(held, self.num_heads, self.num_groups)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
         own, biased = mix_last(output, self.embed_dim), getattr(self, "bias", False)

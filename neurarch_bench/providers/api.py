@@ -15,7 +15,7 @@ from .anthropic import AnthropicWire
 from .base import CUT_OFF, DONE, Entry, ProviderError, Reply, Settings, Transient, total_usage
 from .chat import ChatWire
 from .endpoint import Endpoint
-from .events import Plain, read_events
+from .events import PlainBody, read_events
 from .gemini import GeminiWire
 from .prices import Price
 from .responses import ResponsesWire
@@ -136,9 +136,9 @@ def _body_of(wire: Wire, events: Iterator[Any]) -> Any:
 
     def until_then(events: Iterable[Any]) -> Iterator[Any]:
         for event in events:
-            if isinstance(event, Plain) and isinstance(event.body, list):
+            if isinstance(event, PlainBody) and isinstance(event.body, list):
                 yield from until_then(event.body)  # Gemini's, where a gateway drops alt=sse
-            elif isinstance(event, Plain):
+            elif isinstance(event, PlainBody):
                 return instead.append(event.body)
             elif dig(event, "error") or dig(event, "choices", 0, "error"):
                 return instead.append(event)

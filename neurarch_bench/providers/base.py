@@ -106,7 +106,7 @@ class Transient(ProviderError):
         self.delay = delay
 
 
-class Late(Transient):
+class DeadlinePassed(Transient):
     """The deadline passed. The vendor may bill the call all the same."""
 
 

@@ -23,12 +23,12 @@ _LISTED = 100  # the newest batches, among which one whose id was lost is looked
 _BOUNDARY = "neurarch-bench-5b1f0c7e9a3d4e62"  # JSON Lines can have no line that is this
 
 
-class Asked(NamedTuple):
+class BatchRequest(NamedTuple):
     conversation: Sequence[Entry]
     tools: Sequence[Tool]
 
 
-class Outcome(NamedTuple):
+class BatchResult(NamedTuple):
     status: int
     body: Any
 
@@ -41,7 +41,7 @@ class BatchApi:
     def __init__(self, provider: ApiProvider) -> None:
         self.provider = provider
 
-    def create(self, token: str, requests: Mapping[str, Asked]) -> str:
+    def create(self, token: str, requests: Mapping[str, BatchRequest]) -> str:
         """Send the requests, each under its id, and return the batch's id."""
         raise NotImplementedError
 
@@ -49,21 +49,21 @@ class BatchApi:
         """Return the ids of the batches that may be the one sent with this token."""
         raise NotImplementedError
 
-    def outcomes(self, batch: str) -> dict[str, Outcome] | None:
+    def outcomes(self, batch: str) -> dict[str, BatchResult] | None:
         """Return each request's outcome by its id, or None while the batch is running."""
         raise NotImplementedError
 
-    def reply(self, outcome: Outcome, asked: Asked) -> Reply:
+    def reply(self, outcome: BatchResult, asked: BatchRequest) -> Reply:
         try:
             reply = self.provider.reply_in(self._wire(asked), outcome.status, {}, outcome.body)
         except ProviderError as error:
             reply = self.provider.reply_despite(error, asked.conversation)
         return reply._replace(batched=True)
 
-    def _wire(self, asked: Asked) -> Wire:
+    def _wire(self, asked: BatchRequest) -> Wire:
         return self.provider.wire
 
-    def _request(self, asked: Asked) -> dict[str, Any]:
+    def _request(self, asked: BatchRequest) -> dict[str, Any]:
         return self.provider.request(self._wire(asked), *asked, stream=False)
 
     def _url(self, path: str) -> str:
@@ -106,7 +106,7 @@ class AnthropicBatches(BatchApi):
         provider = self.provider
         return f"{provider.wire.url(provider.endpoint.base_url, '', False)}/batches{path}"
 
-    def create(self, token: str, requests: Mapping[str, Asked]) -> str:
+    def create(self, token: str, requests: Mapping[str, BatchRequest]) -> str:
         entries = [{"custom_id": k, "params": self._request(v)} for k, v in requests.items()]
         return _id_in(self._json("", json.dumps({"requests": entries}).encode()))
 
@@ -121,7 +121,7 @@ class AnthropicBatches(BatchApi):
         batches = listed(self._json(f"?limit={_LISTED}").get("data"))
         return [_id_in(batch) for batch in batches if size(batch) == count]
 
-    def outcomes(self, batch: str) -> dict[str, Outcome] | None:
+    def outcomes(self, batch: str) -> dict[str, BatchResult] | None:
         if self._json(f"/{batch}").get("processing_status") != "ended":
             return None
         outcomes = {}
@@ -129,7 +129,7 @@ class AnthropicBatches(BatchApi):
             result = fields(line, "result")
             error = dig(result, "error", "error") or result.get("error") or result.get("type")
             body = result.get("message") or {"error": error or "no result"}
-            outcomes[text_at(line, "custom_id")] = Outcome(200, body)
+            outcomes[text_at(line, "custom_id")] = BatchResult(200, body)
         return outcomes
 
 
@@ -137,11 +137,11 @@ class OpenAiBatches(BatchApi):
     def _url(self, path: str) -> str:
         return self.provider.endpoint.base_url.removesuffix("/chat/completions") + path
 
-    def _wire(self, asked: Asked) -> Wire:
+    def _wire(self, asked: BatchRequest) -> Wire:
         """Being told that a chat takes no tools would cost a whole round."""
         return ResponsesWire() if asked.tools else self.provider.wire
 
-    def create(self, token: str, requests: Mapping[str, Asked]) -> str:
+    def create(self, token: str, requests: Mapping[str, BatchRequest]) -> str:
         route = self._wire(next(iter(requests.values()))).url("/v1", "", False)
         lines = "".join(
             json.dumps({"custom_id": key, "method": "POST", "url": route, "body": body}) + "\n"
@@ -162,7 +162,7 @@ class OpenAiBatches(BatchApi):
         batches = listed(self._json(f"/batches?limit={_LISTED}").get("data"))
         return [_id_in(b) for b in batches if dig(b, "metadata", "neurarch-bench") == token]
 
-    def outcomes(self, batch: str) -> dict[str, Outcome] | None:
+    def outcomes(self, batch: str) -> dict[str, BatchResult] | None:
         state = self._json(f"/batches/{batch}")
         if state.get("status") == "failed":
             cause = redact(text_at(state, "errors", "data", 0, "message"))
@@ -174,7 +174,7 @@ class OpenAiBatches(BatchApi):
             for line in self._lines(f"/files/{quote(file, safe='')}/content"):
                 body = dig(line, "response", "body") or {"error": line.get("error") or "no result"}
                 status = count_at(line, "response", "status_code") or 200
-                outcomes[text_at(line, "custom_id")] = Outcome(status, body)
+                outcomes[text_at(line, "custom_id")] = BatchResult(status, body)
         return outcomes
 
 

@@ -7,13 +7,13 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from ..common.version import VERSION
-from .transport import Patience, Response, send
+from .transport import Response, Timeouts, send
 
 
 class Endpoint(NamedTuple):
     base_url: str
     key: str
-    patience: Patience
+    patience: Timeouts
     stream: bool = True
     query: str = ""  # Azure's api-version
     key_header: str | None = None  # in place of the vendor's own

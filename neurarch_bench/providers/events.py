@@ -13,7 +13,7 @@ END_OF_CHAT = "[DONE]"
 _IDLE_FIELDS = (":", "event:", "id:", "retry:")
 
 
-class Plain(NamedTuple):
+class PlainBody(NamedTuple):
     """What came outside any event: a whole body, or an error in the middle of a stream."""
 
     body: Any
@@ -45,7 +45,7 @@ def read_events(lines: Iterable[str]) -> Iterator[Any]:
     if data:
         yield _event(data)
     if stray or not (streamed or data):
-        yield Plain(decoded("\n".join(stray)))
+        yield PlainBody(decoded("\n".join(stray)))
 
 
 def _event(lines: list[str]) -> Any:
@@ -56,7 +56,7 @@ def _event(lines: list[str]) -> Any:
     return event
 
 
-class Pieces:
+class TextPieces:
     """Texts that arrive a token at a time. They are joined once, so the time is linear."""
 
     def __init__(self) -> None:

@@ -48,7 +48,7 @@ def make_provider(
     from .anthropic import must_be_asked_to_think, takes_temperature
     from .api import ApiProvider
     from .endpoint import Endpoint
-    from .transport import Patience
+    from .transport import Timeouts
 
     vendor, limit_was_asked = VENDORS[name], settings.max_tokens is not None
     model = model or os.environ.get(f"{vendor.prefix}_MODEL", "").strip() or vendor.model or ""
@@ -68,7 +68,7 @@ def make_provider(
         keep_secret(value)
 
     seconds = timeout or CALL_SECONDS
-    patience = Patience(seconds, access.silence if access.stream else seconds)
+    patience = Timeouts(seconds, access.silence if access.stream else seconds)
     url, query = _address(name, base_url)
     gateway = query, access.key_header, access.headers
     endpoint = Endpoint(url, key, patience, access.stream, *gateway)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from .events import END_OF_CHAT, Pieces, decoded
+from .events import END_OF_CHAT, TextPieces, decoded
 from .wire import count_at, dig, fields, listed, present, text_at
 
 Body = dict[str, Any]
@@ -23,7 +23,7 @@ _CHAT_TEXTS = ("content", "refusal", "reasoning_content", "reasoning")
 def anthropic_body(events: Iterable[Any]) -> Body | None:
     message: Body = {}
     blocks: dict[int, Body] = {}
-    pieces = Pieces()
+    pieces = TextPieces()
     for event in events:
         kind, index, delta = dig(event, "type"), count_at(event, "index"), fields(event, "delta")
         if kind == "message_start":
@@ -56,7 +56,7 @@ def chat_body(events: Iterable[Any]) -> Body | None:
     body: Body = {}
     calls: dict[int, Body] = {}
     details: dict[tuple[str, int], Body] = {}
-    pieces, reason = Pieces(), None
+    pieces, reason = TextPieces(), None
     for event in events:
         if event == END_OF_CHAT:
             pieces.join()
@@ -98,7 +98,7 @@ def gemini_body(events: Iterable[Any]) -> Body | None:
     body: Body = {}
     candidate: Body = {}
     parts: list[Body] = []
-    pieces = Pieces()
+    pieces = TextPieces()
     for event in events:
         body |= fields(event)
         candidate |= fields(event, "candidates", 0)

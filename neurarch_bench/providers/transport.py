@@ -16,13 +16,13 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
-from .base import MAX_RESPONSE_BYTES, Fatal, Late, Transient, Unreachable, too_large
+from .base import MAX_RESPONSE_BYTES, DeadlinePassed, Fatal, Transient, Unreachable, too_large
 
 _CONNECT_SECONDS = 30.0
 _MAX_STREAM_BYTES = 1 << 30  # an event of some 300 bytes may carry one token
 
 
-class Patience(NamedTuple):
+class Timeouts(NamedTuple):
     deadline: float  # seconds for the whole call
     silence: float  # and for any one part of its answer
 
@@ -103,7 +103,7 @@ def _lines(response: Any) -> Iterator[str]:
 
 @contextlib.contextmanager
 def send(
-    url: str, headers: dict[str, str], body: bytes | None, patience: Patience
+    url: str, headers: dict[str, str], body: bytes | None, patience: Timeouts
 ) -> Iterator[Response]:
     call = _Call(patience.silence)
     opener = urllib.request.OpenerDirector()  # bare: no redirects, and any status is a response
@@ -112,7 +112,7 @@ def send(
     timer = threading.Timer(patience.deadline, call.expire)
     timer.daemon = True
     timer.start()
-    late = Late(f"no complete answer in {patience.deadline:g} s (see --timeout)")
+    late = DeadlinePassed(f"no complete answer in {patience.deadline:g} s (see --timeout)")
     try:
         request = urllib.request.Request(url, body, headers)
         with opener.open(request, timeout=min(patience.deadline, _CONNECT_SECONDS)) as response:
@@ -128,7 +128,9 @@ def send(
         if call.expired or (timed_out and patience.silence >= patience.deadline):
             raise late from None
         if timed_out:
-            raise Late(f"nothing came for {patience.silence:g} s (see --max-silence)") from None
+            raise DeadlinePassed(
+                f"nothing came for {patience.silence:g} s (see --max-silence)"
+            ) from None
         if isinstance(error, Transient):
             raise
         raise Transient(f"the connection broke: {cause}") from None

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
+from statistics import fmean
 from typing import Any
 
 from ..common.errors import BenchError
@@ -26,7 +27,7 @@ def scored(rows: Iterable[Row]) -> list[Row]:
 def per_task(rows: Iterable[Row], value: Callable[[Row], float]) -> dict[str, float]:
     """Each task's mean over its samples, so that sampling one task more gives it no more say."""
     return {
-        task: stats.mean([value(row) for row in group])
+        task: fmean([value(row) for row in group])
         for task, group in grouped(scored(rows), "taskId").items()
     }
 
@@ -35,7 +36,7 @@ def pass_rate(rows: Iterable[Row]) -> dict[str, Any]:
     rates = list(per_task(rows, lambda row: row["pass"]).values())
     if not rates:
         return {"passRate": None, "interval": None}
-    rate = stats.mean(rates)
+    rate = fmean(rates)
     interval = [round(end, 4) for end in stats.wilson(rate, len(rates))]
     return {"passRate": round(rate, 4), "interval": interval}
 
@@ -45,7 +46,7 @@ def _headline(rows: Sequence[Row], headline: Headline) -> dict[str, Any]:
     interval = stats.t_interval(values)
     return {
         "name": headline.name,
-        "value": round(stats.mean(values), 4) if values else None,
+        "value": round(fmean(values), 4) if values else None,
         "interval": interval and [round(end, 4) for end in interval],
     }
 
@@ -63,7 +64,7 @@ def summarise(rows: Sequence[Row], headline: Headline = PASS_RATE) -> dict[str, 
         "total": len(graded),
         "errors": sum(row["status"] == "ERROR" for row in rows),
         **pass_rate(graded),
-        "avgScore": round(stats.mean(scores), 1) if scores else None,
+        "avgScore": round(fmean(scores), 1) if scores else None,
         "tokensPerSolve": round(tokens / passed) if passed and tokens else None,
         "failureCategories": dict(sorted(categories.items(), key=lambda c: (-c[1], c[0]))),
         "families": {
@@ -90,7 +91,7 @@ def _pass_at_k(rows: Sequence[Row]) -> dict[str, float]:
     tasks = [(len(g), sum(row["pass"] for row in g)) for g in grouped(rows, "taskId").values()]
     most = min(samples for samples, _ in tasks)
     ks = sorted({k for k in (1, 2, 4, 5, 8, 10, 16, 32, 64, 100, most) if k <= most})
-    return {str(k): round(stats.mean([stats.pass_at_k(*task, k) for task in tasks]), 4) for k in ks}
+    return {str(k): round(fmean([stats.pass_at_k(*task, k) for task in tasks]), 4) for k in ks}
 
 
 def measured(track: Track[Any], rows: Sequence[Row]) -> dict[str, Any]:

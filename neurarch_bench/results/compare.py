@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from ..common.errors import BenchError
@@ -57,10 +58,10 @@ def _paired(a: Sequence[Run], b: Sequence[Run]) -> dict[str, Any] | None:
         else f"the tasks in common; {' against '.join(dict.fromkeys(modes))}",
         "tasks": len(shared),
         "unpaired": len(first) + len(second) - 2 * len(shared),
-        "passRates": [stats.mean([own[task] for task in shared]) for own in rates],
+        "passRates": [fmean([own[task] for task in shared]) for own in rates],
         "measure": headline.name,
-        "means": [stats.mean([own[task] for task in shared]) for own in (first, second)],
-        "gap": stats.mean(gaps),
+        "means": [fmean([own[task] for task in shared]) for own in (first, second)],
+        "gap": fmean(gaps),
         "interval": interval and list(interval),
         "wins": wins,
         "losses": losses,

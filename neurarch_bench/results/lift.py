@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from ..common.rows import Row
@@ -43,7 +44,7 @@ def measure_lift(track: Track[Any], rows: Sequence[Row], mode: Mode) -> Lift | N
     def gap(after: list[float], before: list[float]) -> Gap:
         differences = [a - b for a, b in zip(after, before)]
         interval = (stats.paired_interval if by_passes else stats.t_interval)(differences)
-        return Gap(stats.mean(differences), interval or (-1.0, 1.0))
+        return Gap(fmean(differences), interval or (-1.0, 1.0))
 
     if not (rows := scored(rows)):
         return None
@@ -53,9 +54,9 @@ def measure_lift(track: Track[Any], rows: Sequence[Row], mode: Mode) -> Lift | N
     steps = [(a["score"], b["score"]) for row in rows for a, b in pairwise(row["turns"])]
     return Lift(
         tasks=len(fed[0]),
-        by_turn=[stats.mean(rates) for rates in fed],
+        by_turn=[fmean(rates) for rates in fed],
         lift=gap(fed[-1], fed[0]),
-        control_by_try=[stats.mean(rates) for rates in fresh] if fresh else None,
+        control_by_try=[fmean(rates) for rates in fresh] if fresh else None,
         over_control=gap(fed[-1], fresh[-1]) if fresh else None,
         revisions=len(steps),
         worse=sum(after < before for before, after in steps),

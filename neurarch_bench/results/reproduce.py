@@ -9,7 +9,7 @@ from typing import Any
 
 from ..common.differences import Reproduction, differences
 from ..common.digest import digest
-from ..common.errors import BenchError, NotAtHand
+from ..common.errors import BenchError, TasksUnavailable
 from ..common.rows import Row, all_turns, is_scored, is_uncounted, row_key
 from ..common.sequences import Mapped, group_by
 from ..common.text import clip
@@ -63,7 +63,7 @@ def _check_tasks(
     """Return the tasks to grade against, and whether they could not be generated afresh."""
     try:
         fresh = _made_again(track, result, found.differences)
-    except NotAtHand as reason:
+    except TasksUnavailable as reason:
         found.notes.append(f"its tasks are taken as stored: {reason}")
         return read_tasks(result, place), True
     except BenchError as error:
@@ -156,7 +156,7 @@ def _made_again(track: Track[Any], result: Result, found: list[str]) -> Sequence
     """Return the split's tasks in the stored order. How the stored ones differ goes to `found`."""
     split, stored = result["split"], result["tasks"]
     if "tasksFile" in split:
-        raise NotAtHand("it was run on a task file")
+        raise TasksUnavailable("it was run on a task file")
     fresh = take_shard(track.select(split_from_json(split)), split.get("shard"))
     if len(fresh) != len(stored):  # the count comes first, since a wrong one could be millions
         found.append(f"tasks: {len(stored)} are stored, which is not the size of the split")

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import Any
 
 from ..common.digest import digest
-from ..common.errors import BenchError, NotAtHand
+from ..common.errors import BenchError, TasksUnavailable
 from ..common.files import label
 from ..common.text import join
 from ..tracks.base import Json, Track
@@ -93,7 +93,7 @@ def _prompts(track: Track[Any], shard: Result, path: str) -> list[str]:
         return shard["promptHashes"]
     # A shard of the first release, whose keys were sorted. Its tasks may still be at hand.
     if "tasksFile" not in shard["split"]:
-        with suppress(NotAtHand):
+        with suppress(TasksUnavailable):
             fresh = [track.find(task["id"]) for task in shard["tasks"]]
             if [stored_task(track, task) for task in fresh] != list(shard["tasks"]):
                 raise BenchError(f"{label(path)}: its tasks are not those of their ids")

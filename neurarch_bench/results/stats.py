@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from statistics import fmean, stdev
 
 Z95 = 1.959963984540054
 
@@ -21,10 +22,6 @@ def wilson(rate: float, n: int) -> tuple[float, float]:
 def pass_at_k(samples: int, passed: int, k: int) -> float:
     """The unbiased chance that k of the samples hold a pass (Chen et al., 2021)."""
     return 1 - math.comb(samples - passed, k) / math.comb(samples, k)
-
-
-def mean(numbers: Sequence[float]) -> float:
-    return math.fsum(numbers) / len(numbers)
 
 
 def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
@@ -89,8 +86,7 @@ def _t95(freedom: int) -> float:
 
 
 def _standard_error(numbers: Sequence[float]) -> float:
-    centre, n = mean(numbers), len(numbers)
-    return math.sqrt(math.fsum((x - centre) ** 2 for x in numbers) / (n - 1) / n)
+    return stdev(numbers) / math.sqrt(len(numbers))
 
 
 def t_interval(numbers: Sequence[float]) -> tuple[float, float] | None:
@@ -98,11 +94,11 @@ def t_interval(numbers: Sequence[float]) -> tuple[float, float] | None:
     if len(numbers) < 2:
         return None
     half = _t95(len(numbers) - 1) * _standard_error(numbers)
-    return mean(numbers) - half, mean(numbers) + half
+    return fmean(numbers) - half, fmean(numbers) + half
 
 
 def t_test(differences: Sequence[float]) -> float:
     """Return the two-sided p-value of the paired t-test. Without spread, the sign test's."""
     if len(set(differences)) == 1:
         return sign_test(len(differences) if differences[0] else 0, 0)
-    return t_tail(mean(differences) / _standard_error(differences), len(differences) - 1)
+    return t_tail(fmean(differences) / _standard_error(differences), len(differences) - 1)

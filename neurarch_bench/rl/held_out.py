@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..common.digest import digest
-from ..common.errors import NotAtHand
+from ..common.errors import TasksUnavailable
 from ..common.seeds import name_seed, require_at_hand, seed_in_id
 from ..tracks.base import Track
 
@@ -39,6 +39,6 @@ class HeldOut:
                 try:
                     ids = (f"{family}/{seed}/{n}" for n in range(TWINS_CHECKED))
                     problems.update(self._problem(self._track.find(i)) for i in ids)
-                except NotAtHand:
+                except TasksUnavailable:
                     continue
         return self._problems[family]

@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from ..common.chat import Tool
 from ..common.text import plural
 from ..providers.base import Entry, Fatal, ProviderError, Reply, Transient
-from ..providers.batches import Asked, BatchApi, Outcome, Rejected, batch_api
+from ..providers.batches import BatchApi, BatchRequest, BatchResult, Rejected, batch_api
 from ..providers.prices import BATCH_DISCOUNT, CHARACTERS_PER_TOKEN
 from .calls import Job, request_key
 from .ledger import Ledger, StopAsking
@@ -36,7 +36,7 @@ _MOST_ROUNDS_FAILED = 3  # for one request; each may take a day
 class Batching:
     def __init__(self, ledger: Ledger, retries: int) -> None:
         self._ledger, self._journal, self._retries = ledger, ledger.journal, retries
-        self._wanted: dict[str, dict[str, Asked]] = {}  # by contender, then by request
+        self._wanted: dict[str, dict[str, BatchRequest]] = {}  # by contender, then by request
         self._failures: Counter[str] = Counter()
         self._given_up: dict[str, str] = {}  # why, by request or by contender
 
@@ -49,7 +49,7 @@ class Batching:
             return reply
         if reason := self._given_up.get(request) or self._given_up.get(job.provider):
             raise ProviderError(reason)
-        self._wanted.setdefault(job.provider, {})[request] = Asked(conversation, tools)
+        self._wanted.setdefault(job.provider, {})[request] = BatchRequest(conversation, tools)
         raise ProviderError("it waits for a batch")
 
     def next_round(self, may_send: bool) -> bool:
@@ -84,10 +84,10 @@ class Batching:
         say(f"{label} is stopped: {reason}")
 
     def _affordable(
-        self, label: str, requests: dict[str, Asked], reserved: list[float]
-    ) -> dict[str, Asked]:
+        self, label: str, requests: dict[str, BatchRequest], reserved: list[float]
+    ) -> dict[str, BatchRequest]:
         """A batch cannot be stopped half way, so each request must be affordable at its worst."""
-        provider, chosen = self._ledger.providers[label], dict[str, Asked]()
+        provider, chosen = self._ledger.providers[label], dict[str, BatchRequest]()
         if self._ledger.max_cost is None or provider.price is None:
             return requests
         for request, asked in requests.items():
@@ -100,7 +100,7 @@ class Batching:
             chosen[request], reserved[0] = asked, reserved[0] + worst
         return chosen
 
-    def _send(self, label: str, requests: dict[str, Asked]) -> None:
+    def _send(self, label: str, requests: dict[str, BatchRequest]) -> None:
         token = os.urandom(6).hex()
         batch = {"token": token, "provider": label, "count": len(requests)}
         self._journal.record_batch(batch)
@@ -120,10 +120,10 @@ class Batching:
             self._journal.record_batch(batch | {"id": sent})
             say(f"{label}: sent {plural(len(requests), 'request')} as batch {sent}")
 
-    def _collect(self, batch: Batch, wanted: dict[str, Asked]) -> None:
+    def _collect(self, batch: Batch, wanted: dict[str, BatchRequest]) -> None:
         label, prefix = batch["provider"], f"{batch['token']}-"
         api = batch_api(self._ledger.providers[label])
-        ours: dict[str, Outcome] = {}
+        ours: dict[str, BatchResult] = {}
         for each in [batch["id"]] if "id" in batch else self._candidates(api, batch):
             say(f"{label}: waiting for batch {each}; it goes on if you stop, and --resume finds it")
             try:
@@ -153,7 +153,9 @@ class Batching:
             seen.update(listed)
             time.sleep(_pause(look))
 
-    def _take(self, label: str, request: str, read: Callable[[Asked], Reply], asked: Asked) -> None:
+    def _take(
+        self, label: str, request: str, read: Callable[[BatchRequest], Reply], asked: BatchRequest
+    ) -> None:
         try:
             self._ledger.record(label, request, read(asked), echoed=bool(asked.tools))
         except (Fatal, StopAsking) as error:
@@ -183,8 +185,8 @@ def _pause(tries: int) -> float:
     return min(LONGEST_POLL, FIRST_POLL * 1.5 ** min(tries - 1, 30))
 
 
-def _in_parts(requests: dict[str, Asked]) -> Iterator[dict[str, Asked]]:
-    part, size = dict[str, Asked](), 0
+def _in_parts(requests: dict[str, BatchRequest]) -> Iterator[dict[str, BatchRequest]]:
+    part, size = dict[str, BatchRequest](), 0
     for request, asked in requests.items():
         part[request], size = asked, size + len(json.dumps(asked))
         if len(part) == _MOST_REQUESTS or size > _MOST_CHARACTERS:

@@ -13,7 +13,7 @@ from ..common.digest import digest
 from ..providers.base import Entry, ProviderError, Reply
 from .ledger import Ledger, StopAsking
 from .progress import Progress
-from .retry import Caller, Gate
+from .retry import Caller, RateLimitGate
 
 R = TypeVar("R")
 # Takes the number of the fresh try, which is 0 outside a control, and returns the reply.
@@ -26,7 +26,7 @@ class Job(NamedTuple):
     sample: int = 0
 
 
-class Limits(NamedTuple):
+class CallLimits(NamedTuple):
     concurrency: int  # for each server
     retries: int  # for each call
 
@@ -42,7 +42,7 @@ class Calls(Generic[R]):
     """Runs `work` on each job. It returns the outcome, and a status for the progress line."""
 
     def __init__(
-        self, ledger: Ledger, limits: Limits, work: Callable[[Job, Call], tuple[R, str]]
+        self, ledger: Ledger, limits: CallLimits, work: Callable[[Job, Call], tuple[R, str]]
     ) -> None:
         self._ledger, self._providers = ledger, ledger.providers
         self._limits, self._work = limits, work
@@ -52,10 +52,10 @@ class Calls(Generic[R]):
         self._finished: queue.SimpleQueue[tuple[Job, R, str] | Exception] = queue.SimpleQueue()
 
     def run(self, jobs: Sequence[Job], progress: Progress) -> dict[Job, R]:
-        gates: dict[str, Gate] = {}
+        gates: dict[str, RateLimitGate] = {}
         waiting: dict[str, queue.SimpleQueue[Job]] = {}
         for label, provider in self._providers.items():
-            gate = gates.setdefault(provider.server, Gate())
+            gate = gates.setdefault(provider.server, RateLimitGate())
             on_stop = partial(progress.say_stopped, label)
             self._callers[label] = Caller(provider, gate, self._limits.retries, on_stop)
             waiting[provider.server] = queue.SimpleQueue()
@@ -122,7 +122,7 @@ class Calls(Generic[R]):
 def ask_all(
     model: str,
     ledger: Ledger,
-    limits: Limits,
+    limits: CallLimits,
     requests: Sequence[tuple[str, list[Message]]],
 ) -> list[str]:
     """Put named prompts to one of the ledger's providers, with no grade.

@@ -12,7 +12,7 @@ from ..common.text import plural, quote, well_formed
 from ..providers.base import DONE, Entry, ProviderError, Reply, ToolResults, total_usage
 from ..tracks.base import Track
 from .batching import Batching
-from .calls import Call, Calls, Job, Limits, request_key
+from .calls import Call, CallLimits, Calls, Job, request_key
 from .episode import NO_CALLS_LEFT, History, Mode, Turn, play, turn_stored_in
 from .keyless import play_each
 from .ledger import Ledger
@@ -26,7 +26,7 @@ def run_live(
     tasks: Sequence[Any],
     mode: Mode,
     ledger: Ledger,
-    limits: Limits,
+    limits: CallLimits,
     batch: bool = False,
     begun: Sequence[Row] = (),
 ) -> dict[str, list[Row]]:

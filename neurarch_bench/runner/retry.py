@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 
 from ..common.chat import Tool
 from ..providers.base import (
+    DeadlinePassed,
     Entry,
     Fatal,
-    Late,
     Provider,
     ProviderError,
     Reply,
@@ -27,7 +27,7 @@ _TRIES_AT_FIRST_CONTACT = 4
 _MISSED_DEADLINES = 4  # each is slow, and may have been paid for
 
 
-class Gate:
+class RateLimitGate:
     """Shared by a vendor's calls, so that one 429 holds them all back."""
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class Gate:
 
 class Caller:
     def __init__(
-        self, provider: Provider, gate: Gate, retries: int, on_stop: Callable[[str], None]
+        self, provider: Provider, gate: RateLimitGate, retries: int, on_stop: Callable[[str], None]
     ) -> None:
         self._provider, self._gate, self._retries, self._on_stop = provider, gate, retries, on_stop
         self._lock = threading.Lock()
@@ -62,7 +62,7 @@ class Caller:
             try:
                 reply = self._provider.complete(conversation, tools)
             except ProviderError as error:
-                missed += isinstance(error, Late)
+                missed += isinstance(error, DeadlinePassed)
                 last = attempt >= self._retries or missed >= _MISSED_DEADLINES
                 self._stopped.wait(self._delay_after(error, attempt, last))
                 attempt += 1

@@ -76,7 +76,7 @@ class Listing(SplitQuery):
     messages: bool = field(values.flag, False)
 
 
-class Address(SplitQuery):
+class TaskQuery(SplitQuery):
     task_id: str | None = field(values.name, None)
     index: int | None = field(values.natural, None)
 
@@ -101,7 +101,7 @@ def _id_at(split: Split, index: int) -> str:
     return str(tasks[index].id)
 
 
-class Attempt(Record):
+class Submission(Record):
     reply: str | None = field(values.text, None)
     actions: list[Any] | None = field(values.array, None)
 
@@ -113,8 +113,8 @@ class Attempt(Record):
         raise BenchError("give one of actions (a list of edits) and reply (the model's text)")
 
 
-class _Graded(Address, Attempt):
-    fields = Address.fields | Attempt.fields
+class _Graded(TaskQuery, Submission):
+    fields = TaskQuery.fields | Submission.fields
 
 
 class _Batch(Record):

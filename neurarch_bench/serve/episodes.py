@@ -14,10 +14,10 @@ from ..rl.environment import DEFAULT_TURNS, RewardedEpisode
 from ..runner.episode import MAX_TURNS
 from .api import (
     REQUEST,
-    Address,
-    Attempt,
     HttpError,
     Json,
+    Submission,
+    TaskQuery,
     as_object,
     describe_grade,
     describe_task,
@@ -28,12 +28,12 @@ MAX_HELD_CHARS = 64 << 20  # of the replies behind all open episodes, whose grap
 _RETRY = {"Retry-After": "5"}
 
 
-class _Start(Address):
+class _Start(TaskQuery):
     max_turns: int = field(values.whole_from(1, f"from 1 to {MAX_TURNS}", MAX_TURNS), DEFAULT_TURNS)
     feedback: str | None = field(values.name, None)
 
 
-class _Step(Attempt):
+class _Step(Submission):
     episode_id: str = field(values.name)
 
 

@@ -11,13 +11,13 @@ from typing import NamedTuple, Protocol, cast
 
 from .api import HttpError
 from .reading import MAX_HEAD_BYTES, RequestStream, declared_length, read_body
-from .routes import HEALTH, Answer, Request, refusal
+from .routes import HEALTH, Answer, HttpRequest, refusal
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _LINGER_SECONDS = 2
 
 
-class Limits(NamedTuple):
+class RequestLimits(NamedTuple):
     body_bytes: int = 16 << 20
     connections: int = 512
     episodes: int = 10_000
@@ -29,9 +29,9 @@ class Service(Protocol):
     """What a handler needs of its server."""
 
     token: str | None
-    limits: Limits
+    limits: RequestLimits
 
-    def answer(self, request: Request) -> Answer: ...
+    def answer(self, request: HttpRequest) -> Answer: ...
 
     def set_waiting(self, connection: socket.socket, waiting: bool) -> None: ...
 
@@ -100,7 +100,7 @@ class Handler(BaseHTTPRequestHandler):
             self.rfile.read(len(ahead) - len(ahead.lstrip(b"\r\n")))
         return bool(ahead)
 
-    def _read_request(self) -> Request:
+    def _read_request(self) -> HttpRequest:
         limits = self.service.limits
         self.rfile.allow(limits.request_seconds)
         self.rfile.head_room = MAX_HEAD_BYTES
@@ -117,7 +117,9 @@ class Handler(BaseHTTPRequestHandler):
         length = declared_length(self.headers, limits.body_bytes)
         if self.headers.get("Expect", "").lower() == "100-continue":
             self._send(b"HTTP/1.1 100 Continue\r\n\r\n")
-        return Request(self.command, path, query, read_body(self.rfile, length, limits.body_bytes))
+        return HttpRequest(
+            self.command, path, query, read_body(self.rfile, length, limits.body_bytes)
+        )
 
     def _require_token(self) -> None:
         if not (token := self.service.token):

@@ -26,7 +26,7 @@ class Route(NamedTuple):
     answer: Callable[[Any], Any]  # of the query for a GET, and of the body for a POST
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     method: str
     path: str
     query: str
@@ -66,7 +66,7 @@ def make_routes(episodes: Episodes) -> dict[str, Route]:
     }
 
 
-def answer(routes: dict[str, Route], request: Request) -> Answer:
+def answer(routes: dict[str, Route], request: HttpRequest) -> Answer:
     """Never raises."""
     method, path, query, body = request
     try:

@@ -15,8 +15,8 @@ from typing import Any
 from ..common.errors import BenchError
 from ..common.text import quote
 from .episodes import Episodes
-from .handler import Handler, Limits, turn_away
-from .routes import BATCH, GRADE, GRADING, HEALTH, Answer, Request, answer, make_routes
+from .handler import Handler, RequestLimits, turn_away
+from .routes import BATCH, GRADE, GRADING, HEALTH, Answer, HttpRequest, answer, make_routes
 from .workers import start_workers
 
 DEFAULT_PORT = 8737
@@ -45,7 +45,7 @@ class Server(socketserver.ThreadingTCPServer):
         host: str,
         port: int,
         token: str | None,
-        limits: Limits,
+        limits: RequestLimits,
         workers: int = 0,
         plugins: Sequence[str] = (),
     ) -> None:
@@ -72,7 +72,7 @@ class Server(socketserver.ThreadingTCPServer):
             cause = getattr(error, "strerror", None) or "it is no host name"
             raise BenchError(f"cannot listen on {quote(host)}, port {port}: {cause}") from None
 
-    def answer(self, request: Request) -> Answer:
+    def answer(self, request: HttpRequest) -> Answer:
         with self._places.get(request.path, contextlib.nullcontext()):
             by_worker = None
             if self._workers and request.path in GRADING:

@@ -13,7 +13,7 @@ from ..common.errors import BenchError
 from ..common.processes import cores, process_pool
 from ..tracks import load_track
 from ..tracks.base import DEFAULT_TRACK
-from .routes import GRADING, Answer, Request, answer
+from .routes import GRADING, Answer, HttpRequest, answer
 
 _MOST_BY_DEFAULT = 8  # beyond this, the server's own process cannot read requests fast enough
 
@@ -29,7 +29,7 @@ class Workers:
     def __init__(self, pool: Executor) -> None:
         self._pool: Executor | None = pool
 
-    def answer(self, request: Request) -> Answer | None:
+    def answer(self, request: HttpRequest) -> Answer | None:
         """Return None if the server must answer the request itself."""
         if (pool := self._pool) is None:
             return None

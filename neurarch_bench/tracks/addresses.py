@@ -13,7 +13,7 @@ from .base import Split, T
 SEED_AND_ORDINAL = r"/([A-Za-z0-9_.~%-]+)/(0|[1-9][0-9]{0,17})"
 
 
-class InTurn(Sequence[T]):
+class RoundRobinTasks(Sequence[T]):
     """Tasks that take the families in turn, each made when it is asked for."""
 
     def __init__(self, split: Split, families: int) -> None:

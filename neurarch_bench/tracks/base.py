@@ -86,7 +86,7 @@ class Headline(NamedTuple):
 PASS_RATE = Headline("pass rate", lambda row: row["pass"])
 
 
-class Task(Protocol):
+class TaskLike(Protocol):
     @property
     def id(self) -> str: ...
 
@@ -105,7 +105,7 @@ class Notebook(Protocol):
     def record_measurement(self, key: str, value: Json) -> None: ...
 
 
-T = TypeVar("T", bound=Task)
+T = TypeVar("T", bound=TaskLike)
 
 
 class Track(ABC, Generic[T]):

@@ -51,17 +51,17 @@ class Thought(NamedTuple):
     finished: bool = True
 
 
-class Value(NamedTuple):
+class ParsedJson(NamedTuple):
     value: Any
     finite: bool  # false if it held NaN or an infinity
 
 
-class Broken(NamedTuple):
+class BrokenJson(NamedTuple):
     start: int
     error: Unreadable
 
 
-def scan(reply: str, lists: bool = True) -> Iterator[Thought | Value | Broken]:
+def scan(reply: str, lists: bool = True) -> Iterator[Thought | ParsedJson | BrokenJson]:
     """Yield the reply's thoughts, and the JSON objects and lists outside them, in order.
 
     A thinking tag inside a JSON string is only text. Nothing is read twice, so the time is linear.
@@ -83,12 +83,12 @@ def scan(reply: str, lists: bool = True) -> Iterator[Thought | Value | Broken]:
             try:
                 value = reader.read_at(mark.start())
             except Unreadable as error:
-                yield Broken(mark.start(), error)
+                yield BrokenJson(mark.start(), error)
                 if error.ended and not thought_end.search(reply, error.resume):
                     return
                 position = max(position, error.resume)
             else:
-                yield Value(value, not reader.non_finite)
+                yield ParsedJson(value, not reader.non_finite)
                 position = reader.position
 
 
@@ -130,9 +130,9 @@ def objects_with(key: str, text: str, sibling: str = "") -> Iterator[dict[str, A
     has_key = re.compile(rf"""\b(?:{key}|{sibling or key})["'\u201d]?\s*:""", re.I)
     try:
         for piece in scan(text, lists=False):
-            if isinstance(piece, Value):
+            if isinstance(piece, ParsedJson):
                 yield from _holders(piece.value, key)
-            if isinstance(piece, Broken) and has_key.search(
+            if isinstance(piece, BrokenJson) and has_key.search(
                 text, piece.start, piece.error.position
             ):
                 yield piece.error

@@ -18,8 +18,6 @@ _RULE_OF_COMPLAINT = {
     "ignored": rules.IGNORED_PARAM,
 }
 _MOST_SUGGESTIONS = 50
-# A layer never changes, so one of each kind that takes no parameters serves every graph.
-_PLAIN = {name: kind() for name, kind in KINDS.items() if not kind.fields}
 
 
 def build_nodes(
@@ -39,9 +37,6 @@ def build_nodes(
             hint = _type_hint(spelling[:64] if len(findings) < _MOST_SUGGESTIONS else "", offered)
             message = f"unknown type {quote(spelling)}" if spelling else "it has no type"
             findings.append(finding(rules.UNKNOWN_TYPE, name, message + hint))
-            continue
-        if spelling in _PLAIN and not params:
-            node.layer, node.built = _PLAIN[spelling], True
             continue
         layer = kind.read(params, complaints)
         if complaints:

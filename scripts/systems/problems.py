@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from neurarch_bench.common.rng import Rng
-from neurarch_bench.tracks.systems.problem import Problem, Scenario, Stage, Stress
+from neurarch_bench.tracks.systems.problem import Scenario, Stage, Stress, SystemProblem
 
 STORIES = Path(__file__).with_name("stories.txt")
 # The stresses that coincide in each of a family's two scenarios. The second is one of several.
@@ -70,7 +70,7 @@ def draw(family, name, roles, spec):
     stressed = [_scenario(rng, kinds, roles, fragile) for kinds in (first, rng.pick(*seconds))]
     scenarios = (Scenario(kind="baseline"), *stressed)
     head = {"id": f"e2:{name}", "family": family, "spec": spec}
-    return Problem(**head, stages=stages, rate=rate, **traits, scenarios=scenarios)
+    return SystemProblem(**head, stages=stages, rate=rate, **traits, scenarios=scenarios)
 
 
 def problems():

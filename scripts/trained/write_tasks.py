@@ -15,7 +15,7 @@ from neurarch_bench.tracks.trained.catalogue import KINDS
 from neurarch_bench.tracks.trained.drafting import draft, fitted
 from neurarch_bench.tracks.trained.problems import PROBLEMS
 from neurarch_bench.tracks.trained.stock import start_sketch
-from neurarch_bench.tracks.trained.task import Task
+from neurarch_bench.tracks.trained.task import TrainedTask
 
 
 def best_design(search):
@@ -31,7 +31,7 @@ def main():
         start = draft(problem, fitted(problem, start_sketch(problem), 1))
         reference = rebuild(to_graph(best["layers"]))
         lines.append(
-            json.dumps(Task(problem.name, problem, problem.name, start, reference).to_json())
+            json.dumps(TrainedTask(problem.name, problem, problem.name, start, reference).to_json())
         )
     path = HERE.parent.parent / "tasks" / "trained" / "curated.json"
     path.write_text('{"tasks": [\n' + ",\n".join(lines) + "\n]}\n", encoding="ascii")

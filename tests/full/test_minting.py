@@ -16,7 +16,13 @@ from neurarch_bench.tracks import load_track
 from neurarch_bench.tracks.base import Split
 from neurarch_bench.tracks.intuition import training
 from neurarch_bench.tracks.intuition.questions import Question
-from neurarch_bench.tracks.intuition.recipes import ACTIVATIONS, METHODS, Model, Optimizer, Recipe
+from neurarch_bench.tracks.intuition.recipes import (
+    ACTIVATIONS,
+    METHODS,
+    Architecture,
+    Optimizer,
+    Recipe,
+)
 from neurarch_bench.tracks.intuition.setups import draw_setup
 
 TRACK = load_track("intuition")
@@ -34,7 +40,9 @@ def losses_by_the_prompt(question, choice):
 @pytest.mark.parametrize("number", range(12))
 def test_the_batched_trainer_is_the_plain_loop(number):
     setup = draw_setup(Rng(f"parity/{number}"))._replace(steps=24)
-    model = Model(16, 1 + number % 3, ACTIVATIONS[number % 5], number % 4 < 2, number % 2 == 0)
+    model = Architecture(
+        16, 1 + number % 3, ACTIVATIONS[number % 5], number % 4 < 2, number % 2 == 0
+    )
     recipe = Recipe(model, Optimizer(list(METHODS)[number % 6], 0.003, 0.01 * (number > 3)))
     plain = losses_by_the_prompt(Question("q", "mixed", setup, (recipe, recipe), 0), 0)
     assert len(set(plain)) == 10

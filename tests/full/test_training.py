@@ -8,7 +8,7 @@ from support.helpers import ROOT, apart, cli, load, without_times
 from neurarch_bench.common.errors import NoVerdict
 from neurarch_bench.tracks import load_track
 from neurarch_bench.tracks.trained import workers
-from neurarch_bench.tracks.trained.runs import Job
+from neurarch_bench.tracks.trained.runs import TrainingJob
 from neurarch_bench.tracks.trained.screening import screen_graph
 
 TASK = load_track("trained").find("e2:letters")
@@ -16,12 +16,12 @@ TASK = load_track("trained").find("e2:letters")
 
 
 def job(line):
-    return Job("letters", "letters", f"{line}\n{QUICK.source}", 0)
+    return TrainingJob("letters", "letters", f"{line}\n{QUICK.source}", 0)
 
 
 @pytest.fixture(scope="module")
 def pool():
-    return workers.Pool(1)
+    return workers.WorkerPool(1)
 
 
 def test_two_runs_give_the_same_losses_on_a_generated_rule():

@@ -11,7 +11,7 @@ from support.helpers import KEY, TRACK
 
 from neurarch_bench.common.chat import Message
 from neurarch_bench.providers.base import Settings, ToolResults
-from neurarch_bench.providers.batches import Asked, batch_api
+from neurarch_bench.providers.batches import BatchRequest, batch_api
 from neurarch_bench.providers.factory import Access, make_provider
 
 TOOL = TRACK.tool
@@ -215,7 +215,7 @@ def test_gemini_stream(server):
 
 def our_batch(server, spec):
     server.batches.polls = 0
-    api, asked = batch_api(provider_for(spec)), Asked(OPENING, ())
+    api, asked = batch_api(provider_for(spec)), BatchRequest(OPENING, ())
     name = api.create("t", {"t-1": asked})
     return name, api.reply(api.outcomes(name)["t-1"], asked), server.batches.sent[0]
 

@@ -3,7 +3,7 @@ import http.client
 import json
 import threading
 
-from neurarch_bench.serve.server import Limits, Server
+from neurarch_bench.serve.server import RequestLimits, Server
 
 
 class Client:
@@ -30,7 +30,7 @@ class Client:
 @contextlib.contextmanager
 def serving(token=None, workers=0, **limits):
     """Yields the port."""
-    with Server("127.0.0.1", 0, token, Limits(**limits), workers) as server:
+    with Server("127.0.0.1", 0, token, RequestLimits(**limits), workers) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server.server_address[1]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ...common import values
 from ...common.errors import BenchError
 from ...common.text import fold, quote
-from .parts import Net, Part
+from .parts import LanguageModelBuilder, Part
 
 MAX_LAYERS = 10_000
 EXPERT_COUNTS = ("num_local_experts", "num_experts", "n_routed_experts")
@@ -31,7 +31,9 @@ _READ_BY_ALL = dict.fromkeys(("layer_types", "sliding_window", "attention_chunk_
 
 class ModelType(NamedTuple):
     defaults: Mapping[str, Any]  # the keys that it reads, and what it assumes of one left out
-    stack: Callable[[Net, Config], None]  # adds all between the embedding and the head
+    stack: Callable[
+        [LanguageModelBuilder, Config], None
+    ]  # adds all between the embedding and the head
     attention: Mapping[str, Any] = {}  # the options that its attention always has
     pattern: Callable[[Config, int], str] | None = None  # a layer's type, without layer_types
     state_space: Callable[[Config], Part] | None = None  # what it means by linear_attention

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...common import values
 from ...common.errors import Unsupported
 from .config import EXPERT_COUNTS, Config
-from .parts import Mixture, Part, Single, switched_on
+from .parts import Mixture, Part, SingleLayer, switched_on
 
 
 def feed_forwards(config: Config) -> list[Part]:
@@ -14,11 +14,11 @@ def feed_forwards(config: Config) -> list[Part]:
     return [_mixture(config, experts) if is_sparse else _dense(config) for is_sparse in sparse]
 
 
-def _dense(config: Config) -> Single:
+def _dense(config: Config) -> SingleLayer:
     keys = ("intermediate_size_mlp", "shared_intermediate_size", "intermediate_size")
     width = config.size(next(filter(config.reads, keys), "intermediate_size"))
     kind = "geglu" if config.name.startswith("gemma") else "swiglu"
-    return Single(kind, switched_on(ffDim=width, bias=config.flag("mlp_bias")))
+    return SingleLayer(kind, switched_on(ffDim=width, bias=config.flag("mlp_bias")))
 
 
 def _mixture(config: Config, experts: int) -> Part:
@@ -26,13 +26,13 @@ def _mixture(config: Config, experts: int) -> Part:
     routed = {"expertDim": width, "numExperts": experts, "topK": config.size("num_experts_per_tok")}
     fixed = dict(config.model_type.experts)
     if gated_width := config.optional("shared_expert_intermediate_size"):
-        return Mixture(routed, Single("swiglu", {"ffDim": gated_width}), shared_gate=True)
+        return Mixture(routed, SingleLayer("swiglu", {"ffDim": gated_width}), shared_gate=True)
     if shared_width := config.count("shared_intermediate_size"):
-        return Mixture(routed, Single("swiglu", {"ffDim": shared_width}))
+        return Mixture(routed, SingleLayer("swiglu", {"ffDim": shared_width}))
     if fixed.get("bias"):
         return Mixture(routed | fixed)
     shared = switched_on(numSharedExperts=config.count("n_shared_experts"))
-    return Single("mixtureOfExperts", routed | shared | fixed)
+    return SingleLayer("mixtureOfExperts", routed | shared | fixed)
 
 
 def _sparse_layers(config: Config) -> list[bool]:

@@ -9,12 +9,12 @@ from ...common.errors import BenchError, Unsupported
 from .config import Config
 from .layer_types import FULL, SLIDING, layer_types, window_of
 from .mixers import head_sizes
-from .parts import EMBEDDING, Net, Single
+from .parts import EMBEDDING, LanguageModelBuilder, SingleLayer
 
 _OVERRIDABLE = {"head_dim": "headDim", "num_key_value_heads": "numKVHeads"}
 
 
-def gemma4(net: Net, config: Config) -> None:
+def gemma4(net: LanguageModelBuilder, config: Config) -> None:
     if config.optional("use_bidirectional_attention", values.text) == "all":
         raise Unsupported(f"{config.name} with use_bidirectional_attention all is not supported")
     types = [*layer_types(config)[:-1], FULL]
@@ -43,7 +43,7 @@ def gemma4(net: Net, config: Config) -> None:
     net.norm("norm")
 
 
-def _join(net: Net, name: str, stream: str) -> str:
+def _join(net: LanguageModelBuilder, name: str, stream: str) -> str:
     return net.add(f"{name}_add", "add", stream, net.norm(f"{name}_post_norm"))
 
 
@@ -71,7 +71,7 @@ def _head_sizes(config: Config, types: list[str]) -> list[dict[str, Any]]:
 
 
 def _keys_and_values(
-    net: Net, config: Config, name: str, sizes: dict[str, Any], kind: str
+    net: LanguageModelBuilder, config: Config, name: str, sizes: dict[str, Any], kind: str
 ) -> tuple[str, str]:
     tokens, bias = net.last, config.flag("attention_bias")
     heads, head_dim = sizes["numKVHeads"], sizes["headDim"]
@@ -84,9 +84,9 @@ def _keys_and_values(
     return keys, net.linear(f"{name}.v", tokens, net.width, heads * head_dim, bias=bias)
 
 
-def _feed_forward(net: Net, config: Config, name: str, borrows: bool) -> None:
+def _feed_forward(net: LanguageModelBuilder, config: Config, name: str, borrows: bool) -> None:
     stream, doubled = net.last, borrows and config.flag("use_double_wide_mlp")
-    mlp = Single("geglu", {"ffDim": config.size("intermediate_size") * (2 if doubled else 1)})
+    mlp = SingleLayer("geglu", {"ffDim": config.size("intermediate_size") * (2 if doubled else 1)})
     mlp.add_to(net, name, net.norm(f"{name}_norm"))
     if not config.flag("enable_moe_block"):
         return
@@ -108,7 +108,7 @@ def _feed_forward(net: Net, config: Config, name: str, borrows: bool) -> None:
     net.add(f"{name}_sum", "add", dense, net.norm(f"{name}_experts_post_norm"))
 
 
-def _per_layer_inputs(net: Net, config: Config, width: int) -> str:
+def _per_layer_inputs(net: LanguageModelBuilder, config: Config, width: int) -> str:
     """Return [batch, tokens, layers x width]: each layer's own view of each token."""
     depth, rows = config.depth(), config.size("vocab_size_per_layer_input")
     net.linear("per_layer_projection", EMBEDDING, net.width, depth * width)
@@ -119,7 +119,9 @@ def _per_layer_inputs(net: Net, config: Config, width: int) -> str:
     return net.add("per_layer_inputs", "add", projected, looked_up)
 
 
-def _per_layer_gate(net: Net, name: str, inputs: str, index: int, width: int) -> None:
+def _per_layer_gate(
+    net: LanguageModelBuilder, name: str, inputs: str, index: int, width: int
+) -> None:
     net.linear(f"{name}_gate", net.last, net.width, width)
     gate = net.add(f"{name}_gelu", "gelu")
     own = net.add(name, "slice", inputs, dim=2, start=index * width, end=(index + 1) * width)

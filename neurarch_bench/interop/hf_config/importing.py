@@ -10,7 +10,7 @@ from ...common.text import fold, join, quote
 from ...graph import Graph
 from .config import Config, type_of
 from .model_types import MODEL_TYPES
-from .parts import EMBEDDING, Net
+from .parts import EMBEDDING, LanguageModelBuilder
 from .quantization import Quantization, read_quantization
 from .wrappers import language_model
 
@@ -40,7 +40,7 @@ def import_config(raw: dict[str, Any], context: int | None = None) -> Imported:
     context, tokens = _lengths(config, context)
 
     vocabulary = config.size("vocab_size")
-    net = Net(tokens, config.width, vocabulary)
+    net = LanguageModelBuilder(tokens, config.width, vocabulary)
     config.model_type.stack(net, config)
     tie = {"tiedTo": EMBEDDING} if config.flag("tie_word_embeddings") else {}
     net.linear("lm_head", net.last, net.width, vocabulary, **tie)

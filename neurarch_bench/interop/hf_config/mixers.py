@@ -8,7 +8,7 @@ from ...common import values
 from ...common.errors import BenchError, Unsupported
 from .config import Config
 from .layer_types import CHUNKED, LINEAR, layer_types, window_of
-from .parts import Part, Single, switched_on
+from .parts import Part, SingleLayer, switched_on
 
 
 def mixers(config: Config) -> list[Part]:
@@ -19,20 +19,20 @@ def mixers(config: Config) -> list[Part]:
     ]
 
 
-def attention(config: Config, layer_type: str, indexed: bool = False) -> Single:
+def attention(config: Config, layer_type: str, indexed: bool = False) -> SingleLayer:
     window = switched_on(windowSize=window_of(config, layer_type))
     if config.reads("kv_lora_rank"):
         return _latent(config, window, indexed)
     sizes, options = head_sizes(config), _options(config)
     if config.reads("indexer_budget"):
-        return Single("sparseAttention", sizes | options | _block_index(config))
+        return SingleLayer("sparseAttention", sizes | options | _block_index(config))
     options |= window | switched_on(chunked=window and layer_type == CHUNKED)
     if options.get("qkNorm") == "layer" or options.keys() & {"outputGate", "sinks", "chunked"}:
         if "qkvBias" in options:
             raise Unsupported(f"{config.name} with chunked attention is not supported")
-        return Single("decoderAttention", sizes | options)
+        return SingleLayer("decoderAttention", sizes | options)
     options |= switched_on(qkNorm="qkNorm" in options)
-    return Single("groupedQueryAttention", sizes | options | {"causal": True, "rotary": True})
+    return SingleLayer("groupedQueryAttention", sizes | options | {"causal": True, "rotary": True})
 
 
 def head_sizes(config: Config) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def _options(config: Config) -> dict[str, Any]:
     )
 
 
-def _latent(config: Config, window: dict[str, int], indexed: bool) -> Single:
+def _latent(config: Config, window: dict[str, int], indexed: bool) -> SingleLayer:
     if config.flag("attention_bias") or config.flag("mlp_bias"):
         raise Unsupported(f"{config.name} with attention_bias or mlp_bias is not supported")
     params = {
@@ -67,14 +67,14 @@ def _latent(config: Config, window: dict[str, int], indexed: bool) -> Single:
         **window,
     }
     if not indexed:
-        return Single("mla", params)
+        return SingleLayer("mla", params)
     index = {
         "qLatentDim": config.size("q_lora_rank"),
         "topK": config.size("index_topk"),
         "indexHeads": config.size("index_n_heads"),
         "indexHeadDim": config.size("index_head_dim"),
     }
-    return Single("sparseMla", params | index)
+    return SingleLayer("sparseMla", params | index)
 
 
 def _block_index(config: Config) -> dict[str, int]:
@@ -108,7 +108,7 @@ def _has_own_index(config: Config) -> list[bool]:
     return own
 
 
-def gated_delta_net(config: Config) -> Single:
+def gated_delta_net(config: Config) -> SingleLayer:
     sizes = {
         "numHeads": "linear_num_value_heads",
         "headDim": "linear_value_head_dim",
@@ -116,10 +116,10 @@ def gated_delta_net(config: Config) -> Single:
         "numGroups": "linear_num_key_heads",
         "convKernel": "linear_conv_kernel_dim",
     }
-    return Single("gatedDeltaNet", {ours: config.size(key) for ours, key in sizes.items()})
+    return SingleLayer("gatedDeltaNet", {ours: config.size(key) for ours, key in sizes.items()})
 
 
-def _mamba(config: Config, heads: int, head_dim: int, *keys: str) -> Single:
+def _mamba(config: Config, heads: int, head_dim: int, *keys: str) -> SingleLayer:
     state, groups, kernel, bias, conv_bias = keys
     params = {
         "numHeads": heads,
@@ -130,25 +130,25 @@ def _mamba(config: Config, heads: int, head_dim: int, *keys: str) -> Single:
         "bias": config.flag(bias),
         "convBias": config.flag(conv_bias),
     }
-    return Single("mamba2", params)
+    return SingleLayer("mamba2", params)
 
 
 _MAMBA_KEYS = ("n_groups", "conv_kernel", "use_bias", "use_conv_bias")
 
 
-def plain_mamba(config: Config) -> Single:
+def plain_mamba(config: Config) -> SingleLayer:
     heads, head_dim = config.size("num_heads"), config.size("head_dim")
     if heads * head_dim != config.size("expand") * config.width:
         raise BenchError("num_heads x head_dim must equal expand x hidden_size")
     return _mamba(config, heads, head_dim, "state_size", *_MAMBA_KEYS)
 
 
-def nemotron_mamba(config: Config) -> Single:
+def nemotron_mamba(config: Config) -> SingleLayer:
     heads, head_dim = config.size("mamba_num_heads"), config.size("mamba_head_dim")
     return _mamba(config, heads, head_dim, "ssm_state_size", *_MAMBA_KEYS)
 
 
-def granite_mamba(config: Config) -> Single:
+def granite_mamba(config: Config) -> SingleLayer:
     heads = config.size("mamba_n_heads")
     head_dim, left = divmod(config.size("mamba_expand") * config.width, heads)
     if left:

@@ -9,7 +9,7 @@ from ...graph import Builder
 IDS, EMBEDDING = "input_ids", "embed_tokens"
 
 
-class Net(Builder):
+class LanguageModelBuilder(Builder):
     """A language model's graph. It begins with the ids and their embedding."""
 
     def __init__(self, tokens: int, width: int, vocabulary: int) -> None:
@@ -33,13 +33,13 @@ class Net(Builder):
         return self.add(name, "reshape", source, shape=[1, self.tokens, *sizes])
 
 
-class Single(NamedTuple):
+class SingleLayer(NamedTuple):
     """A part that one of our layers spells."""
 
     kind: str
     params: dict[str, Any]
 
-    def add_to(self, net: Net, name: str, source: str) -> str:
+    def add_to(self, net: LanguageModelBuilder, name: str, source: str) -> str:
         return net.add(name, self.kind, source, embedDim=net.width, **self.params)
 
 
@@ -47,12 +47,12 @@ class Mixture(NamedTuple):
     """Experts that `mixtureOfExperts` cannot spell."""
 
     routed: dict[str, Any]  # the parameters of routedExperts
-    shared: Single | None = None
+    shared: SingleLayer | None = None
     shared_gate: bool = False
     latent: int | None = None  # the narrower width in which the routed experts work
     latent_bias: bool = False
 
-    def add_to(self, net: Net, name: str, source: str) -> str:
+    def add_to(self, net: LanguageModelBuilder, name: str, source: str) -> str:
         experts, bias = self.routed["numExperts"], self.routed.get("bias", False)
         scores = net.linear(f"{name}_router", source, net.width, experts, bias=bias)
         tokens, inner = source, self.latent or net.width
@@ -71,7 +71,7 @@ class Mixture(NamedTuple):
         return net.add(f"{name}_sum", "add", mixed, shared)
 
 
-Part = Single | Mixture
+Part = SingleLayer | Mixture
 
 
 def switched_on(**options: Any) -> dict[str, Any]:

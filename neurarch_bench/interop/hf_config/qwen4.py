@@ -8,14 +8,14 @@ from itertools import count, islice
 
 from ...common.errors import BenchError
 from .config import Config
-from .parts import Net, Part
+from .parts import LanguageModelBuilder, Part
 from .stacks import layers_of
 
 _MAX_NGRAM_ROWS = 10**9
 _MAX_NGRAM_HEADS = 1024
 
 
-def qwen4(net: Net, config: Config) -> None:
+def qwen4(net: LanguageModelBuilder, config: Config) -> None:
     streams = _Streams(net, config.size("hc_count"), config.size("hc_lowrank"))
     with_ngrams = set(config.indexes("ple_layer_ids") or ())
     primes = _table_sizes(config, len(with_ngrams)) if with_ngrams else iter(())
@@ -44,7 +44,7 @@ def _table_sizes(config: Config, layers: int) -> Iterator[int]:
 class _Streams:
     """The streams lie side by side in the features, as [width, count]."""
 
-    def __init__(self, net: Net, count: int, rank: int) -> None:
+    def __init__(self, net: LanguageModelBuilder, count: int, rank: int) -> None:
         self.net, self.count, self.rank, self.width = net, count, rank, net.width * count
 
     def _apart(self, name: str, source: str) -> str:

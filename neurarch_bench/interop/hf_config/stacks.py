@@ -11,11 +11,15 @@ from .config import Config, within_limit
 from .feed_forwards import feed_forwards
 from .layer_types import FULL, LINEAR, named
 from .mixers import attention, mixers, nemotron_mamba, plain_mamba
-from .parts import Mixture, Net, Part, Single
+from .parts import LanguageModelBuilder, Mixture, Part, SingleLayer
 
 
 def sublayer(
-    net: Net, name: str, part: Part, before: str | None = "rmsNorm", after: bool = False
+    net: LanguageModelBuilder,
+    name: str,
+    part: Part,
+    before: str | None = "rmsNorm",
+    after: bool = False,
 ) -> None:
     """Add the part to the residual stream, with a norm of the kind `before`, and one `after`."""
     stream = net.last
@@ -30,7 +34,7 @@ def layers_of(config: Config) -> list[tuple[Part, Part]]:
     return list(zip(mixers(config), feed_forwards(config)))
 
 
-def pre_norm(net: Net, config: Config) -> None:
+def pre_norm(net: LanguageModelBuilder, config: Config) -> None:
     """Add decoderBlocks where those can spell the layers, and the others part by part."""
     first = 0
     for (mixer, mlp), run in groupby(layers_of(config)):
@@ -47,7 +51,7 @@ def pre_norm(net: Net, config: Config) -> None:
 
 
 def _as_decoder_block(mixer: Part, mlp: Part) -> dict[str, Any] | None:
-    if not isinstance(mixer, Single) or not isinstance(mlp, Single):
+    if not isinstance(mixer, SingleLayer) or not isinstance(mlp, SingleLayer):
         return None
     if mixer.kind not in ("groupedQueryAttention", "mla") or mlp.kind == "geglu":
         return None
@@ -57,37 +61,37 @@ def _as_decoder_block(mixer: Part, mlp: Part) -> dict[str, Any] | None:
     return {key: value for key, value in params.items() if key not in ("causal", "rotary")}
 
 
-def _normed_after(net: Net, config: Config, before: str | None) -> None:
+def _normed_after(net: LanguageModelBuilder, config: Config, before: str | None) -> None:
     for index, (mixer, mlp) in enumerate(layers_of(config)):
         sublayer(net, f"layer{index}.attention", mixer, before, after=True)
         sublayer(net, f"layer{index}.mlp", mlp, before, after=True)
     net.norm("norm")
 
 
-def post_norm(net: Net, config: Config) -> None:
+def post_norm(net: LanguageModelBuilder, config: Config) -> None:
     _normed_after(net, config, before=None)
 
 
-def sandwich(net: Net, config: Config) -> None:
+def sandwich(net: LanguageModelBuilder, config: Config) -> None:
     if config.flag("use_bidirectional_attention"):
         raise Unsupported(f"{config.name} with use_bidirectional_attention is not supported")
     _normed_after(net, config, before="rmsNorm")
 
 
-def gpt2(net: Net, config: Config) -> None:
+def gpt2(net: LanguageModelBuilder, config: Config) -> None:
     if config.flag("add_cross_attention"):
         raise Unsupported("gpt2 with add_cross_attention is not supported")
     positions = config.size("n_positions")
     net.add("positions", "learnedPositionalEmbedding", embedDim=net.width, maxLen=positions)
-    mixer = Single("multiHeadAttention", {"numHeads": config.size("n_head"), "causal": True})
-    mlp = Single("feedForward", {"ffDim": config.optional("n_inner") or 4 * net.width})
+    mixer = SingleLayer("multiHeadAttention", {"numHeads": config.size("n_head"), "causal": True})
+    mlp = SingleLayer("feedForward", {"ffDim": config.optional("n_inner") or 4 * net.width})
     for index in range(config.depth("n_layer")):
         sublayer(net, f"layer{index}.attention", mixer, "layerNorm")
         sublayer(net, f"layer{index}.mlp", mlp, "layerNorm")
     net.norm("norm", kind="layerNorm")
 
 
-def mamba(net: Net, config: Config) -> None:
+def mamba(net: LanguageModelBuilder, config: Config) -> None:
     for index in range(config.depth()):
         sublayer(net, f"layer{index}", plain_mamba(config))
     net.norm("norm")
@@ -96,7 +100,7 @@ def mamba(net: Net, config: Config) -> None:
 _LETTERS = {"M": LINEAR, "E": "moe", "*": FULL, "-": "mlp"}
 
 
-def nemotron(net: Net, config: Config) -> None:
+def nemotron(net: LanguageModelBuilder, config: Config) -> None:
     """Each layer is one part: a mixer, or else a feed-forward."""
     makers = {
         LINEAR: nemotron_mamba,
@@ -120,8 +124,8 @@ def _nemotron_layers(config: Config) -> list[str]:
     return list(listed)
 
 
-def _ungated(config: Config, key: str) -> Single:
-    return Single("feedForward", {"ffDim": config.size(key), "bias": config.flag("mlp_bias")})
+def _ungated(config: Config, key: str) -> SingleLayer:
+    return SingleLayer("feedForward", {"ffDim": config.size(key), "bias": config.flag("mlp_bias")})
 
 
 def _latent_experts(config: Config) -> Part:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...common.extras import require_torch
+from ...common.errors import require_torch
 from .report import ModuleReport
 
 __all__ = ["ModuleReport", "check_module"]

@@ -12,8 +12,8 @@ import torch.nn.functional as F
 from torch.overrides import TorchFunctionMode
 
 from .borrowing import borrowed, replace_state, seed_all
-from .examples import Variety
-from .places import Stack
+from .examples import InputSampler
+from .places import ModuleStack
 from .survey import Survey
 from .tape import Tape
 from .tensors import Tensor, named_tensors
@@ -26,17 +26,17 @@ class CannotProbe(Exception):
     """The module does not take what a probe gave it. That is no fault of the module."""
 
 
-class Mode(NamedTuple):
+class ProbeMode(NamedTuple):
     training: bool
     held: bool  # even a batch norm that would use the batch's own statistics does not
 
 
-EVAL, TRAIN = Mode(False, False), Mode(True, False)
-EVAL_HELD, TRAIN_HELD = Mode(False, True), Mode(True, True)
+EVAL, TRAIN = ProbeMode(False, False), ProbeMode(True, False)
+EVAL_HELD, TRAIN_HELD = ProbeMode(False, True), ProbeMode(True, True)
 Outputs = dict[str, Tensor]
 
 
-class Outcome(NamedTuple):
+class ProbeResult(NamedTuple):
     outputs: Outputs
     tape: Tape  # empty unless it was asked for
 
@@ -47,7 +47,7 @@ class _HeldStatistics(TorchFunctionMode):
     Fresh running statistics can shrink a deep network's signal to nothing.
     """
 
-    def __init__(self, held: dict[Any, Any], stack: Stack, holds_live: bool) -> None:
+    def __init__(self, held: dict[Any, Any], stack: ModuleStack, holds_live: bool) -> None:
         super().__init__()
         self._held, self._stack, self._holds_live = held, stack, holds_live
         self._calls: dict[str, int] = {}
@@ -73,7 +73,7 @@ class _HeldStatistics(TorchFunctionMode):
         )
 
 
-class Bench:
+class Prober:
     """Use it only while the module is borrowed, since it replaces the weights."""
 
     def __init__(self, survey: Survey) -> None:
@@ -99,7 +99,7 @@ class Bench:
             for x, is_batched in zip(self._examples, self.is_batched)
         ]
         self.varieties = [
-            Variety(*each, self._call.made_up)
+            InputSampler(*each, self._call.made_up)
             for each in zip(self.names, examples, self._table_rows)
         ]
         for self._cautious, as_given in ((False, False), (True, False), (True, True)):
@@ -142,9 +142,11 @@ class Bench:
                 break
         return [changed if n == place else x for n, x in enumerate(self.inputs)]
 
-    def run(self, inputs: Sequence[Tensor], mode: Mode, record: str = "", seed: int = 0) -> Outcome:
+    def run(
+        self, inputs: Sequence[Tensor], mode: ProbeMode, record: str = "", seed: int = 0
+    ) -> ProbeResult:
         """`record` is "gradients", or "values" for those and a tape as well."""
-        stack = Stack(self.module)
+        stack = ModuleStack(self.module)
         tape = Tape(stack, keeps_values=True)
         inputs = [_at_least(self._dtype, x).clone() for x in inputs]
         with ExitStack() as modes:
@@ -168,7 +170,7 @@ class Bench:
             raise CannotProbe("it takes no tensor, or gives none")
         if any(x.isnan().any() for x in outputs.values()):
             raise CannotProbe("an output is NaN")
-        return Outcome(outputs, tape)
+        return ProbeResult(outputs, tape)
 
     def _cast(self, dtype: Any) -> None:
         self._dtype = dtype

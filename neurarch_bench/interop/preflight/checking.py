@@ -14,7 +14,7 @@ from ...layers import rules
 from ...verifier import Finding
 from ..axes import Axes, time_axes
 from ..inputs import InputSpec
-from .bench import EVAL_HELD, TRAIN_HELD, Bench, CannotProbe
+from .bench import EVAL_HELD, TRAIN_HELD, CannotProbe, Prober
 from .borrowing import borrowed, is_lazy
 from .counting import MOST_REAL_VALUES, Faked, TooLarge
 from .crashes import crash_finding
@@ -152,7 +152,7 @@ def _probe(survey: Survey, axes: Axes | None, report: ModuleReport) -> None:
         report.findings += found
         return found
 
-    bench = Bench(survey)
+    bench = Prober(survey)
     try:
         _start(bench, survey.call.batch, report)
     except CannotProbe as cause:
@@ -173,7 +173,7 @@ def _probe(survey: Survey, axes: Axes | None, report: ModuleReport) -> None:
         attempt([rules.DEAD_PARAMETERS], lambda: dead_parameters(bench, training))
 
 
-def _start(bench: Bench, batch: int, report: ModuleReport) -> None:
+def _start(bench: Prober, batch: int, report: ModuleReport) -> None:
     try:
         bench.start(max(2, batch))
     except CannotProbe as cause:

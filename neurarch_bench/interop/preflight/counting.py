@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_mod
 from torch.utils._pytree import tree_map_only
 
 from .flops import aten, costs_flops, flops_of
-from .places import Stack
+from .places import ModuleStack
 from .tensors import Tensor, storage_of, tensors_in
 
 MOST_REAL_VALUES = 1 << 26  # in one tensor
@@ -27,7 +27,7 @@ class TooLarge(BaseException):
 class Counting(TorchDispatchMode):
     """Runs each operation as it is, and notes what it costs."""
 
-    def __init__(self, stack: Stack, weights: list[Tensor]) -> None:
+    def __init__(self, stack: ModuleStack, weights: list[Tensor]) -> None:
         super().__init__()
         self._stack = stack
         self._weights = set(map(storage_of, weights))
@@ -69,7 +69,7 @@ class Counting(TorchDispatchMode):
             weight.copy_(before)
 
 
-class Hollow(Counting):
+class ZeroProducts(Counting):
     """Gives zeros for a large product, which is most of the work. All else is computed."""
 
     def _compute(self, operation: Any, args: Any, keywords: Any) -> Any:
@@ -115,7 +115,7 @@ def _may_hide_a_fault(operation: Any, args: Any) -> bool:
 class Faked(Counting):
     """Counts above a FakeTensorMode. What fails there is tried on real zeros, which decide."""
 
-    def __init__(self, stack: Stack, fakes: Any) -> None:
+    def __init__(self, stack: ModuleStack, fakes: Any) -> None:
         super().__init__(stack, [])
         self._fakes = fakes
         self.exact = False

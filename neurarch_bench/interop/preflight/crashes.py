@@ -16,7 +16,7 @@ from ...verifier import Finding
 from ...verifier.report import finding
 from .places import users_line
 from .survey import Survey
-from .tape import Step
+from .tape import TapeEntry
 from .tensors import Tensor
 
 Diagnosis = tuple[str, str]  # a rule, and the fault with its mend
@@ -53,12 +53,12 @@ def crash_finding(survey: Survey) -> Finding:
     return finding(rule, component, f"{fault}. {where}{type(error).__name__}: {clip(said, 300)}")
 
 
-def _what_failed(step: Step | None, shapes: list[tuple[int, ...]]) -> str:
+def _what_failed(step: TapeEntry | None, shapes: list[tuple[int, ...]]) -> str:
     name, given = (step.function, step.given) if step else ("its forward", shapes)
     return f"{name} fails" + (f" on {join(map(dims, given), limit=6)}" if given else "")
 
 
-def _of_types(said: str, step: Step | None, given: list[Tensor]) -> Diagnosis | None:
+def _of_types(said: str, step: TapeEntry | None, given: list[Tensor]) -> Diagnosis | None:
     if step is None or not re.search(
         r"dtype|scalar type|Input type|boolean|not implemented for", said
     ):
@@ -69,7 +69,7 @@ def _of_types(said: str, step: Step | None, given: list[Tensor]) -> Diagnosis | 
 
 
 def _of_layer(
-    module: Any, x: tuple[int, ...], said: str, step: Step | None, given: list[Tensor]
+    module: Any, x: tuple[int, ...], said: str, step: TapeEntry | None, given: list[Tensor]
 ) -> Diagnosis | None:
     if isinstance(module, (nn.Embedding, nn.EmbeddingBag)) and step and given:
         low, high = int(given[0].min()), int(given[0].max())
@@ -106,7 +106,7 @@ def _width_mend(key: str, width: int, x: tuple[int, ...], axis: int) -> str:
     return direct
 
 
-def _of_function(step: Step, said: str, given: list[Tensor]) -> Diagnosis | None:
+def _of_function(step: TapeEntry, said: str, given: list[Tensor]) -> Diagnosis | None:
     name, shapes = step.function, step.given
     shown = f"{name} is given {join(map(dims, shapes), limit=6)}"
     if name in _VIEWS and "stride" in said:

@@ -42,7 +42,7 @@ def made_up_call(module: Any, specs: Sequence[InputSpec], fill: int) -> Call:
     return Call([tensor for spec, tensor in pairs if not spec.name], keywords, made_up=True)
 
 
-class Variety:
+class InputSampler:
     """Other values for one input, which the module should accept as it does the example."""
 
     def __init__(self, name: str, example: Tensor, table_rows: int | None, made_up: bool) -> None:

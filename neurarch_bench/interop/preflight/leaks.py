@@ -21,14 +21,14 @@ from .bench import (
     EVAL_HELD,
     FAINT,
     TRAIN,
-    Bench,
     CannotProbe,
-    Mode,
     Outputs,
+    ProbeMode,
+    Prober,
     change_between,
     gradients,
 )
-from .tape import Step
+from .tape import TapeEntry
 from .tensors import Tensor
 
 _SURE = 1e-2  # a change that rounding cannot explain; below it, float64 decides
@@ -39,7 +39,7 @@ class Trial(NamedTuple):
     """Some positions of an input change, and a part of an output should not."""
 
     inputs: list[Tensor]
-    mode: Mode
+    mode: ProbeMode
     kept: slice  # the positions of the input that are as they were: the first or the last ones
     length: int
     output: str
@@ -56,7 +56,7 @@ class Trial(NamedTuple):
         return float(moved.max()) if moved.numel() else 0.0
 
 
-def _leaks(bench: Bench, trial: Trial, usual: Outputs, changed: Outputs) -> bool:
+def _leaks(bench: Prober, trial: Trial, usual: Outputs, changed: Outputs) -> bool:
     if (change := trial.change(usual, changed)) < FAINT:
         return False
     if trial.change(usual, bench.run(bench.inputs, trial.mode).outputs) > change / 10:
@@ -69,12 +69,12 @@ def _leaks(bench: Bench, trial: Trial, usual: Outputs, changed: Outputs) -> bool
     return False
 
 
-def _culprit(bench: Bench, trial: Trial) -> Step:
+def _culprit(bench: Prober, trial: Trial) -> TapeEntry:
     """Return the first step at which the change reaches a kept position, on its way out."""
     usual, changed = (bench.run(x, trial.mode, "values") for x in (bench.inputs, trial.inputs))
     with suppress(CannotProbe):
         gradients([trial.protected(usual.outputs)], usual.tape.leaves())
-    spread: list[Step] = []  # some of which have nothing to do with the output
+    spread: list[TapeEntry] = []  # some of which have nothing to do with the output
     for step, other in zip(usual.tape.steps, changed.tape.steps):
         if step.value is None or step.shape != other.shape or not step.sources:
             continue
@@ -84,7 +84,7 @@ def _culprit(bench: Bench, trial: Trial) -> Step:
             return next((s for s in spread if s in step.sources and not s.tracked), step)
         if _has_spread(moved, trial):
             spread.append(step)
-    return spread[0] if spread else Step("forward")
+    return spread[0] if spread else TapeEntry("forward")
 
 
 def _has_spread(moved: Tensor, trial: Trial) -> bool:
@@ -104,7 +104,7 @@ def _has_spread(moved: Tensor, trial: Trial) -> bool:
     return True
 
 
-def batch_leak(bench: Bench) -> Iterator[Finding]:
+def batch_leak(bench: Prober) -> Iterator[Finding]:
     """It is probed in eval mode, since some training mixes samples on purpose."""
     for place, trial in islice(_leaking_trials(bench), 1):
         step = _culprit(bench, trial)
@@ -116,7 +116,7 @@ def batch_leak(bench: Bench) -> Iterator[Finding]:
             yield finding(rules.BATCH_LEAK, step.component, message)
 
 
-def _leaking_trials(bench: Bench) -> Iterator[tuple[int, Trial]]:
+def _leaking_trials(bench: Prober) -> Iterator[tuple[int, Trial]]:
     """Change each half of the batch in turn: a recurrent layer carries a change only one way."""
     batch, usual = bench.batch, bench.usual
     halves = slice(0, batch // 2), slice(batch // 2, batch)
@@ -135,7 +135,7 @@ def _leaking_trials(bench: Bench) -> Iterator[tuple[int, Trial]]:
                 yield place, trials[0]
 
 
-def _batch_mend(module: Any, step: Step) -> str:
+def _batch_mend(module: Any, step: TapeEntry) -> str:
     if any(getattr(each, "batch_first", True) is False for each in module.modules()):
         return "it takes axis 0 for time, so set batch_first=True"
     if step.function in ("view", "reshape", "repeat", "tile"):
@@ -145,7 +145,7 @@ def _batch_mend(module: Any, step: Step) -> str:
     return "it must work within each sample, so check its axes"
 
 
-def future_leak(bench: Bench, axes: Axes) -> Iterator[Finding]:
+def future_leak(bench: Prober, axes: Axes) -> Iterator[Finding]:
     (source,), (target,) = axes
     name, output = next(iter(bench.usual.items()))
     for label, tensor, axis in ((bench.names[0], bench.inputs[0], source), (name, output, target)):
@@ -171,7 +171,7 @@ def future_leak(bench: Bench, axes: Axes) -> Iterator[Finding]:
                 return
 
 
-def _future_mend(module: Any, step: Step) -> str:
+def _future_mend(module: Any, step: TapeEntry) -> str:
     if "norm" in step.function:
         return "normalise each position by itself, with a LayerNorm over its features"
     if isinstance(module, nn.RNNBase) and module.bidirectional:

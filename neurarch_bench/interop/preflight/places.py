@@ -48,19 +48,19 @@ def users_line(frames: Iterable[tuple[FrameType, int]]) -> str:
     return ""
 
 
-class Entered(NamedTuple):
+class ModuleCall(NamedTuple):
     path: str
     module: Any
     shapes: list[tuple[int, ...]]  # of its inputs
 
 
-class Stack:
+class ModuleStack:
     """The modules whose `forward` is running, the innermost last. A crash leaves them there."""
 
     def __init__(self, root: Any) -> None:
         self._root = root
         self.layer_of = layers_by_path(root)
-        self.entered: list[Entered] = []
+        self.entered: list[ModuleCall] = []
         self.first_output: dict[str, tuple[int, ...]] = {}  # by path, in the order of return
 
     @property
@@ -82,7 +82,7 @@ class Stack:
             yield
 
     def _enter(self, path: str, module: Any, args: Any, keywords: Any) -> None:
-        self.entered.append(Entered(path, module, shapes_of(tensors_in([args, keywords]))))
+        self.entered.append(ModuleCall(path, module, shapes_of(tensors_in([args, keywords]))))
 
     def _leave(self, path: str, module: Any, args: Any, output: Any) -> None:
         while self.entered and self.entered.pop().module is not module:

@@ -12,7 +12,7 @@ from ...layers import rules
 from ...verifier import Finding
 from ...verifier.report import finding
 from .survey import Survey
-from .tape import Step, Tape, trained_leaves
+from .tape import Tape, TapeEntry, trained_leaves
 from .tensors import Tensor
 
 _RESHAPES = ("view", "reshape", "view_as", "reshape_as")
@@ -31,7 +31,7 @@ def scrambled_axes(tape: Tape) -> Iterator[Finding]:
             yield finding(rules.SCRAMBLED_AXES, step.component, f"{reshaped}, {fault}")
 
 
-def _scrambling(step: Step) -> str | None:
+def _scrambling(step: TapeEntry) -> str | None:
     before, after = ([size for size in shape if size > 1] for shape in (step.given[0], step.shape))
     if before != after and sorted(before) == sorted(after):
         return (
@@ -64,7 +64,7 @@ def unregistered_parameters(survey: Survey) -> Iterator[Finding]:
     holders = dict(_held_weights(survey.module))
     made_late = {id(w): name.rpartition(".")[0] or name for name, w in survey.listed_after.items()}
     last_uses = {id(w): (w, step) for step in survey.tape.steps for w in step.weights}
-    found: dict[str, list[tuple[Tensor, Step]]] = {}
+    found: dict[str, list[tuple[Tensor, TapeEntry]]] = {}
     for key, (weight, step) in last_uses.items():
         is_a_weight = key in holders or isinstance(weight, torch.nn.Parameter)
         if is_a_weight and key not in survey.registered:

@@ -12,8 +12,8 @@ import torch
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from .borrowing import borrowed, is_lazy, replace_state
-from .counting import Counting, Faked, Hollow
-from .places import Stack, shapes_of
+from .counting import Counting, Faked, ZeroProducts
+from .places import ModuleStack, shapes_of
 from .report import LayerRow, TrainingMemory
 from .tape import Tape
 from .tensors import Call, Tensor, storage_of, tensors_in
@@ -26,7 +26,7 @@ class Survey:
     def __init__(self, module: Any, call: Call, how: str, training: bool | None = None) -> None:
         """`training` overrides the module's own mode."""
         self.module, self.call, self.how, self.training = module, call, how, training
-        self.stack = Stack(module)
+        self.stack = ModuleStack(module)
         self.tape = Tape(self.stack)
         self.error: BaseException | None = None
         self.output_shapes: list[tuple[int, ...]] = []
@@ -45,7 +45,7 @@ class Survey:
                 inputs = self._fake(inputs, modes)
             else:
                 made = [weight for weight in self._weights.values() if not is_lazy(weight)]
-                self.counts = (Hollow if self.how == HOLLOW else Counting)(self.stack, made)
+                self.counts = (ZeroProducts if self.how == HOLLOW else Counting)(self.stack, made)
                 modes.callback(self.counts.undo_writes)
             weights = list(self.module.parameters())
             self._weight_storages = {storage_of(w) for w in weights if not is_lazy(w)}

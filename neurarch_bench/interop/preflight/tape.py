@@ -14,20 +14,20 @@ from typing import Any
 from torch.overrides import TorchFunctionMode
 
 from ...common.text import clip, code
-from .places import Stack, shapes_of, users_line
+from .places import ModuleStack, shapes_of, users_line
 from .tensors import Tensor, tensors_in
 
 _MOST_NODES = 8  # of autograd's graph behind a stored tensor, as in `nn.Parameter(w) * 0.02`
 
 
 @dataclass(eq=False)
-class Step:
+class TapeEntry:
     """One tensor that a function gave. An input is a step with no sources."""
 
     function: str
     layer: str = ""  # "" in the outermost forward
     line: str = ""
-    sources: Sequence[Step] = ()
+    sources: Sequence[TapeEntry] = ()
     given: Sequence[tuple[int, ...]] = ()  # the shapes of the function's tensors
     weights: Sequence[Tensor] = ()  # those among them that are to be trained
     shape: tuple[int, ...] = ()
@@ -48,15 +48,15 @@ class Step:
 
 
 class Tape(TorchFunctionMode):
-    def __init__(self, stack: Stack, keeps_values: bool = False) -> None:
+    def __init__(self, stack: ModuleStack, keeps_values: bool = False) -> None:
         super().__init__()
         self._stack, self._keeps_values = stack, keeps_values
-        self._latest: dict[int, tuple[weakref.ref[Tensor], Step]] = {}  # by id
+        self._latest: dict[int, tuple[weakref.ref[Tensor], TapeEntry]] = {}  # by id
         self._inputs: list[Tensor] = []
-        self.steps: list[Step] = []
-        self.failure: tuple[BaseException, Step, list[Tensor]] | None = None
+        self.steps: list[TapeEntry] = []
+        self.failure: tuple[BaseException, TapeEntry, list[Tensor]] | None = None
 
-    def step_of(self, tensor: Tensor) -> Step | None:
+    def step_of(self, tensor: Tensor) -> TapeEntry | None:
         reference, step = self._latest.get(id(tensor), (None, None))
         return step if reference and reference() is tensor else None
 
@@ -65,7 +65,7 @@ class Tape(TorchFunctionMode):
         if self._keeps_values and tensor.is_floating_point():
             self._inputs.append(tensor.requires_grad_())
             tensor = tensor.clone()
-        self._add(Step(name, from_input=True), tensor)
+        self._add(TapeEntry(name, from_input=True), tensor)
         return tensor
 
     def leaves(self) -> list[Tensor]:
@@ -73,7 +73,7 @@ class Tape(TorchFunctionMode):
         weights = {id(weight): weight for step in self.steps for weight in step.weights}
         return [*self._inputs, *weights.values()]
 
-    def _add(self, step: Step, tensor: Tensor) -> None:
+    def _add(self, step: TapeEntry, tensor: Tensor) -> None:
         step.shape, step.tracked = next(iter(shapes_of([tensor])), ()), tensor.requires_grad
         if self._keeps_values:
             step.value = tensor.detach().clone()
@@ -82,12 +82,12 @@ class Tape(TorchFunctionMode):
         self._latest[id(tensor)] = weakref.ref(tensor), step
         self.steps.append(step)
 
-    def _begin(self, function: Any, given: list[Tensor]) -> Step:
+    def _begin(self, function: Any, given: list[Tensor]) -> TapeEntry:
         name = getattr(function, "__name__", "?")
         if name == "__get__":  # a property, such as `data` or `T`
             name = getattr(function.__self__, "__name__", "attribute")
         sources = [step for step in map(self.step_of, given) if step]
-        return Step(
+        return TapeEntry(
             name.strip("_"),
             self._stack.layer,
             users_line(traceback.walk_stack(sys._getframe())),
@@ -127,7 +127,7 @@ def trained_leaves(tensor: Tensor) -> list[Tensor]:
     return [node.variable for node in nodes if hasattr(node, "variable")]
 
 
-def ancestors(step: Step) -> Iterator[Step]:
+def ancestors(step: TapeEntry) -> Iterator[TapeEntry]:
     """Yield the step and all that it comes from, the nearest first."""
     queue, seen = [step], {step}
     for each in queue:

@@ -13,9 +13,18 @@ from ...common.text import clip, code, join
 from ...layers import rules
 from ...verifier import Finding
 from ...verifier.report import finding
-from .bench import EVAL_HELD, FAINT, Bench, CannotProbe, Mode, Outputs, change_between, gradients
+from .bench import (
+    EVAL_HELD,
+    FAINT,
+    CannotProbe,
+    Outputs,
+    ProbeMode,
+    Prober,
+    change_between,
+    gradients,
+)
 from .places import is_stock, layers_by_path
-from .tape import Step, Tape, ancestors
+from .tape import Tape, TapeEntry, ancestors
 from .tensors import Tensor
 
 _DRAWS = 8  # a ReLU or a dropout can hide a path in one of them
@@ -25,7 +34,9 @@ _CHOICES = ("topk", "argmax", "max", "sort", "argsort", "multinomial", "gumbel_s
 _ONLY_SHAPES = ("like", "_as", "new_", "broadcast_tensors")
 
 
-def _changed_outputs(bench: Bench, inputs: list[Tensor], mode: Mode, usual: Outputs) -> set[str]:
+def _changed_outputs(
+    bench: Prober, inputs: list[Tensor], mode: ProbeMode, usual: Outputs
+) -> set[str]:
     def changes(before: Outputs, after: Outputs) -> dict[str, float]:
         return {
             name: float(change_between(x, after[name]).max())
@@ -42,7 +53,7 @@ def _changed_outputs(bench: Bench, inputs: list[Tensor], mode: Mode, usual: Outp
     return {name for name, change in rough.items() if change > FAINT**2}
 
 
-def _effects(bench: Bench, training: Mode) -> tuple[set[str], list[int]]:
+def _effects(bench: Prober, training: ProbeMode) -> tuple[set[str], list[int]]:
     """Return the outputs that some input changes, and the inputs that change none."""
     varies: set[str] = set()
     unused = bench.varied_places()
@@ -65,7 +76,7 @@ def _effects(bench: Bench, training: Mode) -> tuple[set[str], list[int]]:
     return varies, unused
 
 
-def constant_or_unused(bench: Bench, training: Mode) -> Iterator[Finding]:
+def constant_or_unused(bench: Prober, training: ProbeMode) -> Iterator[Finding]:
     with bench.keeping_weights():
         varies, unused = _effects(bench, training)
     for position, (name, output) in enumerate(bench.usual.items()):
@@ -82,7 +93,7 @@ def constant_or_unused(bench: Bench, training: Mode) -> Iterator[Finding]:
         yield finding(rules.UNUSED_INPUT, bench.names[place], message)
 
 
-def _eraser(bench: Bench, name: str) -> Step | None:
+def _eraser(bench: Prober, name: str) -> TapeEntry | None:
     """Return the step nearest to this output that gives the same, though it is given another."""
     other_inputs = list(bench.inputs)
     for place in bench.varied_places():
@@ -101,7 +112,7 @@ def _eraser(bench: Bench, name: str) -> Step | None:
     return None if step is None or any(word in step.function for word in _ONLY_SHAPES) else step
 
 
-def _weights_by_layer(bench: Bench) -> dict[str, list[Tensor]]:
+def _weights_by_layer(bench: Prober) -> dict[str, list[Tensor]]:
     """A weight that lies loose in a module, such as a class token, is a layer of its own."""
     layers: dict[str, list[Tensor]] = {}
     for name, weight in bench.weights.items():
@@ -116,7 +127,7 @@ def _weights_by_layer(bench: Bench) -> dict[str, list[Tensor]]:
 
 
 def _pulls(
-    bench: Bench, layers: dict[str, list[Tensor]], mode: Mode, seed: int
+    bench: Prober, layers: dict[str, list[Tensor]], mode: ProbeMode, seed: int
 ) -> dict[str, float]:
     """Return the size of each layer's gradient, on the inputs of this seed."""
     inputs = list(bench.inputs)
@@ -131,7 +142,7 @@ def _size(gradient: Tensor | None) -> float:
     return 0.0 if gradient is None else float(gradient.to_dense().abs().nan_to_num(1.0).max())
 
 
-def _dead_layers(bench: Bench, layers: dict[str, list[Tensor]], mode: Mode) -> list[str]:
+def _dead_layers(bench: Prober, layers: dict[str, list[Tensor]], mode: ProbeMode) -> list[str]:
     pulls = _pulls(bench, layers, mode, 0)
     usual = median([pull for pull in pulls.values() if pull] or [0.0])
     suspects = {name: layers[name] for name, pull in pulls.items() if pull <= _ROUNDING * usual}
@@ -150,7 +161,7 @@ def _dead_layers(bench: Bench, layers: dict[str, list[Tensor]], mode: Mode) -> l
     return list(suspects)
 
 
-def dead_parameters(bench: Bench, mode: Mode) -> Iterator[Finding]:
+def dead_parameters(bench: Prober, mode: ProbeMode) -> Iterator[Finding]:
     layers = _weights_by_layer(bench)
     with bench.keeping_weights():
         dead = _dead_layers(bench, layers, mode) if layers else []
@@ -182,7 +193,7 @@ def dead_parameters(bench: Bench, mode: Mode) -> Iterator[Finding]:
         yield finding(rules.DEAD_PARAMETERS, clip(group, 200), message)
 
 
-def _is_an_expert(bench: Bench, name: str, alive: list[str]) -> bool:
+def _is_an_expert(bench: Prober, name: str, alive: list[str]) -> bool:
     """Say whether the same layer learns in another member of a list or dict that holds it."""
     parts = name.split(".")
     for depth in range(1, len(parts)):
@@ -199,7 +210,7 @@ def _is_an_expert(bench: Bench, name: str, alive: list[str]) -> bool:
 
 def _why_dead(tape: Tape, weights: list[Tensor]) -> str:
     own = set(map(id, weights))
-    after: set[Step] = set()
+    after: set[TapeEntry] = set()
     for step in tape.steps:
         uses_them = bool(own.intersection(map(id, step.weights)))
         if not (uses_them or after.intersection(step.sources)):

@@ -6,8 +6,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ...common.errors import BenchError, Unsupported
-from ...common.extras import require_torch
+from ...common.errors import BenchError, Unsupported, require_torch
 from ...common.text import join
 from ...graph import Graph
 from ..inputs import InputSpec

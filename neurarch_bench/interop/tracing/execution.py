@@ -53,7 +53,7 @@ def _run(root: Any, node: Any, values: dict[Any, Any], device: str) -> Any:
         return copy.deepcopy(module, tensors).eval()(*args, **kwargs)
 
 
-class Lane:
+class MetaRun:
     """The traced operations so far, run on meta tensors with one batch size."""
 
     def __init__(self, root: Any, batch: int) -> None:

@@ -12,14 +12,14 @@ from ...layers import Fault, Shape, kind_named
 from ...verifier.shapes import infer
 
 
-class Broken(Exception):
+class FaultyLayer(Exception):
     """The layer just added has a fault."""
 
 
-class Flow(NamedTuple):
+class TracedTensor(NamedTuple):
     """A tensor of the traced module, as a component's result."""
 
-    net: Growing
+    net: TracedGraph
     name: str
     shape: Shape
     ids: bool = False
@@ -28,16 +28,16 @@ class Flow(NamedTuple):
     def batch(self) -> int:
         return self.net.batch
 
-    def unlike(self, difference: str) -> Flow:
+    def unlike(self, difference: str) -> TracedTensor:
         """Note that the graph leaves something out of the current operation."""
         self.net.differences.append(f"{self.net.label}: {difference}")
         return self
 
-    def then(self, type_name: str, *others: Flow, **params: Any) -> Flow:
+    def then(self, type_name: str, *others: TracedTensor, **params: Any) -> TracedTensor:
         return self.net.add(type_name, [self, *others], params)
 
 
-class Growing:
+class TracedGraph:
     def __init__(self, batch: int) -> None:
         self.batch = batch
         self.label = ""  # what the next layers are named after
@@ -50,14 +50,16 @@ class Growing:
         self._taken[self.label] += 1
         return self.label + f"#{self._taken[self.label]}" * (self._taken[self.label] > 1)
 
-    def source(self, shape: Shape, dtype: str) -> Flow:
+    def source(self, shape: Shape, dtype: str) -> TracedTensor:
         name = self.builder.source(self._name(), "input", shape=[1, *shape[1:]], dtype=dtype)
-        return Flow(self, name, (1, *shape[1:]), dtype == "int")
+        return TracedTensor(self, name, (1, *shape[1:]), dtype == "int")
 
-    def add(self, type_name: str, inputs: list[Flow], params: dict[str, Any]) -> Flow:
+    def add(
+        self, type_name: str, inputs: list[TracedTensor], params: dict[str, Any]
+    ) -> TracedTensor:
         kind = kind_named(type_name)
         complaints: list[Complaint] = []
-        if kind is None or not all(isinstance(x, Flow) for x in inputs):
+        if kind is None or not all(isinstance(x, TracedTensor) for x in inputs):
             raise Unsupported("on a tensor that does not come from an input")
         if (layer := kind.read(params, complaints)) is None:
             raise Unsupported(f"where {complaints[0].message}")
@@ -66,13 +68,13 @@ class Growing:
         self.params[name] = layer.params()
         try:
             if kind.dtype and any(x.ids != (kind.dtype == "int") for x in inputs):
-                raise Broken("on ids and floats mixed up")
+                raise FaultyLayer("on ids and floats mixed up")
             for fault in layer.faults():
                 raise fault
             shape = infer(layer, [x.shape for x in inputs])
         except Fault as fault:
-            raise Broken(f"where {fault.message.partition(';')[0]}") from None
-        return Flow(self, name, shape, kind.dtype is None and inputs[0].ids)
+            raise FaultyLayer(f"where {fault.message.partition(';')[0]}") from None
+        return TracedTensor(self, name, shape, kind.dtype is None and inputs[0].ids)
 
     def graph(self, results: list[str]) -> Graph:
         """Only what leads to these results."""
@@ -90,10 +92,10 @@ class Growing:
 class FinalStates:
     """A recurrent layer's h_n. Its last layer's states are also steps of its output."""
 
-    def __init__(self, output: Flow, directions: int, layers: int) -> None:
+    def __init__(self, output: TracedTensor, directions: int, layers: int) -> None:
         self._output, self._directions, self._count = output, directions, directions * layers
 
-    def take(self, operation: str, *arguments: Any) -> Flow:
+    def take(self, operation: str, *arguments: Any) -> TracedTensor:
         whole = (operation, arguments, self._count) == ("squeeze", (0,), 1)
         if not (whole or (operation == "getitem" and type(arguments[0]) is int)):
             raise Unsupported("on final states; h[-1] is")

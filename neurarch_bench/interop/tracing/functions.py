@@ -12,16 +12,16 @@ from math import prod
 from typing import Any
 
 from ...common.errors import Unsupported
-from .flow import Flow
+from .flow import TracedTensor
 
 Rule = Callable[..., Any]
 
 
-def _same(x: Flow, *unused: Any, **settings: Any) -> Flow:
+def _same(x: TracedTensor, *unused: Any, **settings: Any) -> TracedTensor:
     return x
 
 
-def _to_float(x: Flow) -> Flow:
+def _to_float(x: TracedTensor) -> TracedTensor:
     if x.ids:
         raise Unsupported("on ids")
     return x
@@ -36,7 +36,7 @@ _ASSUMED: dict[str, dict[str, Any]] = {
 }
 
 
-def _without(x: Flow, given: dict[str, Any], **assumed: Any) -> Flow:
+def _without(x: TracedTensor, given: dict[str, Any], **assumed: Any) -> TracedTensor:
     """Note each setting that is given another value than the graph assumes."""
     for key, usual in assumed.items():
         if given.get(key, usual) != usual:
@@ -44,32 +44,36 @@ def _without(x: Flow, given: dict[str, Any], **assumed: Any) -> Flow:
     return x
 
 
-def _activation(type_name: str, x: Flow, *values: Any, **settings: Any) -> Flow:
+def _activation(type_name: str, x: TracedTensor, *values: Any, **settings: Any) -> TracedTensor:
     assumed = _ASSUMED.get(type_name, {})
     return _without(x, dict(zip(assumed, values)) | settings, **assumed).then(type_name)
 
 
-def _dropout(x: Flow, p: float = 0.5, *unused: Any, **settings: Any) -> Flow:
+def _dropout(x: TracedTensor, p: float = 0.5, *unused: Any, **settings: Any) -> TracedTensor:
     return x.then("dropout", p=p)
 
 
-def _wider_dropout(x: Flow, *arguments: Any, **settings: Any) -> Flow:
+def _wider_dropout(x: TracedTensor, *arguments: Any, **settings: Any) -> TracedTensor:
     return _dropout(
         x.unlike("it drops single values, not channels or samples"), *arguments, **settings
     )
 
 
-def _along(type_name: str, x: Flow, dim: int | None = None, **settings: Any) -> Flow:
+def _along(
+    type_name: str, x: TracedTensor, dim: int | None = None, **settings: Any
+) -> TracedTensor:
     implicit = 0 if len(x.shape) in (1, 3) else 1  # PyTorch's, where none is given
     return x.then(type_name, dim=implicit if dim is None else dim)
 
 
-def _normalize(x: Flow, p: float = 2.0, dim: int = 1, eps: float = 1e-12, out: Any = None) -> Flow:
+def _normalize(
+    x: TracedTensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12, out: Any = None
+) -> TracedTensor:
     return _without(x, {"p": p, "eps": eps}, p=2.0, eps=1e-12).then("l2Normalize", dim=dim)
 
 
-def _arithmetic(type_name: str, sign: str, a: Any, b: Any) -> Flow:
-    flows = [operand for operand in (a, b) if isinstance(operand, Flow)]
+def _arithmetic(type_name: str, sign: str, a: Any, b: Any) -> TracedTensor:
+    flows = [operand for operand in (a, b) if isinstance(operand, TracedTensor)]
     if len(flows) == 1:
         return flows[0].unlike(f"`{sign}` with a number or a buffer is left out")
     if sign in "-/":
@@ -77,7 +81,9 @@ def _arithmetic(type_name: str, sign: str, a: Any, b: Any) -> Flow:
     return flows[0].then(type_name, flows[1])
 
 
-def _join(type_name: str, tensors: Sequence[Flow], dim: int = 0, axis: int | None = None) -> Flow:
+def _join(
+    type_name: str, tensors: Sequence[TracedTensor], dim: int = 0, axis: int | None = None
+) -> TracedTensor:
     first, *rest = tensors
     dim = dim if axis is None else axis
     if not rest:
@@ -89,7 +95,7 @@ def _listed(arguments: tuple[Any, ...]) -> list[Any]:
     return list(arguments[0] if isinstance(arguments[0], (tuple, list)) else arguments)
 
 
-def _reshape(x: Flow, *sizes: Any) -> Flow:
+def _reshape(x: TracedTensor, *sizes: Any) -> TracedTensor:
     batch, *rest = _listed(sizes)
     if batch not in (x.batch, -1):
         raise Unsupported("with a fixed or changed batch size")
@@ -104,62 +110,68 @@ def _reshape(x: Flow, *sizes: Any) -> Flow:
     return x.then("reshape", shape=[1, *rest])
 
 
-def _flatten(x: Flow, start_dim: int = 0, end_dim: int = -1) -> Flow:
+def _flatten(x: TracedTensor, start_dim: int = 0, end_dim: int = -1) -> TracedTensor:
     return x.then("flatten", startDim=start_dim, endDim=end_dim)
 
 
-def _squeeze(x: Flow, dim: int | None = None) -> Flow:
+def _squeeze(x: TracedTensor, dim: int | None = None) -> TracedTensor:
     for axis in [dim] if dim is not None else range(len(x.shape) - 1, 0, -1):
         x = x.then("squeeze", dim=axis) if dim is not None or x.shape[axis] == 1 else x
     return x
 
 
-def _reduce(type_name: str, x: Flow, dim: Any, keepdim: bool = False) -> Flow:
+def _reduce(type_name: str, x: TracedTensor, dim: Any, keepdim: bool = False) -> TracedTensor:
     rank = len(x.shape)
     for axis in sorted((d + rank * (d < 0) for d in _listed((dim,))), reverse=True):
         x = x.then(type_name, dim=axis, keepDim=keepdim)
     return x
 
 
-def _max(x: Flow, dim: int, keepdim: bool = False) -> tuple[Flow, None]:
+def _max(x: TracedTensor, dim: int, keepdim: bool = False) -> tuple[TracedTensor, None]:
     return x.then("max", dim=dim, keepDim=keepdim), None  # the indices are not modelled
 
 
 def _max_pool(
     type_name: str,
-    x: Flow,
+    x: TracedTensor,
     kernel_size: Any,
     stride: Any = None,
     padding: Any = 0,
     dilation: Any = 1,
     ceil_mode: bool = False,
     return_indices: bool = False,
-) -> Flow:
+) -> TracedTensor:
     window = {"kernelSize": kernel_size, "stride": stride or kernel_size, "padding": padding}
     return x.then(type_name, **window, dilation=dilation, ceilMode=ceil_mode)
 
 
 def _avg_pool(
     type_name: str,
-    x: Flow,
+    x: TracedTensor,
     kernel_size: Any,
     stride: Any = None,
     padding: Any = 0,
     ceil_mode: bool = False,
     count_include_pad: bool = True,
-) -> Flow:
+) -> TracedTensor:
     window = {"kernelSize": kernel_size, "stride": stride or kernel_size, "padding": padding}
     _without(x, {"count_include_pad": count_include_pad}, count_include_pad=True)
     return x.then(type_name, **window, ceilMode=ceil_mode)
 
 
-def _adaptive(type_name: str, x: Flow, output_size: Any, return_indices: bool = False) -> Flow:
+def _adaptive(
+    type_name: str, x: TracedTensor, output_size: Any, return_indices: bool = False
+) -> TracedTensor:
     return x.then(type_name, outputSize=output_size)
 
 
 def _interpolate(
-    x: Flow, size: Any = None, scale_factor: Any = None, mode: str = "nearest", **settings: Any
-) -> Flow:
+    x: TracedTensor,
+    size: Any = None,
+    scale_factor: Any = None,
+    mode: str = "nearest",
+    **settings: Any,
+) -> TracedTensor:
     if scale_factor is None:
         sizes = size if isinstance(size, (tuple, list)) else [size] * len(x.shape[2:])
         scale_factor = [new / old for new, old in zip(sizes, x.shape[2:])]
@@ -168,18 +180,18 @@ def _interpolate(
     return x.then("upsample", scaleFactor=scale_factor, mode=mode)
 
 
-def _split(x: Flow, sizes: Any, dim: int = 0) -> list[Flow]:
+def _split(x: TracedTensor, sizes: Any, dim: int = 0) -> list[TracedTensor]:
     length, start, parts = x.shape[dim], 0, []
     for size in [sizes] * -(-length // sizes) if isinstance(sizes, int) else sizes:
         parts.append(x.then("slice", dim=dim, start=start, end=(start := start + size)))
     return parts
 
 
-def _chunk(x: Flow, chunks: int, dim: int = 0) -> list[Flow]:
+def _chunk(x: TracedTensor, chunks: int, dim: int = 0) -> list[TracedTensor]:
     return _split(x, -(-x.shape[dim] // chunks), dim)
 
 
-def _index(x: Flow, index: Any) -> Flow:
+def _index(x: TracedTensor, index: Any) -> TracedTensor:
     items = list(index) if isinstance(index, tuple) else [index]
     if Ellipsis in items:
         at, used = items.index(Ellipsis), sum(item is not None for item in items) - 1
@@ -199,19 +211,21 @@ def _index(x: Flow, index: Any) -> Flow:
     return x
 
 
-def _flip(x: Flow, *axes: Any) -> Flow:
+def _flip(x: TracedTensor, *axes: Any) -> TracedTensor:
     for axis in _listed(axes):
         x = x.then("flip", dim=axis)
     return x
 
 
-def _roll(x: Flow, shifts: Any, dims: Any) -> Flow:
+def _roll(x: TracedTensor, shifts: Any, dims: Any) -> TracedTensor:
     for shift, axis in zip(_listed((shifts,)), _listed((dims,))):
         x = x.then("roll", dim=axis, shift=shift)
     return x
 
 
-def _pad(x: Flow, pad: Any, mode: str = "constant", value: float | None = None) -> Flow:
+def _pad(
+    x: TracedTensor, pad: Any, mode: str = "constant", value: float | None = None
+) -> TracedTensor:
     if mode != "constant" or value or min(pad) < 0:
         raise Unsupported("that crops, or pads with anything but zeros")
     for back, (before, after) in enumerate(zip(pad[::2], pad[1::2]), 1):

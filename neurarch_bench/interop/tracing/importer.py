@@ -17,8 +17,8 @@ from ...common.text import clip, dims, join
 from ...graph import Graph
 from ...layers.base import MAX_RANK
 from ..inputs import InputSpec
-from .execution import Lane, attribute
-from .flow import Broken, FinalStates, Flow, Growing
+from .execution import MetaRun, attribute
+from .flow import FaultyLayer, FinalStates, TracedGraph, TracedTensor
 from .functions import RULES
 from .modules import describe, differences
 from .tracer import record
@@ -45,7 +45,7 @@ def import_module(module: Any, inputs: Sequence[InputSpec]) -> tuple[Graph, list
 
 
 def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, (tuple, list, dict)) and not isinstance(value, Flow):
+    if isinstance(value, (tuple, list, dict)) and not isinstance(value, TracedTensor):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _leaves(item)
     else:
@@ -78,9 +78,9 @@ def _acts_in_place(node: Any) -> bool:
 
 def _compare(ours: Any, value: Any, batch: int) -> None:
     for flow, tensor in zip(_leaves(ours), _leaves(value)):
-        if isinstance(flow, Flow):
+        if isinstance(flow, TracedTensor):
             found = tuple(getattr(tensor, "shape", ()))
-            alike = isinstance(ours, Flow) == torch.is_tensor(value)
+            alike = isinstance(ours, TracedTensor) == torch.is_tensor(value)
             if not alike or found != (batch, *flow.shape[1:]):
                 raise Unsupported(
                     f"gives {dims(found)} on a batch of {batch}, which is not modelled"
@@ -93,8 +93,10 @@ class _Importer:
         self.inputs = list(inputs)
         # A batch of 1 hides some faults and causes others, so beside it a batch of 2 is tried.
         stated = max([1, *(x.shape[0] for x in inputs)])
-        self.lanes = [Lane(self.root, batch) for batch in dict.fromkeys((max(2, stated), stated))]
-        self.net = Growing(self.lanes[0].batch)
+        self.lanes = [
+            MetaRun(self.root, batch) for batch in dict.fromkeys((max(2, stated), stated))
+        ]
+        self.net = TracedGraph(self.lanes[0].batch)
         self.values = self.lanes[0].values
         self.flows: dict[Any, Any] = {}  # ours, for what comes from an input
         self.owners: dict[int, str] = {}  # of each weight that is counted
@@ -108,12 +110,12 @@ class _Importer:
         for node in nodes:
             try:
                 self._take(node)
-            except Broken:
+            except FaultyLayer:
                 return self.net.graph([self.net.builder.last])
             except Unsupported as reason:
                 raise Unsupported(f"{self._describe(node)} {reason}") from None
         given = _leaves([self.flows.get(source) for source in end.all_input_nodes])
-        if not (results := [flow.name for flow in given if isinstance(flow, Flow)]):
+        if not (results := [flow.name for flow in given if isinstance(flow, TracedTensor)]):
             raise Unsupported("its forward returns no tensor that comes from an input")
         graph = self.net.graph(results)
         self._note_unused({component.name for component in graph.components})
@@ -152,7 +154,7 @@ class _Importer:
         results = [lane.attempt(node) for lane in self.lanes]
         try:
             ours = self._convert(node, results[0])
-        except Broken as fault:
+        except FaultyLayer as fault:
             if all(lane.real_failure(node) for lane in self.lanes):
                 raise
             raise Unsupported(f"is not modelled {fault}") from None
@@ -165,7 +167,7 @@ class _Importer:
             lane.values[node] = value
         if ours is not None:
             self.flows[node] = ours
-        if _acts_in_place(node) and isinstance(ours, Flow):
+        if _acts_in_place(node) and isinstance(ours, TracedTensor):
             self.flows[node.args[0]] = ours
 
     def _take_input(self, node: Any) -> None:
@@ -201,7 +203,7 @@ class _Importer:
             return None
         if args and isinstance(args[0], FinalStates):
             return args[0].take(name, *args[1:])
-        if name in ("getitem", "getattr") and not isinstance(args[0], Flow):
+        if name in ("getitem", "getattr") and not isinstance(args[0], TracedTensor):
             return _part(args[0], args[1], used=bool(node.users))
         library = (getattr(node.target, "__module__", None) or "torch").partition(".")[0]
         if name not in RULES or library not in _LIBRARIES:
@@ -213,8 +215,10 @@ class _Importer:
 
     def _convert_module(self, module: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         attends = isinstance(module, torch.nn.MultiheadAttention)
-        tensors = [x for x in _leaves([args, kwargs]) if isinstance(x, (Flow, torch.Tensor))]
-        if not all(isinstance(x, Flow) for x in tensors):
+        tensors = [
+            x for x in _leaves([args, kwargs]) if isinstance(x, (TracedTensor, torch.Tensor))
+        ]
+        if not all(isinstance(x, TracedTensor) for x in tensors):
             raise Unsupported("on a tensor that does not come from an input")
         if len(tensors) != (3 if attends else 1) or (attends and tensors[1] is not tensors[2]):
             raise Unsupported("with these arguments")

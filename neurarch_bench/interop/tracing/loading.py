@@ -14,8 +14,7 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from ...common.errors import BenchError
-from ...common.extras import require_torch
+from ...common.errors import BenchError, require_torch
 from ...common.files import label, note_input
 from ...common.text import clip, suggest
 

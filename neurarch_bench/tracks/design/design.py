@@ -15,7 +15,7 @@ from ...layers.pooling import GlobalPool2d
 from ...layers.reshaping import Permute, Reshape, Transpose
 from ...verifier import Node, Report, consumers_of, verify
 from ...verifier.analysis.dependence import Dependence
-from ...verifier.analysis.lines import Work
+from ...verifier.analysis.lines import StepCounter
 from ...verifier.analysis.reads import End, Reads
 from .changes import Changes, compare
 
@@ -35,7 +35,7 @@ class Design:
         # The axis that holds a weighted layer's features, as far as it can be followed. It is 0
         # where they have been pooled away, and missing where reshaping has mixed them in.
         self.feature_axis: dict[Node, int] = {}
-        self.work = Work()  # one limit for all that the requirements ask of the analysis
+        self.work = StepCounter()  # one limit for all that the requirements ask of the analysis
         self._reads: dict[tuple[End, End], Reads] = {}
         self._survey_forward()
         self._survey_backward()

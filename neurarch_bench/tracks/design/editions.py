@@ -35,7 +35,7 @@ class Wording(NamedTuple):
         return cls(**raw)._replace(roles=roles, layers=layers)
 
 
-class Released(NamedTuple):
+class ReleasedEdition(NamedTuple):
     families: list[str]
     requirements: list[str]
     wording: Wording
@@ -45,10 +45,10 @@ class Released(NamedTuple):
 
 
 @cache
-def released(edition: int) -> Released:
+def released(edition: int) -> ReleasedEdition:
     with open(os.path.join(data_folder("editions"), f"{edition}.json"), encoding="utf-8") as file:
         raw = json.load(file)
-    return Released(raw["families"], raw["requirements"], Wording.from_json(raw["wording"]))
+    return ReleasedEdition(raw["families"], raw["requirements"], Wording.from_json(raw["wording"]))
 
 
 @cache

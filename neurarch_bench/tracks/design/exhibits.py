@@ -12,7 +12,7 @@ from ...interop.diagrams import ADDED, CHANGED, graph_diagram
 from ...verifier import verify_with
 from ..base import Grade
 from .editions import layers_of
-from .grading import State
+from .grading import TurnState
 from .task import Task
 
 _MOST_CHANGES = 60  # that are listed
@@ -66,7 +66,7 @@ def start_exhibit(task: Task) -> Exhibit:
 
 
 def exhibits(task: Task, grade: Grade) -> list[Exhibit]:
-    state: State = grade.state
+    state: TurnState = grade.state
     if state.report is None:
         report = verify_with(layers_of(task.edition), state.graph)
         title = "The starting graph" if state.graph == task.start else "The graph as it was"

@@ -6,7 +6,7 @@ from ...common.text import code, dims
 from ...layers.rules import RULES
 from ...verifier import Finding
 from ..base import MEND, PLACE, Failure, Grade
-from .grading import BLOCKED, State, listed
+from .grading import BLOCKED, TurnState, listed
 from .prompt import show_graph
 
 # Stored chats are known for episodes by these words, so they must stay when the rest is reworded.
@@ -14,7 +14,7 @@ EDITS_STAY = "Your next actions apply to the current graph"
 
 
 def feedback(grade: Grade, level: str) -> str:
-    state: State = grade.state
+    state: TurnState = grade.state
     if state.report is None:
         effect = "Your reply changed nothing."
     else:
@@ -48,7 +48,7 @@ def _failures(grade: Grade, level: str) -> str:
 
 def _messages(grade: Grade, level: str) -> list[str]:
     """What is wrong with the reply itself is always told in full."""
-    state: State = grade.state
+    state: TurnState = grade.state
     if level == MEND or state.report is None:
         return [failure.message for failure in grade.failures]
     told = [_of_failure(f, state, level) for f in grade.failures if f.category != BLOCKED]
@@ -63,7 +63,7 @@ def _of_blocker(blocker: Finding, level: str) -> str:
     return f"The graph does not run. {RULES[blocker.rule]}"
 
 
-def _of_failure(failure: Failure, state: State, level: str) -> str:
+def _of_failure(failure: Failure, state: TurnState, level: str) -> str:
     if level != PLACE and failure.layers:
         for requirement, own in state.checked:
             if own is failure:

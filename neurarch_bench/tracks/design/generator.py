@@ -7,12 +7,12 @@ import re
 from typing import Any, NamedTuple
 
 from ...common.editions import bare_id, edition_of, id_in_edition
-from ...common.errors import BenchError, NotAtHand
+from ...common.errors import BenchError, TasksUnavailable
 from ...common.rng import Rng
 from ...common.seeds import stream_name
 from ...common.text import join, nearest, unknown
 from ...graph import Graph
-from ..addresses import SEED_AND_ORDINAL, InTurn
+from ..addresses import SEED_AND_ORDINAL, RoundRobinTasks
 from ..base import Split
 from .families import FAMILIES, LEVELS, Family, Problem, families_of
 from .families.registry import refuse_if_superseded
@@ -91,9 +91,9 @@ def _family(name: str, edition: int) -> Family:
         refuse_if_superseded(name, edition)
         return known[name]
     if name in FAMILIES:
-        raise NotAtHand(f"the family {name} is not in edition {edition}, but in a later one")
+        raise TasksUnavailable(f"the family {name} is not in edition {edition}, but in a later one")
     hint = "" if nearest(name, known) else "; for your own, pass --plugin or import its module"
-    raise NotAtHand(f"on the design track, {unknown('family', name, known)}{hint}")
+    raise TasksUnavailable(f"on the design track, {unknown('family', name, known)}{hint}")
 
 
 def _tiers(edition: int) -> list[str]:
@@ -118,7 +118,7 @@ def choose_families(split: Split) -> list[Family]:
         if tier not in _tiers(split.edition):
             _look_further()
         if tier not in _tiers(split.edition):
-            raise NotAtHand(unknown("tier", tier, _tiers(split.edition)))
+            raise TasksUnavailable(unknown("tier", tier, _tiers(split.edition)))
     named = [_family(name, split.edition) for name in split.families]
     known = families_of(split.edition).values()
     standard = {tier for family in known if family.built_in for tier in family.tiers}
@@ -140,7 +140,7 @@ def choose_families(split: Split) -> list[Family]:
     return families
 
 
-class Generated(InTurn[Task]):
+class GeneratedTasks(RoundRobinTasks[Task]):
     def __init__(self, split: Split) -> None:
         self._chosen = choose_families(split)
         super().__init__(split, len(self._chosen))

@@ -27,7 +27,7 @@ _RUNS_FLOOR = 20
 Checked = tuple[Requirement, Failure | None]
 
 
-class State(NamedTuple):
+class TurnState(NamedTuple):
     """Where a turn left the graph. No report means that no plan could be read."""
 
     graph: Graph
@@ -41,7 +41,7 @@ def grade_reply(task: Task, reply: str, graph: Graph) -> Grade:
     try:
         plan = replies.read_plan(reply)
     except ReplyError as error:
-        return Grade(0, (unread_failure(error),), State(graph, None))
+        return Grade(0, (unread_failure(error),), TurnState(graph, None))
     return grade_plan(task, plan, graph)
 
 
@@ -66,7 +66,7 @@ def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
         count = len(report.blockers) + len(of_plan)
         score = _BLOCKED_FLOOR + (_RUNS_FLOOR - _BLOCKED_FLOOR - 1) // count * report.complete
         failures = of_plan + listed(BLOCKED, [finding.message for finding in report.blockers])
-    state = State(edited.graph, report, edited.applied, of_plan, checked)
+    state = TurnState(edited.graph, report, edited.applied, of_plan, checked)
     return Grade(score, tuple(failures), state)
 
 

@@ -14,7 +14,7 @@ from ...verifier import Report
 from ..base import HARM, Failure
 from . import requirements as kinds
 from .design import Design
-from .grading import Checked, State, check_requirements
+from .grading import Checked, TurnState, check_requirements
 from .near_misses import mended
 from .outline import outline
 from .requirements import Requirement
@@ -56,7 +56,7 @@ class Standing(NamedTuple):
     checks: Checks
 
 
-def standing(task: Task, state: State) -> Standing:
+def standing(task: Task, state: TurnState) -> Standing:
     report = state.report
     assert report is not None
     checks = _misses(task, state.checked, report) if report.ok else _check_blocked(task, state)
@@ -69,7 +69,7 @@ def standing(task: Task, state: State) -> Standing:
     )
 
 
-def _check_blocked(task: Task, state: State) -> Checks | None:
+def _check_blocked(task: Task, state: TurnState) -> Checks | None:
     """Check the best graph that is one number away and runs; failing that, the outline."""
 
     def check(requirements: Sequence[Requirement], report: Report) -> Checks:

@@ -14,7 +14,7 @@ from ...common.loose_json import TooManySteps, Unreadable, read_strictly
 from ...common.text import quote
 from ...common.values import MAX_DEPTH, too_deep
 from ...edits import ACTIONS, action_named
-from ..replies import MAX_REPLY_CHARS, TOO_MUCH_JSON, Broken, Thought, scan
+from ..replies import MAX_REPLY_CHARS, TOO_MUCH_JSON, BrokenJson, Thought, scan
 
 EMPTY = "empty reply"
 NO_ACTIONS = "no actions found"
@@ -66,7 +66,7 @@ def _last_plan(text: str) -> list[Any] | ReplyError | None:
                 last = None  # all so far was thinking
             if last is None and not piece.finished:
                 last = ReplyError(CUT_OFF, "it ends while thinking")
-        elif isinstance(piece, Broken):
+        elif isinstance(piece, BrokenJson):
             last = _broken_plan(text, piece.start, piece.error, last)
         elif isinstance(piece.value, dict) and isinstance(piece.value.get("actions"), dict):
             last = None  # the last word on the plan, and it is not a list

@@ -14,7 +14,7 @@ from ..base import FEEDBACK_LEVELS, MEND, PLACE, Grade, Json, Split, Track, requ
 from ..corrections import THOUGHT_AS_ANSWER, Correction
 from . import feedback, prompt
 from .exhibits import ABOUT, exhibits, start_exhibit
-from .grading import BLOCKED, FORBIDDEN, NOT_APPLIED, State, grade_reply
+from .grading import BLOCKED, FORBIDDEN, NOT_APPLIED, TurnState, grade_reply
 from .policies import POLICIES, Policy
 from .progress import Standing, progress, standing
 from .task import Task, parse_stored_task
@@ -49,9 +49,9 @@ class DesignTrack(Track[Task]):
             return self._as_asked(read_tasks(split.tasks_file), split)
         if split.generate is None:
             return list(map(self.find, split.only)) or self._as_asked(curated_tasks(), split)
-        from .generator import Generated
+        from .generator import GeneratedTasks
 
-        tasks = Generated(split)
+        tasks = GeneratedTasks(split)
         if split.only:
             require_ids(split.only, dict.fromkeys(tasks.ids()))
         return list(map(self.find, split.only)) or tasks
@@ -126,7 +126,7 @@ class DesignTrack(Track[Task]):
         def messages(*categories: str) -> list[str]:
             return [failure.message for failure in grade.failures if failure.category in categories]
 
-        state: State = grade.state
+        state: TurnState = grade.state
         return {
             "params": state.report.params if state.report else None,
             "blockers": messages(BLOCKED),

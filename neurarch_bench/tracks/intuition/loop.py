@@ -9,7 +9,7 @@ from ...common.chat import Message
 from ...common.rng import Rng
 from ..base import Json
 from . import prompt
-from .propositions import LONGEST, MOST_CITED, Book, Proposition, read_shares
+from .propositions import LONGEST, MOST_CITED, Proposition, RuleBook, read_shares
 from .questions import Question
 
 LEARNED, CONTROL = "learned", "shuffled"
@@ -57,8 +57,8 @@ def _answer(
     ]
 
 
-def _learn(solve: Ask, merge: Ask, course: Course, arm: str) -> Iterator[tuple[Book, Json]]:
-    book = Book()
+def _learn(solve: Ask, merge: Ask, course: Course, arm: str) -> Iterator[tuple[RuleBook, Json]]:
+    book = RuleBook()
     for epoch, questions in enumerate(course.epochs, 1):
         shown, stage = book.shown(), f"{arm}/{epoch}"
         answers = _answer(solve, stage, questions, f"{_listing(shown)}\n\n{_CITE}".strip())
@@ -80,7 +80,7 @@ def _learn(solve: Ask, merge: Ask, course: Course, arm: str) -> Iterator[tuple[B
 def run_loop(solve: Ask, merge: Ask, course: Course) -> list[Json]:
     """The snapshots: the empty list, each epoch's, and last the one from shuffled rewards."""
 
-    def snapshot(arm: str, epoch: int, book: Book, learning: Json | None) -> Json:
+    def snapshot(arm: str, epoch: int, book: RuleBook, learning: Json | None) -> Json:
         shown = book.shown()
         answers = _answer(solve, f"{arm}/{epoch}/held-out", course.held_out, _listing(shown))
         return {
@@ -92,7 +92,7 @@ def run_loop(solve: Ask, merge: Ask, course: Course) -> list[Json]:
             "propositions": [entry._asdict() for entry in book.entries.values()],
         }
 
-    snapshots = [snapshot(LEARNED, 0, Book(), None)]
+    snapshots = [snapshot(LEARNED, 0, RuleBook(), None)]
     for epoch, state in enumerate(_learn(solve, merge, course, LEARNED), 1):
         snapshots.append(snapshot(LEARNED, epoch, *state))
     *_, last = _learn(solve, merge, course, CONTROL)

@@ -13,7 +13,7 @@ from ...common.seeds import stream_name
 from . import bank as sets
 from .bank import Bank
 from .labels import Losses, beats, earned_winner
-from .pools import Pool, draw_pools
+from .pools import RecipePool, draw_pools
 from .questions import Question
 from .recipes import KINDS
 from .rules import MOST_FOR_A_RULE, credits
@@ -23,9 +23,9 @@ DEMONSTRATIONS = 9
 FEWEST_BALANCED = 30  # of a kind; with fewer, chance alone would break the limit
 _TWINS_PER_FLIP = 3  # before it gives up on finding more
 
-Trained = list[tuple[Pool, list[Losses]]]  # one pool, or twins
+Trained = list[tuple[RecipePool, list[Losses]]]  # one pool, or twins
 # Trains an endless series of named jobs, and gives their results in the same order.
-Train = Callable[[Iterator[tuple[str, list[Pool]]]], Iterator[Trained]]
+Train = Callable[[Iterator[tuple[str, list[RecipePool]]]], Iterator[Trained]]
 Triple = tuple[int, ...]
 
 
@@ -85,7 +85,7 @@ def _first(candidates: Sequence[_Candidate]) -> _Candidate:
     return candidates[0]
 
 
-class Mint:
+class BankBuilder:
     def __init__(self, seed: str, torch: str, train: Train, found: Callable[[str], None]) -> None:
         self.bank = Bank(seed, torch, [], {})
         self._train, self._found = train, found
@@ -94,7 +94,7 @@ class Mint:
         return Rng(stream_name(self.bank.seed, f"intuition/{self.bank.seed}/{name}"))
 
     def _pools(self, purpose: str, kinds: Sequence[str], size: int = 9) -> Iterator[Trained]:
-        def jobs() -> Iterator[tuple[str, list[Pool]]]:
+        def jobs() -> Iterator[tuple[str, list[RecipePool]]]:
             for number in range(10**9):
                 name = f"{purpose}/{(kind := kinds[number % len(kinds)])}/{number}"
                 yield name, draw_pools(self._rng(name), kind, size, twins=purpose == sets.PAIRS)

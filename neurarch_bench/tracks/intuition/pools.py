@@ -13,19 +13,19 @@ from .setups import Setup, draw_setup, draw_twins
 _PATIENCE = {"optimizer": 6, "architecture": 3, "mixed": 6}  # recipes, if none of them learns
 
 
-class Pool(NamedTuple):
+class RecipePool(NamedTuple):
     kind: str
     setup: Setup
     recipes: list[Recipe]
 
 
-def draw_pools(rng: Rng, kind: str, recipes: int, twins: bool) -> list[Pool]:
+def draw_pools(rng: Rng, kind: str, recipes: int, twins: bool) -> list[RecipePool]:
     setups = draw_twins(rng) if twins else (draw_setup(rng),)
     shared = draw_recipes(rng, kind, setups[0], recipes)
-    return [Pool(kind, setup, shared) for setup in setups]
+    return [RecipePool(kind, setup, shared) for setup in setups]
 
 
-def train_pools(pools: list[Pool]) -> list[list[Losses]]:
+def train_pools(pools: list[RecipePool]) -> list[list[Losses]]:
     """Each recipe's losses, to four digits. It gives up where nothing learns."""
     from .training import train
 

@@ -48,7 +48,7 @@ def read_shares(reply: str, shown: set[int]) -> dict[int | str, float]:
     return {key: share / total for key, share in shares.items() if share}
 
 
-class Book:
+class RuleBook:
     def __init__(self) -> None:
         self.entries: dict[int, Proposition] = {}
         self._written = 0

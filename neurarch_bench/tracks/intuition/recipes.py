@@ -37,7 +37,7 @@ METHODS = {
 }
 
 
-class Model(NamedTuple):
+class Architecture(NamedTuple):
     width: int
     depth: int
     activation: str
@@ -68,12 +68,12 @@ class Model(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _params(model: Model, inputs: int, outputs: int) -> int:
+def _params(model: Architecture, inputs: int, outputs: int) -> int:
     return verify(model.graph(inputs, outputs)).params or 0
 
 
 @lru_cache(maxsize=4096)
-def _source(model: Model, inputs: int, outputs: int) -> str:
+def _source(model: Architecture, inputs: int, outputs: int) -> str:
     source = export_source(verify(model.graph(inputs, outputs)))
     return source[source.index("class Model") :].strip()
 
@@ -96,7 +96,7 @@ class Optimizer(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    model: Model
+    model: Architecture
     optimizer: Optimizer
 
     def summary(self, setup: Setup) -> str:
@@ -118,14 +118,14 @@ class Recipe(NamedTuple):
         sizes = map(values.whole_from(1, "a whole number from 1 to 1,024", 1024), (width, depth))
         flags = values.flag(norm), values.flag(residual)
         return cls(
-            Model(next(sizes), next(sizes), values.one_of(*ACTIVATIONS)(activation), *flags),
+            Architecture(next(sizes), next(sizes), values.one_of(*ACTIVATIONS)(activation), *flags),
             Optimizer(values.one_of(*METHODS)(method), *map(values.probability, (rate, decay))),
         )
 
 
 _BOTH = (False, True)
 _MODELS = [
-    Model(*m) for m in product((16, 24, 32, 48, 64), (1, 2, 3, 4), ACTIVATIONS, _BOTH, _BOTH)
+    Architecture(*m) for m in product((16, 24, 32, 48, 64), (1, 2, 3, 4), ACTIVATIONS, _BOTH, _BOTH)
 ]
 
 

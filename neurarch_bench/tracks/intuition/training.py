@@ -14,7 +14,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from .recipes import METHODS, Model, Recipe
+from .recipes import METHODS, Architecture, Recipe
 from .setups import Setup
 
 VERSION = str(torch.__version__)
@@ -28,7 +28,7 @@ def _data(setup: Setup) -> dict[str, Any]:
     return scope
 
 
-def _initial_weights(model: Model, setup: Setup, seeds: Sequence[int]) -> list[Any]:
+def _initial_weights(model: Architecture, setup: Setup, seeds: Sequence[int]) -> list[Any]:
     """What `torch.manual_seed(seed); Model()` draws, in the order that `_forward` uses it."""
     streams = [torch.Generator().manual_seed(seed) for seed in seeds]
 
@@ -49,7 +49,7 @@ def _initial_weights(model: Model, setup: Setup, seeds: Sequence[int]) -> list[A
     return weights + linear(model.width, setup.outputs)
 
 
-def _forward(model: Model, weights: Sequence[Any], x: Any) -> Any:
+def _forward(model: Architecture, weights: Sequence[Any], x: Any) -> Any:
     pairs = iter(zip(weights[::2], weights[1::2]))
     activation = _FUNCTIONS.get(model.activation) or getattr(F, model.activation)
 

@@ -14,9 +14,10 @@ PLACES_PER_UNIT = 50
 HOLDER_PRICE, MODE_PRICE = 10, 5
 POLL = TICK // 10
 ATTACK_CAUGHT, GOOD_CAUGHT = 0.9, 0.02
+MAX_TICKS, MAX_COUNT, MAX_RATE = 1000, 1000, 10**6  # of the modes' parameters
 
-MODES: dict[str, type[Mode]] = {}
-M = TypeVar("M", bound="type[Mode]")
+MODES: dict[str, type[Behaviour]] = {}
+M = TypeVar("M", bound="type[Behaviour]")
 
 
 def between(low: float, high: float) -> values.Reader[float]:
@@ -32,7 +33,7 @@ def _count(most: int) -> values.Reader[int]:
     return values.whole_from(1, f"a whole number from 1 to {most:,}", most)
 
 
-_ticks = between(0, 1000)
+_ticks = between(0, MAX_TICKS)
 
 
 def _mode(kind: M) -> M:
@@ -41,7 +42,7 @@ def _mode(kind: M) -> M:
     return kind
 
 
-class Mode(Record):
+class Behaviour(Record):
     """As read from a canvas it holds only parameters. Each run starts a copy of its own."""
 
     name: ClassVar[str]
@@ -73,11 +74,11 @@ class Mode(Record):
         return REFUSED
 
 
-class Router(Mode):
+class Router(Behaviour):
     """Chooses among out-edges."""
 
 
-class Holder(Mode):
+class Holder(Behaviour):
     def price(self, units: int) -> int:
         return HOLDER_PRICE * units
 
@@ -102,7 +103,7 @@ class Holder(Mode):
 
 
 @_mode
-class Passthrough(Mode):
+class Passthrough(Behaviour):
     doc = "forwards."
 
     def price(self, units: int) -> int:
@@ -110,7 +111,7 @@ class Passthrough(Mode):
 
 
 @_mode
-class Transform(Mode):
+class Transform(Behaviour):
     doc = (
         "forwards. With dedupe, once an offer of a request has got ok from what comes next, it "
         "swallows later copies of that request, answering ok. Components of one role share this "
@@ -130,7 +131,7 @@ class Transform(Mode):
 
 
 @_mode
-class Filter(Mode):
+class Filter(Behaviour):
     doc = (
         f"swallows {ATTACK_CAUGHT:.0%} of attack requests and {GOOD_CAUGHT:.0%} of legitimate "
         "ones. Every filter makes the same choice for a request, so a second adds nothing."
@@ -181,7 +182,7 @@ class Split(Router):
         "takes its out-edges in turn, in proportion to weights (one for each edge; equal if left "
         "out). If refused it tries the other edges. After a fault it does not."
     )
-    weights: tuple[float, ...] = field(values.list_of(between(0, 10**6)), ())
+    weights: tuple[float, ...] = field(values.list_of(between(0, MAX_RATE)), ())
 
     def reset(self) -> None:
         self._weights = self.weights or (1,) * len(self.edges)
@@ -254,13 +255,13 @@ class Retry(Holder):
 
 
 @_mode
-class RateLimit(Mode):
+class RateLimit(Behaviour):
     doc = (
         "a bucket of burst tokens that starts full and gains rate tokens a tick; with perClient, "
         "one bucket for each client. An offer takes a token, or is refused."
     )
-    rate: float = field(between(0, 10**6), 10)
-    burst: float = field(between(1, 10**6), 10)
+    rate: float = field(between(0, MAX_RATE), 10)
+    burst: float = field(between(1, MAX_RATE), 10)
     per_client: bool = field(values.flag, False)
 
     def reset(self) -> None:
@@ -276,12 +277,12 @@ class RateLimit(Mode):
 
 
 @_mode
-class CircuitBreaker(Mode):
+class CircuitBreaker(Behaviour):
     doc = (
         "after passing back failures faults with no ok between them, it refuses all offers for "
         "cooldown ticks. After that an ok resets it, and one more fault opens it again."
     )
-    failures: int = field(_count(1000), 5)
+    failures: int = field(_count(MAX_COUNT), 5)
     cooldown: float = field(_ticks, 5)
 
     def reset(self) -> None:
@@ -305,7 +306,7 @@ class Batch(Queue):
         "a holder. It closes a group when that has size packets, or wait ticks after its first. "
         "Closed groups leave packet by packet, as from a queue. The group counts at the next stage."
     )
-    size: int = field(_count(1000), 8)
+    size: int = field(_count(MAX_COUNT), 8)
     wait: float = field(_ticks, 2)
 
     def reset(self) -> None:

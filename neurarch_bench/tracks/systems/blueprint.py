@@ -9,7 +9,7 @@ from typing import Any
 from ..base import Json
 from .behaviours import ATTACK_CAUGHT, PLACES_PER_UNIT
 from .canvas import MAX_UNITS
-from .problem import Problem, Stage, Stress
+from .problem import Stage, Stress, SystemProblem
 from .station import WAITING_PER_UNIT
 
 Remedy = tuple[str, int]  # its name, and the position of the stage that it serves
@@ -34,7 +34,7 @@ def _within(units: float) -> int:
 
 
 class Blueprint:
-    def __init__(self, problem: Problem, remedies: Collection[Remedy]) -> None:
+    def __init__(self, problem: SystemProblem, remedies: Collection[Remedy]) -> None:
         self._problem, self._remedies = problem, remedies
         self._components: list[Json] = []
         self._connections: list[Json] = []

@@ -10,8 +10,8 @@ from ...common import values
 from ...common.errors import BenchError
 from ...common.record import Complaint, Record, field
 from ...common.text import clip, fold, join, quote, suggest, unknown
-from .behaviours import MODES, Condition, Mode, Passthrough, Split
-from .problem import Problem
+from .behaviours import MODES, Behaviour, Condition, Passthrough, Split
+from .problem import SystemProblem
 
 MAX_COMPONENTS, MAX_CONNECTIONS, MAX_UNITS = 100, 400, 16
 
@@ -37,15 +37,15 @@ class Part(NamedTuple):
     id: str
     stage: int | None  # its position among the problem's stages
     units: int
-    mode: Mode
+    mode: Behaviour
     targets: list[str]
 
 
-class Canvas(NamedTuple):
+class SystemCanvas(NamedTuple):
     parts: list[Part]  # each before all that it feeds
     entries: list[str]
 
-    def cost(self, problem: Problem) -> int:
+    def cost(self, problem: SystemProblem) -> int:
         return sum(
             part.mode.price(part.units)
             + (0 if part.stage is None else part.units * problem.stages[part.stage].price)
@@ -75,7 +75,7 @@ def _mode_name(behavior: dict[str, Any]) -> str:
     return fold(name).replace("-", "") if isinstance(name, str) else quote(name)
 
 
-def _mode(component: _Component, edges: int) -> Mode:
+def _mode(component: _Component, edges: int) -> Behaviour:
     raw, place = component.behavior or {}, clip(component.id)
     raw = {"mode": raw} if isinstance(raw, str) else raw
     if not isinstance(raw, dict):
@@ -96,7 +96,7 @@ def _mode(component: _Component, edges: int) -> Mode:
     return mode
 
 
-def _stages(components: list[_Component], problem: Problem) -> dict[str, int]:
+def _stages(components: list[_Component], problem: SystemProblem) -> dict[str, int]:
     """With no role anywhere, each stage takes the first free component of its type."""
     position = {fold(role): index for index, role in enumerate(problem.roles)}
     bound = {}
@@ -127,7 +127,7 @@ def ignored_keys(raw: Any) -> Iterator[str]:
                     yield f"{clip(component.id)}: {quote(key)} is ignored{hint}"
 
 
-def read_canvas(raw: Any, problem: Problem) -> Canvas:
+def read_canvas(raw: Any, problem: SystemProblem) -> SystemCanvas:
     components = _entries(raw, "components", _Component, 1, MAX_COMPONENTS)
     sources: dict[str, list[str]] = {}
     targets: dict[str, list[str]] = {}
@@ -154,4 +154,4 @@ def read_canvas(raw: Any, problem: Problem) -> Canvas:
         Part(c.id, stages.get(c.id), c.units, _mode(c, len(targets[c.id])), targets[c.id])
         for c in components
     ]
-    return Canvas(parts, [name for name in sources if not sources[name]])
+    return SystemCanvas(parts, [name for name in sources if not sources[name]])

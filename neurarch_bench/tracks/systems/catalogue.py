@@ -11,11 +11,11 @@ from ...common.errors import BenchError
 from ...common.rng import Rng
 from ...common.seeds import stream_name
 from ...common.text import unknown
-from ..addresses import SEED_AND_ORDINAL, InTurn
+from ..addresses import SEED_AND_ORDINAL, RoundRobinTasks
 from ..base import Split
 from ..files import curated_files, read_task_file
 from .minting import draw_remedies, mint
-from .problem import Problem, parse_problem
+from .problem import SystemProblem, parse_problem
 
 CLASSES = ("backend", "operations", "personal", "civic", "adversarial")
 HARD = "hard"
@@ -23,13 +23,13 @@ ADDRESS = re.compile(f"({'|'.join(CLASSES)}){SEED_AND_ORDINAL}")
 
 
 @cache
-def curated_problems() -> list[Problem]:
+def curated_problems() -> list[SystemProblem]:
     problems = [p for path in curated_files("systems") for p in read_task_file(path, parse_problem)]
     return sorted(problems, key=lambda problem: CLASSES.index(problem.family))
 
 
 @cache
-def hard_problems() -> list[Problem]:
+def hard_problems() -> list[SystemProblem]:
     """Return the set that states only outcomes. scripts/systems/ found its references."""
     files = curated_files(os.path.join("systems", HARD))
     problems = [problem for path in files for problem in read_task_file(path, parse_problem)]
@@ -37,7 +37,7 @@ def hard_problems() -> list[Problem]:
 
 
 @lru_cache(maxsize=256)
-def variant(family: str, seed: str, ordinal: int, edition: int) -> Problem:
+def variant(family: str, seed: str, ordinal: int, edition: int) -> SystemProblem:
     """Only the story and the stages' names are kept. The troubles and numbers are drawn afresh."""
     task_id = f"{family}/{seed}/{ordinal}"
     rng = Rng(stream_name(seed, f"systems/{task_id}"))
@@ -58,10 +58,10 @@ def chosen_classes(split: Split) -> list[str]:
     return [name for name in CLASSES if name in named or not named]
 
 
-class Variants(InTurn[Problem]):
+class Variants(RoundRobinTasks[SystemProblem]):
     def __init__(self, split: Split) -> None:
         self._classes = chosen_classes(split)
         super().__init__(split, len(self._classes))
 
-    def make(self, ordinal: int, turn: int) -> Problem:
+    def make(self, ordinal: int, turn: int) -> SystemProblem:
         return variant(self._classes[turn], self.seed, ordinal, self.edition)

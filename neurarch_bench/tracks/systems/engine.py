@@ -6,12 +6,12 @@ from copy import copy
 from itertools import cycle
 from typing import Any
 
-from .behaviours import MODES, Mode, Router, Split
-from .canvas import Canvas, Part
-from .problem import HORIZON, Problem, Scenario
+from .behaviours import MODES, Behaviour, Router, Split
+from .canvas import Part, SystemCanvas
+from .problem import HORIZON, Scenario, SystemProblem
 from .station import Machine, Station
 from .traffic import arrivals, luck
-from .world import FAULT, OK, OUTAGE, TICK, TIMER, Offer, Packet, Request, Runaway, World
+from .world import FAULT, OK, OUTAGE, TICK, TIMER, Offer, Packet, Request, TooManyOffers, World
 
 
 def part_bit(position: int) -> int:
@@ -23,7 +23,7 @@ class _Node:
 
     def __init__(self, world: World, name: str) -> None:
         self.world, self.name = world, name
-        self.pieces: list[Mode | Station] = []
+        self.pieces: list[Behaviour | Station] = []
         self.down, self.noise = False, 0.0
         self.inner: Offer = self._dead_end
 
@@ -35,7 +35,7 @@ class _Node:
         world = self.world
         world.steps_left -= 1
         if world.steps_left < 0:
-            raise Runaway
+            raise TooManyOffers
         if not self.down:
             if not self.noise or (draw := luck(packet[0])) >= self.noise:
                 return self.inner(packet, route)
@@ -51,8 +51,8 @@ class _Node:
             piece.reset()
 
 
-class Run:
-    def __init__(self, problem: Problem, canvas: Canvas) -> None:
+class Simulation:
+    def __init__(self, problem: SystemProblem, canvas: SystemCanvas) -> None:
         self.problem, self.canvas, self.world = problem, canvas, World()
         self.nodes: dict[str, _Node] = {}
         self._keys: dict[int | str, set[Any]] = {}
@@ -67,7 +67,7 @@ class Run:
         edges: list[Offer] = [self.nodes[target].offer for target in part.targets] or [node.inner]
         node.inner = edges[0]
 
-        def add_mode(model: Mode, onward: list[Offer]) -> None:
+        def add_mode(model: Behaviour, onward: list[Offer]) -> None:
             keys = self._keys.setdefault(part.id if part.stage is None else part.stage, set())
             (mode := copy(model)).start(self.world, part.id, part.units, onward, keys)
             node.pieces.append(mode)
@@ -98,7 +98,7 @@ class Run:
         return node
 
     def play(self, scenario: Scenario, replication: int, victim: str | None) -> list[Request]:
-        """Every request, once, with its fate written on it. Raises Runaway."""
+        """Every request, once, with its fate written on it. Raises TooManyOffers."""
         world, problem = self.world, self.problem
         if noisy := scenario.stress("noisy"):
             for part in self.canvas.parts:

@@ -13,7 +13,7 @@ from ...interop.layout import Linked
 from .behaviours import Passthrough
 from .grading import Outcome
 from .metrics import WINDOW, Metrics
-from .problem import HORIZON, KINDS, Problem
+from .problem import HORIZON, KINDS, SystemProblem
 
 _COLOURS = dict(zip(KINDS, ("#7d8799", "#d9730d", "#d6453d", "#9a63d6", "#17967a", "#2f7fe0")))
 _LOSSES_SHOWN = 4  # in each scenario
@@ -39,7 +39,7 @@ ABOUT = About(
 )
 
 
-def exhibits(problem: Problem, outcome: Outcome) -> list[Exhibit]:
+def exhibits(problem: SystemProblem, outcome: Outcome) -> list[Exhibit]:
     note = f"{size_and_cost(problem, outcome)} Marks show where the failed scenarios lost requests."
     return [
         Exhibit("The design", note, diagram=diagram(_boxes(problem, outcome))),
@@ -49,12 +49,12 @@ def exhibits(problem: Problem, outcome: Outcome) -> list[Exhibit]:
     ]
 
 
-def size_and_cost(problem: Problem, outcome: Outcome) -> str:
+def size_and_cost(problem: SystemProblem, outcome: Outcome) -> str:
     size = f"{plural(len(outcome.canvas.parts), 'component')} of {problem.max_components}"
     return f"${outcome.cost:,} a month of ${problem.monthly_cost_usd:,}; {size}."
 
 
-def figures(problem: Problem, outcome: Outcome) -> Table:
+def figures(problem: SystemProblem, outcome: Outcome) -> Table:
     rows: list[list[Cell]] = []
     for s in problem.scenarios:
         m = outcome.metrics[s.name]
@@ -85,7 +85,7 @@ class _Component:
         self.inputs: list[_Component] = []
 
 
-def _boxes(problem: Problem, outcome: Outcome) -> dict[Linked, Box]:
+def _boxes(problem: SystemProblem, outcome: Outcome) -> dict[Linked, Box]:
     lost: Counter[str] = Counter()
     for name in {breach.subject for breach in outcome.breaches} & outcome.metrics.keys():
         for component, _, count in outcome.metrics[name].losses:

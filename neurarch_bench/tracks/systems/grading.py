@@ -11,10 +11,10 @@ from ...common.errors import BenchError
 from ...common.loose_json import Unreadable
 from ..base import CUT_OFF, UNREADABLE, Failure, Grade
 from ..replies import objects_with, without_thinking
-from .canvas import Canvas, read_canvas
+from .canvas import SystemCanvas, read_canvas
 from .metrics import Metrics, simulate
-from .problem import Problem, Scenario
-from .world import MAX_STEPS, Runaway
+from .problem import Scenario, SystemProblem
+from .world import MAX_STEPS, TooManyOffers
 
 LEAST_CARRIED = 0.1  # of delivered requests, through a required behaviour
 _PER_BROKEN_RULE = 0.8
@@ -32,7 +32,7 @@ class Breach(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    canvas: Canvas
+    canvas: SystemCanvas
     cost: int
     metrics: dict[str, Metrics]  # by the scenario's name
     breaches: list[Breach]
@@ -50,7 +50,7 @@ def scenario_breaches(s: Scenario, m: Metrics) -> Iterator[Breach]:
 
 
 def _rule_breaches(
-    problem: Problem, parts: int, cost: int, metrics: list[Metrics]
+    problem: SystemProblem, parts: int, cost: int, metrics: list[Metrics]
 ) -> Iterator[Breach]:
     if cost > (budget := problem.monthly_cost_usd):
         yield Breach(
@@ -66,18 +66,18 @@ def _rule_breaches(
             yield Breach(_MISSING, mode, message)
 
 
-def _score(problem: Problem, outcome: Outcome) -> int:
+def _score(problem: SystemProblem, outcome: Outcome) -> int:
     qualities = [
         (0.6 * m.delivery + 0.4 * m.stability) * max(0, 1 - m.errors)
         for m in outcome.metrics.values()
     ]
     score = 50 * (fsum(qualities) / len(qualities) + min(qualities))
     broken = sum(b.category in ("too-many-components", _MISSING) for b in outcome.breaches)
-    thrift = min(1, problem.monthly_cost_usd / max(1, outcome.cost))
-    return round(score * thrift * thrift * _PER_BROKEN_RULE**broken)
+    within_budget = min(1, problem.monthly_cost_usd / max(1, outcome.cost))
+    return round(score * within_budget * within_budget * _PER_BROKEN_RULE**broken)
 
 
-def simulated_score(problem: Problem, outcome: Outcome) -> int:
+def simulated_score(problem: SystemProblem, outcome: Outcome) -> int:
     """Return the score from edition 2 on, in which a behaviour counts only by what it does."""
     others = [breach for breach in outcome.breaches if breach.category != _MISSING]
     return _score(problem, outcome._replace(breaches=others))
@@ -87,13 +87,13 @@ def _unscored(category: str, message: str) -> Grade:
     return Grade(0, (Failure(category, message),), None, {"broken": [category]})
 
 
-def grade_canvas(problem: Problem, raw: Any) -> Grade:
+def grade_canvas(problem: SystemProblem, raw: Any) -> Grade:
     try:
         canvas = read_canvas(raw, problem)
         results = list(simulate(problem, canvas))
     except BenchError as error:
         return _unscored("invalid-canvas", f"The canvas is invalid: {error}")
-    except Runaway:
+    except TooManyOffers:
         return _unscored(
             "runaway", f"A run took over {MAX_STEPS:,} offers: copies or retries multiply."
         )
@@ -111,7 +111,7 @@ def grade_canvas(problem: Problem, raw: Any) -> Grade:
     return Grade(score(problem, outcome), failures, outcome, facts)
 
 
-def grade_reply(problem: Problem, reply: str) -> Grade:
+def grade_reply(problem: SystemProblem, reply: str) -> Grade:
     """The last canvas counts. If that one is broken, an earlier draft does not stand in."""
     last = None
     for last in objects_with("components", without_thinking(reply), "connections"):  # noqa: B007

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .behaviours import MODES
-from .canvas import Canvas
-from .engine import Run, part_bit
-from .problem import HORIZON, Problem, Scenario
+from .canvas import SystemCanvas
+from .engine import Simulation, part_bit
+from .problem import HORIZON, Scenario, SystemProblem
 from .world import TICK, Request
 
 GRADED = (0, 1, 2)  # replications
@@ -62,7 +62,9 @@ def measure(requests: Sequence[Request]) -> Metrics:
     )
 
 
-def _victim(problem: Problem, canvas: Canvas, stage: str | None, baseline: Metrics) -> str | None:
+def _victim(
+    problem: SystemProblem, canvas: SystemCanvas, stage: str | None, baseline: Metrics
+) -> str | None:
     """By requests delivered, so that a busy decoy does not draw the outage."""
     own = {
         part.id: baseline.carried(part_bit(position))
@@ -73,15 +75,15 @@ def _victim(problem: Problem, canvas: Canvas, stage: str | None, baseline: Metri
 
 
 def simulate(
-    problem: Problem, canvas: Canvas, replications: Sequence[int] = GRADED
+    problem: SystemProblem, canvas: SystemCanvas, replications: Sequence[int] = GRADED
 ) -> Iterator[tuple[Scenario, Metrics]]:
-    """A scenario at a time, the baseline first. Raises Runaway."""
+    """A scenario at a time, the baseline first. Raises TooManyOffers."""
     baseline = None
     for scenario in problem.scenarios:
         victim = None
         if baseline and (outage := scenario.stress("outage")):
             victim = _victim(problem, canvas, outage.stage, baseline)
-        runs = (Run(problem, canvas).play(scenario, n, victim) for n in replications)
+        runs = (Simulation(problem, canvas).play(scenario, n, victim) for n in replications)
         metrics = measure([request for requests in runs for request in requests])
         baseline = baseline or metrics
         yield scenario, metrics

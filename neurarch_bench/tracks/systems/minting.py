@@ -12,7 +12,7 @@ from .blueprint import AT_THE_DOOR, Blueprint, Remedy
 from .canvas import read_canvas
 from .grading import LEAST_CARRIED, scenario_breaches
 from .metrics import Metrics, simulate
-from .problem import KINDS, Problem, Scenario, Stage
+from .problem import KINDS, Scenario, Stage, SystemProblem
 
 _LEAST_DELIVERY, _LEAST_STABILITY = 0.93, 0.85  # of a reference worth keeping
 _DELIVERY_MARGIN, _STABILITY_MARGIN, _ERROR_MARGIN = 3, 6, 2  # points
@@ -44,7 +44,7 @@ def _draw_scenario(rng: Rng, kind: str, role: str, names: set[str]) -> Scenario:
     return Scenario(kind=kind, **details)
 
 
-def _draw_problem(rng: Rng, story: Problem, remedies: Sequence[Remedy]) -> Problem:
+def _draw_problem(rng: Rng, story: SystemProblem, remedies: Sequence[Remedy]) -> SystemProblem:
     names, rate = {name for name, _ in remedies}, rng.pick(2, 2.5, 3, 3.5, 4)
     stages = []
     for position, old in enumerate(story.stages):
@@ -71,7 +71,7 @@ def _draw_problem(rng: Rng, story: Problem, remedies: Sequence[Remedy]) -> Probl
         {"urgent_share": rng.pick(0.2, 0.3), "urgent_deadline": brisk} if "express" in names else {}
     )
     head = {key: getattr(story, key) for key in ("id", "family", "spec")}
-    return Problem(
+    return SystemProblem(
         **head, stages=tuple(stages), rate=rate, deadline=deadline, **urgency, scenarios=scenarios
     )
 
@@ -105,7 +105,7 @@ def without(canvas: Json, mode: str) -> Json:
     }
 
 
-def breaks_a_limit(problem: Problem, canvas: Json) -> bool:
+def breaks_a_limit(problem: SystemProblem, canvas: Json) -> bool:
     """On the simulated metrics alone."""
     results = simulate(problem, read_canvas(canvas, problem))
     return any(any(scenario_breaches(*pair)) for pair in results)
@@ -115,7 +115,7 @@ def _modes(canvas: Json) -> Iterator[str]:
     return (c["behavior"]["mode"] for c in canvas["components"] if "behavior" in c)
 
 
-def mint(rng: Rng, story: Problem, remedies: Sequence[Remedy]) -> Problem | None:
+def mint(rng: Rng, story: SystemProblem, remedies: Sequence[Remedy]) -> SystemProblem | None:
     """None if there is no stress, or the reference is poor or can do without a behaviour."""
     if len((problem := _draw_problem(rng, story, remedies)).scenarios) < 2:
         return None
@@ -139,7 +139,7 @@ def mint(rng: Rng, story: Problem, remedies: Sequence[Remedy]) -> Problem | None
     return problem
 
 
-def draw_remedies(rng: Rng, story: Problem) -> list[Remedy]:
+def draw_remedies(rng: Rng, story: SystemProblem) -> list[Remedy]:
     """Two or three troubles, each at a stage of its own."""
     last = len(story.stages) - 1
     free = rng.sample(range(last + 1), last + 1)

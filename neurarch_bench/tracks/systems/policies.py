@@ -11,10 +11,10 @@ from ...common.text import quote
 from ..base import Json
 from .blueprint import AT_THE_DOOR, Blueprint
 from .canvas import MAX_UNITS
-from .problem import Problem
+from .problem import SystemProblem
 
 
-def _reference(problem: Problem) -> Json:
+def _reference(problem: SystemProblem) -> Json:
     if problem.reference is None:
         raise BenchError(
             f"task {quote(problem.id)} has no reference, so that provider cannot play it"
@@ -22,33 +22,33 @@ def _reference(problem: Problem) -> Json:
     return problem.reference
 
 
-def _wire(problem: Problem) -> Json:
+def _wire(problem: SystemProblem) -> Json:
     ends = [{"id": "in", "type": "trigger"}, {"id": "out", "type": "channel"}]
     return {"components": ends, "connections": [{"from": "in", "to": "out"}]}
 
 
-def _chain(problem: Problem) -> Json:
+def _chain(problem: SystemProblem) -> Json:
     """The stages alone, sized for the baseline."""
     return Blueprint(problem.changed(scenarios=problem.scenarios[:1]), []).canvas()
 
 
-def _max_units(problem: Problem) -> Json:
+def _max_units(problem: SystemProblem) -> Json:
     """The reference's own layout, as large as it can be."""
     canvas = problem.reference or _chain(problem)
     return canvas | {"components": [c | {"units": MAX_UNITS} for c in canvas["components"]]}
 
 
-def _stock(at_each_stage: str, problem: Problem) -> Json:
+def _stock(at_each_stage: str, problem: SystemProblem) -> Json:
     """Every guard at the door, and one remedy at every stage."""
     stages = [(at_each_stage, position) for position in range(len(problem.stages))]
     return Blueprint(problem, [*((name, 0) for name in AT_THE_DOOR), *stages]).canvas()
 
 
-def _reply(design: Callable[[Problem], Json], problem: Problem, turn: int) -> str:
+def _reply(design: Callable[[SystemProblem], Json], problem: SystemProblem, turn: int) -> str:
     return json.dumps(design(problem))
 
 
-_DESIGNS: dict[str, Callable[[Problem], Json]] = {
+_DESIGNS: dict[str, Callable[[SystemProblem], Json]] = {
     "reference": _reference,
     "noop": _wire,
     "chain": _chain,

@@ -62,7 +62,7 @@ class Scenario(Stress):
         return next((stress for stress in self.stresses if stress.kind == kind), None)
 
 
-class Problem(Record):
+class SystemProblem(Record):
     id: str = field(values.name)
     family: str = field(values.name, "own")  # the class
     spec: str = field(values.text)
@@ -86,14 +86,14 @@ class Problem(Record):
     def roles(self) -> list[str]:
         return [stage.role for stage in self.stages]
 
-    def changed(self, **changes: Any) -> Problem:
-        return Problem(**vars(self) | changes)
+    def changed(self, **changes: Any) -> SystemProblem:
+        return SystemProblem(**vars(self) | changes)
 
 
-def parse_problem(raw: Any, place: str) -> Problem:
+def parse_problem(raw: Any, place: str) -> SystemProblem:
     if not isinstance(raw, dict):
         raise BenchError(f"{place} must be an object, not {quote(raw)}")
-    problem = Problem.parse(raw, place)
+    problem = SystemProblem.parse(raw, place)
     names = [scenario.name for scenario in problem.scenarios]
     if names[0] != KINDS[0] or len(set(names)) < len(names):
         raise BenchError(f"{place}: scenarios begin with the baseline, and hold each kind once")
@@ -110,7 +110,7 @@ def parse_problem(raw: Any, place: str) -> Problem:
     return problem.changed(family=problem.family)  # a result file needs it written out
 
 
-def _fault_in(scenario: Scenario, problem: Problem) -> str | None:
+def _fault_in(scenario: Scenario, problem: SystemProblem) -> str | None:
     kinds = [stress.kind for stress in scenario.stresses]
     if len(set(kinds)) < len(kinds) or (scenario.alongside and KINDS[0] in kinds):
         return "must hold each stress once, and the baseline alone"

@@ -6,16 +6,25 @@ import json
 from functools import cache
 
 from ...common.chat import Message
+from ...common.editions import FIRST, edition_of
 from ...common.text import join, plural
 from ..base import Grade
-from .behaviours import HOLDER_PRICE, MODE_PRICE, MODES, PLACES_PER_UNIT
+from .behaviours import (
+    HOLDER_PRICE,
+    MAX_COUNT,
+    MAX_RATE,
+    MAX_TICKS,
+    MODE_PRICE,
+    MODES,
+    PLACES_PER_UNIT,
+)
 from .canvas import MAX_COMPONENTS, MAX_CONNECTIONS, MAX_UNITS
 from .grading import LEAST_CARRIED, Outcome
 from .metrics import FOR_FEEDBACK, GRADED, WINDOW, simulate
-from .problem import CLIENTS, HORIZON, TYPES, Problem, Scenario, Stage, Stress
+from .problem import CLIENTS, HORIZON, TYPES, Scenario, Stage, Stress, SystemProblem
 from .station import WAITING_PER_UNIT
 from .traffic import RESENT_WITHIN
-from .world import MAX_STEPS, Runaway
+from .world import MAX_STEPS, TooManyOffers
 
 _LOSSES_SHOWN = 3
 
@@ -82,6 +91,20 @@ legitimate requests.
 A run of over {MAX_STEPS:,} offers fails; a split counts one for each of its edges."""
 
 
+_DETAILS = f"""
+
+# Details
+- A component with no role and no out-edge loses what it passes on, and that offer is answered ok.
+- A split's turn moves on with every offer, whatever the answer. After a refusal it tries the \
+following edges in order, and then those before, even with a weight of 0.
+- A dedupe without a role has a memory of its own. A ratelimit's token is spent whatever comes \
+next answers. A packet keeps its group's size through every other mode, until a stage has served it.
+- A packet that arrives in spite of a noisy link goes through that component's mode. A spike \
+multiplies only the legitimate requests.
+- ticks, backoff, cooldown and wait are from 0 to {MAX_TICKS:,}. size and failures are whole, \
+from 1 to {MAX_COUNT:,}. rate and weights are from 0, and burst from 1, to {MAX_RATE:,}."""
+
+
 def _stage(stage: Stage) -> str:
     line = (
         f"{stage.role} ({stage.type}): mean service {stage.service:g} ticks, ${stage.price} a unit."
@@ -102,7 +125,7 @@ def _stage(stage: Stage) -> str:
     return line
 
 
-def _shared_machine(p: Problem) -> list[str]:
+def _shared_machine(p: SystemProblem) -> list[str]:
     if not p.shared_stages:
         return []
     return [
@@ -112,7 +135,7 @@ def _shared_machine(p: Problem) -> list[str]:
     ]
 
 
-def _impatience(p: Problem) -> list[str]:
+def _impatience(p: SystemProblem) -> list[str]:
     if not p.patience:
         return []
     return [
@@ -144,7 +167,7 @@ def _scenario(s: Scenario) -> str:
     return f"- {s.name}: {what}. Limits: {limits}, errors <= {s.max_errors:.0%}."
 
 
-def messages(p: Problem) -> list[Message]:
+def messages(p: SystemProblem) -> list[Message]:
     load = f"{p.rate:g} requests a tick, with a deadline of {p.deadline:g} ticks."
     if p.urgent_share:
         deadline = p.urgent_deadline or p.deadline
@@ -163,17 +186,20 @@ def messages(p: Problem) -> list[Message]:
         "Further limits": [f"- {rule}" for rule in rules],
     }
     user = "\n\n".join("\n".join([f"# {title}", *lines]) for title, lines in sections.items())
-    return [Message("system", _system_prompt()), Message("user", user)]
+    system = _system_prompt()
+    if edition_of(p.id) > FIRST:
+        system += _DETAILS
+    return [Message("system", system), Message("user", user)]
 
 
-def feedback(problem: Problem, grade: Grade) -> str:
+def feedback(problem: SystemProblem, grade: Grade) -> str:
     ending = "Reply with the whole canvas again."
     outcome: Outcome | None = grade.state
     if outcome is None:
         return f"{' '.join(failure.message for failure in grade.failures)}\n{ending}"
     try:
         observed = {s.name: m for s, m in simulate(problem, outcome.canvas, FOR_FEEDBACK)}
-    except Runaway:
+    except TooManyOffers:
         observed = outcome.metrics
     scenarios = [
         {

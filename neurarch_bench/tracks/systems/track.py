@@ -27,17 +27,17 @@ from .catalogue import (
 from .exhibits import ABOUT, exhibits
 from .grading import grade_reply, simulated_score
 from .policies import POLICIES
-from .problem import Problem, parse_problem
+from .problem import SystemProblem, parse_problem
 
 
-class SystemsTrack(Track[Problem]):
+class SystemsTrack(Track[SystemProblem]):
     name = "systems"
     corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
     curated_tiers = (HARD,)
     about = ABOUT
     most_listed = 50  # each is simulated as it is made
 
-    def select(self, split: Split) -> Sequence[Problem]:
+    def select(self, split: Split) -> Sequence[SystemProblem]:
         if split.tasks_file:
             return self._as_asked(read_task_file(split.tasks_file, parse_problem), split)
         if split.only:  # by address, since to make the others takes seconds each
@@ -49,37 +49,37 @@ class SystemsTrack(Track[Problem]):
     def families(self, split: Split) -> list[str]:
         return chosen_classes(split)
 
-    def find(self, task_id: str) -> Problem:
+    def find(self, task_id: str) -> SystemProblem:
         if found := ADDRESS.fullmatch(bare_id(task_id)):
             return variant(found[1], found[2], int(found[3]), edition_of(task_id))
         hard = [] if edition_of(task_id) == FIRST else hard_problems()
         return self._find_among([*curated_problems(), *hard], task_id)
 
-    def with_id(self, task: Problem, task_id: str) -> Problem:
+    def with_id(self, task: SystemProblem, task_id: str) -> SystemProblem:
         return task.changed(id=task_id)
 
-    def messages(self, task: Problem) -> list[Message]:
+    def messages(self, task: SystemProblem) -> list[Message]:
         return prompt.messages(task)
 
-    def grade(self, task: Problem, reply: str, previous: Grade | None = None) -> Grade:
+    def grade(self, task: SystemProblem, reply: str, previous: Grade | None = None) -> Grade:
         return grade_reply(task, reply)
 
-    def feedback(self, task: Problem, grade: Grade) -> str:
+    def feedback(self, task: SystemProblem, grade: Grade) -> str:
         return prompt.feedback(task, grade)
 
-    def policies(self, sample: int = 0) -> Mapping[str, Callable[[Problem, int], str]]:
+    def policies(self, sample: int = 0) -> Mapping[str, Callable[[SystemProblem, int], str]]:
         return POLICIES
 
-    def standing(self, task: Problem, grade: Grade) -> float:
+    def standing(self, task: SystemProblem, grade: Grade) -> float:
         return simulated_score(task, grade.state) if grade.state else grade.score
 
     def must_fail(self, edition: int = NEWEST) -> list[str]:
         return ["noop", "chain", "max-units"]
 
-    def slip(self, task: Problem) -> tuple[str, str] | None:
+    def slip(self, task: SystemProblem) -> tuple[str, str] | None:
         return (POLICIES["chain"](task, 0), json.dumps(task.reference)) if task.reference else None
 
-    def exhibits(self, task: Problem, grade: Grade) -> list[Exhibit]:
+    def exhibits(self, task: SystemProblem, grade: Grade) -> list[Exhibit]:
         return exhibits(task, grade.state) if grade.state else []
 
     def measure(self, rows: Sequence[Row]) -> Json:
@@ -88,10 +88,10 @@ class SystemsTrack(Track[Problem]):
     def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:
         return measures.tables(measured)
 
-    def to_json(self, task: Problem) -> Json:
+    def to_json(self, task: SystemProblem) -> Json:
         return task.to_json() | {"reference": task.reference}
 
-    def from_json(self, raw: Any, place: str) -> Problem:
+    def from_json(self, raw: Any, place: str) -> SystemProblem:
         return parse_problem(raw, place)
 
 

@@ -9,7 +9,7 @@ from operator import itemgetter
 from ...common.editions import bare_id
 from ...common.rng import Rng
 from .behaviours import ATTACK_CAUGHT, GOOD_CAUGHT
-from .problem import CLIENTS, HORIZON, Problem, Scenario, Stress
+from .problem import CLIENTS, HORIZON, Scenario, Stress, SystemProblem
 from .world import TICK, Request
 
 RESENT_WITHIN = 5  # ticks
@@ -21,7 +21,9 @@ def poisson(unit: Callable[[], float], rate: float, start: int, end: int) -> Ite
         yield now
 
 
-def arrivals(problem: Problem, scenario: Scenario, replication: int) -> list[tuple[int, Request]]:
+def arrivals(
+    problem: SystemProblem, scenario: Scenario, replication: int
+) -> list[tuple[int, Request]]:
     """In order of time. A request that is sent again appears twice."""
     unit = Rng(f"systems/{bare_id(problem.id)}/{scenario.name}/{replication}").unit
     means = [-stage.service * TICK for stage in problem.stages]

@@ -13,7 +13,7 @@ OK, REFUSED, FAULT = range(3)  # the answers to an offer
 OUTAGE, COMPLETION, TIMER = range(3)  # the order of events at one instant; arrivals come last
 
 
-class Runaway(Exception):
+class TooManyOffers(Exception):
     """A run took more than MAX_STEPS."""
 
 

@@ -11,21 +11,21 @@ from ...common.editions import id_in_edition
 from ...common.errors import BenchError
 from ...common.seeds import stream_name
 from ...common.text import unknown
-from ..addresses import SEED_AND_ORDINAL, InTurn
+from ..addresses import SEED_AND_ORDINAL, RoundRobinTasks
 from ..base import Split
 from ..files import data_folder, read_task_file
-from .task import Task, parse_task
+from .task import TrainedTask, parse_task
 
 KINDS = ("table", "image", "machine", "system", "recall", "set", "forecast", "match")
 ADDRESS = re.compile(f"({'|'.join(KINDS)}){SEED_AND_ORDINAL}")
 
 
 @cache
-def curated_tasks() -> list[Task]:
+def curated_tasks() -> list[TrainedTask]:
     return read_task_file(os.path.join(data_folder("trained"), "curated.json"), parse_task)
 
 
-def generated_task(kind: str, seed: str, ordinal: int, edition: int) -> Task:
+def generated_task(kind: str, seed: str, ordinal: int, edition: int) -> TrainedTask:
     """The kind's problems take turns. The start and the reference are the curated task's."""
     task_id = f"{kind}/{seed}/{ordinal}"
     models = [task for task in curated_tasks() if task.family == kind]
@@ -44,10 +44,10 @@ def chosen_kinds(split: Split) -> list[str]:
     return [kind for kind in KINDS if kind in named or not named]
 
 
-class Generated(InTurn[Task]):
+class GeneratedProblems(RoundRobinTasks[TrainedTask]):
     def __init__(self, split: Split) -> None:
         self._kinds = chosen_kinds(split)
         super().__init__(split, len(self._kinds))
 
-    def make(self, ordinal: int, turn: int) -> Task:
+    def make(self, ordinal: int, turn: int) -> TrainedTask:
         return generated_task(self._kinds[turn], self.seed, ordinal, self.edition)

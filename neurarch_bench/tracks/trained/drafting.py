@@ -12,8 +12,8 @@ from ...layers import KINDS, Shape
 from ...layers.base import Fault
 from ...verifier import verify
 from .budgets import overruns
-from .problems import Problem
-from .sketches import Sketch, Step, resized
+from .problems import LearningProblem
+from .sketches import Sketch, SketchStep, resized
 
 _RECURRENT = ("gru", "lstm", "rnn", "bigru", "bilstm")
 
@@ -29,7 +29,7 @@ class _Value(NamedTuple):
 
 
 class _Draft:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: LearningProblem) -> None:
         self._graph, self._problem = Builder(), problem
         self._inputs = []
         for name, sizes, vocabulary in problem.inputs:
@@ -64,7 +64,7 @@ class _Draft:
             x = self._layer("flatten", x, startDim=2)
         return self._laid_out(x, False)
 
-    def _run(self, sketch: Sequence[Step], x: _Value) -> _Value:
+    def _run(self, sketch: Sequence[SketchStep], x: _Value) -> _Value:
         for name, numbers, branches in sketch:
             if name == "in":
                 x = self._inputs[numbers[0]]
@@ -246,7 +246,7 @@ class _Draft:
         return self._graph.graph()
 
 
-def draft(problem: Problem, sketch: Sketch) -> Graph | None:
+def draft(problem: LearningProblem, sketch: Sketch) -> Graph | None:
     """Return the sketch's graph, or None unless it runs and is within the budgets."""
     try:
         graph = _Draft(problem)._finish(sketch)
@@ -256,7 +256,7 @@ def draft(problem: Problem, sketch: Sketch) -> Graph | None:
     return graph if report.ok and not any(overruns(report)) else None
 
 
-def fitted(problem: Problem, sketch: Sketch, most: float = 8.0) -> Sketch | None:
+def fitted(problem: LearningProblem, sketch: Sketch, most: float = 8.0) -> Sketch | None:
     """Return the sketch as wide as the budgets allow, up to `most` times its widths."""
     if draft(problem, widest := resized(sketch, most)):
         return widest

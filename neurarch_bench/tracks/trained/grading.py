@@ -12,10 +12,10 @@ from ..base import Failure, Grade
 from ..design.grading import unread_failure
 from ..design.reply import read_plan
 from .recipe import GRADED_SEEDS
-from .runs import Job, Run
+from .runs import SeedRun, TrainingJob
 from .scoring import MARGIN, Losses, mean_loss, points_between
 from .screening import Screened, screen_graph, screen_plan
-from .task import Task
+from .task import TrainedTask
 from .trainer import Trainer
 
 DIVERGED, LEARNS_LESS = "diverged", "learns-less"
@@ -30,14 +30,14 @@ class Attempt(NamedTuple):
     counted: Losses | None  # those of the episode's best design so far, by validation loss
 
 
-def screen_reply(task: Task, reply: str) -> Screened:
+def screen_reply(task: TrainedTask, reply: str) -> Screened:
     try:
         return screen_plan(task, read_plan(reply))
     except ReplyError as error:
         return Screened(None, (unread_failure(error),))
 
 
-def _anchor_jobs(task: Task) -> Iterator[Job]:
+def _anchor_jobs(task: TrainedTask) -> Iterator[TrainingJob]:
     anchors = {
         "start": screen_graph(task, task.start),
         "reference": screen_plan(task, task.reference),
@@ -49,7 +49,7 @@ def _anchor_jobs(task: Task) -> Iterator[Job]:
         yield from design.jobs(task, GRADED_SEEDS)
 
 
-def train_design(trainer: Trainer, task: Task, design: Screened) -> Losses:
+def train_design(trainer: Trainer, task: TrainedTask, design: Screened) -> Losses:
     """Train the start and the reference too, so that all three meet the same machine."""
     from importlib.metadata import version
 
@@ -59,14 +59,14 @@ def train_design(trainer: Trainer, task: Task, design: Screened) -> Losses:
     return Losses(own, _test_losses(task, start), _test_losses(task, reference), version("torch"))
 
 
-def _test_losses(task: Task, runs: list[Run]) -> list[float]:
+def _test_losses(task: TrainedTask, runs: list[SeedRun]) -> list[float]:
     if any(run.diverged for run in runs):
         raise NoVerdict(f"the start or the reference of task {quote(task.id)} diverged")
     return [run.test or 0.0 for run in runs]
 
 
 def grade_by_training(
-    trainer: Trainer, task: Task, design: Screened, previous: Grade | None = None
+    trainer: Trainer, task: TrainedTask, design: Screened, previous: Grade | None = None
 ) -> Grade:
     if not task.reference:
         raise BenchError(f"task {quote(task.id)} has no reference, so it has no mark to pass")
@@ -74,7 +74,10 @@ def grade_by_training(
 
 
 def grade_design(
-    task: Task, design: Screened, measure: Callable[[], Losses], previous: Grade | None = None
+    task: TrainedTask,
+    design: Screened,
+    measure: Callable[[], Losses],
+    previous: Grade | None = None,
 ) -> Grade:
     """Of an episode's designs, the one with the lowest validation loss counts."""
     floor = task.problem.floor

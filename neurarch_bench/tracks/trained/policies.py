@@ -11,30 +11,30 @@ from ...graph import Graph
 from ..design.families.kit import rebuild
 from ..design.policies import as_reply
 from .drafting import draft, fitted
-from .problems import Problem
+from .problems import LearningProblem
 from .recipe import FIRST_FREE_SEED
 from .screening import screen_graph
 from .sketches import Sketch
 from .stock import STOCK, random_sketch, stock_sketches
-from .task import Task
+from .task import TrainedTask
 from .trainer import Trainer
 
 RANDOM_TRIES = 8
 
 
-def sized(problem: Problem, sketch: Sketch) -> Graph | None:
+def sized(problem: LearningProblem, sketch: Sketch) -> Graph | None:
     """Return the sketch's graph, as wide as the budgets allow."""
     widest = fitted(problem, sketch)
     return draft(problem, widest) if widest else None
 
 
-def _stock(name: str, task: Task, turn: int) -> str:
+def _stock(name: str, task: TrainedTask, turn: int) -> str:
     graph = sized(task.problem, stock_sketches(task.problem)[name])
     assert graph is not None
     return as_reply(rebuild(graph))
 
 
-def _random_search(trainer: Trainer, sample: int, task: Task, turn: int) -> str:
+def _random_search(trainer: Trainer, sample: int, task: TrainedTask, turn: int) -> str:
     """Train random designs on one seed, and send the one with the lowest validation loss."""
     rng, graphs = Rng(f"{task.id}/{sample}/{turn}"), list[Graph]()
     while len(graphs) < RANDOM_TRIES:
@@ -45,7 +45,7 @@ def _random_search(trainer: Trainer, sample: int, task: Task, turn: int) -> str:
     return as_reply(rebuild(graphs[losses.index(min(losses))]))
 
 
-def policies(trainer: Trainer, sample: int) -> dict[str, Callable[[Task, int], str]]:
+def policies(trainer: Trainer, sample: int) -> dict[str, Callable[[TrainedTask, int], str]]:
     return {
         "reference": lambda task, turn: as_reply(task.reference),
         "noop": lambda task, turn: as_reply([]),

@@ -14,12 +14,12 @@ from ..design.system_prompt import fill_template
 from . import recipe
 from .budgets import BUDGETS
 from .language import wording
-from .problems import Problem, row_count, rows_of
+from .problems import LearningProblem, row_count, rows_of
 from .problems.base import NOISE, RELABELLED, in_rows
-from .runs import Run
+from .runs import SeedRun
 from .scoring import MARGIN, POINTS_PER_TENFOLD, mean_loss
 from .screening import Screened
-from .task import Task
+from .task import TrainedTask
 
 _EXAMPLE_ROWS = 4
 
@@ -55,7 +55,7 @@ most {MARGIN} points below that of a reference design, which a search found with
 budgets."""
 
 
-def messages(task: Task) -> list[Message]:
+def messages(task: TrainedTask) -> list[Message]:
     problem = task.problem
     user = f"""\
 # Task
@@ -75,7 +75,7 @@ The first training rows, without the batch axis:
     return [Message("system", system_prompt()), Message("user", user)]
 
 
-def _data(problem: Problem) -> str:
+def _data(problem: LearningProblem) -> str:
     rows = f"There are {row_count(problem, 'train'):,} training rows."
     if not problem.classifies:
         return (
@@ -92,7 +92,7 @@ def _data(problem: Problem) -> str:
     )
 
 
-def _examples(task: Task) -> str:
+def _examples(task: TrainedTask) -> str:
     problem, lines = task.problem, []
     target_shape = (problem.output[:-1] or (1,)) if problem.classifies else problem.output
     for inputs, target in rows_of(problem, task.rule_seed, "train", _EXAMPLE_ROWS):
@@ -113,7 +113,7 @@ def usage(report: Report) -> str:
     return ", ".join(f"{budget.used(report):,} {budget.unit}" for budget in BUDGETS)
 
 
-def experiment(problem: Problem, design: Screened, runs: Sequence[Run]) -> str:
+def experiment(problem: LearningProblem, design: Screened, runs: Sequence[SeedRun]) -> str:
     """Say why a design was not trained, or else how its training went."""
     if design.report is None or design.failures:
         faults = "\n".join(f"- {failure.message}" for failure in design.failures)
@@ -131,7 +131,7 @@ def experiment(problem: Problem, design: Screened, runs: Sequence[Run]) -> str:
     )
 
 
-def feedback(problem: Problem, design: Screened, runs: Sequence[Run]) -> str:
+def feedback(problem: LearningProblem, design: Screened, runs: Sequence[SeedRun]) -> str:
     return (
         f"{experiment(problem, design, runs)}\n\n"
         "Try another design. Of all that you send, the one with the lowest validation loss is "

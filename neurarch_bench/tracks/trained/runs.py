@@ -11,7 +11,7 @@ _DIGITS = 6
 _HIGHEST_LOSS = 1e6  # above this, a run has diverged
 
 
-class Job(NamedTuple):
+class TrainingJob(NamedTuple):
     problem: str
     rule_seed: str
     source: str  # defines `Model`
@@ -19,7 +19,7 @@ class Job(NamedTuple):
     feeds: Sequence[int] = ()  # which of the problem's inputs each argument is; empty: in order
 
 
-class Run(NamedTuple):
+class SeedRun(NamedTuple):
     """The losses of one seed. A loss is None where it diverged."""
 
     training: Sequence[float | None]  # the mean over each stretch of steps
@@ -27,7 +27,7 @@ class Run(NamedTuple):
     test: float | None
 
     @classmethod
-    def of(cls, training: Sequence[float], validation: Sequence[float], test: float) -> Run:
+    def of(cls, training: Sequence[float], validation: Sequence[float], test: float) -> SeedRun:
         return cls([*map(_stored, training)], [*map(_stored, validation)], _stored(test))
 
     @property
@@ -38,7 +38,7 @@ class Run(NamedTuple):
         return self._asdict()
 
     @classmethod
-    def from_json(cls, raw: Any) -> Run:
+    def from_json(cls, raw: Any) -> SeedRun:
         """Raise LookupError, TypeError or ValueError for anything that `to_json` cannot give."""
 
         def read(loss: Any) -> float | None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ...common.errors import NoVerdict
 from ..base import Json
 from . import recipe
-from .runs import Run
+from .runs import SeedRun
 
 POINTS_PER_TENFOLD = 50
 MARGIN = 4  # points below the reference that still pass; docs/trained.md says how it was measured
@@ -32,7 +32,7 @@ def points_between(worse: float, better: float, floor: float) -> float:
 class Losses(NamedTuple):
     """All that a score follows from. It is stored with the reply."""
 
-    runs: Sequence[Run]  # the design's, one for each graded seed
+    runs: Sequence[SeedRun]  # the design's, one for each graded seed
     start: Sequence[float]  # the test losses of the starting graph, on the same seeds
     reference: Sequence[float]
     pytorch: str  # its version
@@ -68,8 +68,8 @@ class Losses(NamedTuple):
     @classmethod
     def from_json(cls, raw: Any) -> Losses:
         try:
-            runs = [Run.from_json(run) for run in raw["runs"]]
-            start, reference = ([*map(Run.read_loss, raw[key])] for key in _ANCHORS)
+            runs = [SeedRun.from_json(run) for run in raw["runs"]]
+            start, reference = ([*map(SeedRun.read_loss, raw[key])] for key in _ANCHORS)
             if {len(runs), len(start), len(reference)} != {len(recipe.GRADED_SEEDS)}:
                 raise ValueError
             return cls(runs, start, reference, str(raw["pytorch"]))

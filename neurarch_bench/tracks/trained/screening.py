@@ -14,8 +14,8 @@ from ..design.design import Design
 from ..design.grading import BLOCKED, NOT_APPLIED, listed
 from .budgets import overruns
 from .language import offered_layers
-from .runs import Job
-from .task import Task
+from .runs import TrainingJob
+from .task import TrainedTask
 
 OVER_BUDGET, NOTHING_TO_TRAIN = "over-budget", "nothing-to-train"
 
@@ -25,19 +25,22 @@ class Screened(NamedTuple):
     failures: tuple[Failure, ...]
     feeds: tuple[int, ...] = ()  # for each input of the graph, which of the problem's it is
 
-    def jobs(self, task: Task, seeds: Sequence[int]) -> list[Job]:
+    def jobs(self, task: TrainedTask, seeds: Sequence[int]) -> list[TrainingJob]:
         assert self.report is not None and not self.failures
         source = export_source(self.report)
-        return [Job(task.problem.name, task.rule_seed, source, seed, self.feeds) for seed in seeds]
+        return [
+            TrainingJob(task.problem.name, task.rule_seed, source, seed, self.feeds)
+            for seed in seeds
+        ]
 
 
-def screen_plan(task: Task, plan: list[Any]) -> Screened:
+def screen_plan(task: TrainedTask, plan: list[Any]) -> Screened:
     edited = apply_actions(task.start, plan)
     screened = screen_graph(task, edited.graph)
     return screened._replace(failures=(*listed(NOT_APPLIED, edited.errors), *screened.failures))
 
 
-def screen_graph(task: Task, graph: Graph) -> Screened:
+def screen_graph(task: TrainedTask, graph: Graph) -> Screened:
     report = verify_with(offered_layers(), graph)
     if not report.ok:
         return Screened(report, tuple(listed(BLOCKED, [item.message for item in report.blockers])))

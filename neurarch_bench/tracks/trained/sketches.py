@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-Sketch = tuple["Step", ...]
+Sketch = tuple["SketchStep", ...]
 
 # The first number of each of these is a width, which `resized` scales.
 SIZED = frozenset({
@@ -20,7 +20,7 @@ SIZED = frozenset({
 })  # fmt: skip
 
 
-class Step(NamedTuple):
+class SketchStep(NamedTuple):
     name: str
     numbers: tuple[int, ...] = ()
     branches: tuple[Sketch, ...] = ()
@@ -31,7 +31,7 @@ def parse(text: str) -> Sketch:
 
 
 def _branches(words: Iterator[str]) -> tuple[Sketch, ...]:
-    branches: list[list[Step]] = [[]]
+    branches: list[list[SketchStep]] = [[]]
     for word in words:
         if word == ")":
             break
@@ -40,11 +40,11 @@ def _branches(words: Iterator[str]) -> tuple[Sketch, ...]:
             continue
         name, _, numbers = word.removesuffix("(").partition(":")
         inner = _branches(words) if word.endswith("(") else ()
-        branches[-1].append(Step(name, tuple(map(int, re.findall(r"\d+", numbers))), inner))
+        branches[-1].append(SketchStep(name, tuple(map(int, re.findall(r"\d+", numbers))), inner))
     return tuple(map(tuple, branches))
 
 
-def written(sketch: Sequence[Step]) -> str:
+def written(sketch: Sequence[SketchStep]) -> str:
     words = []
     for name, numbers, branches in sketch:
         word = f"{name}:{','.join(map(str, numbers))}" if numbers else name
@@ -52,11 +52,13 @@ def written(sketch: Sequence[Step]) -> str:
     return " ".join(words)
 
 
-def resized(sketch: Sequence[Step], factor: float) -> Sketch:
+def resized(sketch: Sequence[SketchStep], factor: float) -> Sketch:
     """Return the sketch with every width scaled. A width of 1 is meant as it is."""
     steps = []
     for name, numbers, branches in sketch:
         if name in SIZED and numbers[0] > 1:
             numbers = (max(2, round(numbers[0] * factor)), *numbers[1:])
-        steps.append(Step(name, numbers, tuple(resized(branch, factor) for branch in branches)))
+        steps.append(
+            SketchStep(name, numbers, tuple(resized(branch, factor) for branch in branches))
+        )
     return tuple(steps)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...common.rng import Rng
-from .problems import Problem, Tensor
+from .problems import LearningProblem, Tensor
 from .sketches import Sketch, parse
 
 ACTIVATIONS = ("relu", "gelu", "silu", "tanh", "mish", "elu", "prelu")
@@ -15,17 +15,17 @@ def _is_sequence(tensor: Tensor) -> bool:
     return len(tensor.shape) == 2 or bool(tensor.vocabulary and tensor.shape[0] > 3)
 
 
-def _features(problem: Problem, place: int, width: int = 4) -> str:
+def _features(problem: LearningProblem, place: int, width: int = 4) -> str:
     return f"in:{place}" + (f" embed:{width}" if problem.inputs[place].vocabulary else "")
 
 
-def as_vector(problem: Problem) -> str:
+def as_vector(problem: LearningProblem) -> str:
     """Return the words that join all the inputs into one vector."""
     parts = [f"{_features(problem, place)} flat" for place in range(len(problem.inputs))]
     return parts[0] if len(parts) == 1 else f"cat({' | '.join(parts)})"
 
 
-def as_sequence(problem: Problem) -> str:
+def as_sequence(problem: LearningProblem) -> str:
     """Return the words that make a sequence, or an image, of the inputs."""
     if len(problem.inputs[0].shape) == 3:
         return "in:0"
@@ -35,15 +35,15 @@ def as_sequence(problem: Problem) -> str:
     return _features(problem, 0, 8) if len(parts) == 1 else f"add({' | '.join(parts)})"
 
 
-def gives_sequence(problem: Problem) -> bool:
+def gives_sequence(problem: LearningProblem) -> bool:
     return len(problem.output) == 2
 
 
-def start_sketch(problem: Problem) -> Sketch:
+def start_sketch(problem: LearningProblem) -> Sketch:
     return parse(f"{as_vector(problem)} linear:32 relu linear:32 relu")
 
 
-def stock_sketches(problem: Problem) -> dict[str, Sketch]:
+def stock_sketches(problem: LearningProblem) -> dict[str, Sketch]:
     """Return a textbook design of each sort, still to be sized."""
     sequence, each_step = as_sequence(problem), gives_sequence(problem)
     conv, kernel = ("causal", 5) if each_step else ("conv", 3)
@@ -82,7 +82,7 @@ def random_readout(rng: Rng) -> str:
     return rng.pick("mean", "max", "flat", "final", "cat(mean | max)", attention)
 
 
-def random_sketch(problem: Problem, rng: Rng) -> Sketch:
+def random_sketch(problem: LearningProblem, rng: Rng) -> Sketch:
     each_step = gives_sequence(problem)
     has_positions = len(problem.inputs[0].shape) > 1 or _is_sequence(problem.inputs[0])
 

@@ -10,12 +10,12 @@ from ...common.record import Record, field
 from ...common.text import quote, unknown
 from ...graph import Graph
 from ..design.requirements import Inputs, Outputs, Port
-from .problems import PROBLEMS, Problem
+from .problems import PROBLEMS, LearningProblem
 
 
-class Task(NamedTuple):
+class TrainedTask(NamedTuple):
     id: str
-    problem: Problem
+    problem: LearningProblem
     rule_seed: str  # draws the hidden rule and the rows
     start: Graph
     reference: list[Any]  # its actions; none in a result file
@@ -54,7 +54,7 @@ class _TaskFields(Record):
     reference: list[Any] = field(values.array, [])
 
 
-def parse_task(raw: object, place: str) -> Task:
+def parse_task(raw: object, place: str) -> TrainedTask:
     if not isinstance(raw, dict):
         raise BenchError(f"{place} must be an object, not {quote(raw)}")
     fields = _TaskFields.parse(raw, place)
@@ -64,4 +64,6 @@ def parse_task(raw: object, place: str) -> Task:
         start = Graph.from_json(fields.start)
     except GraphError as error:
         raise BenchError(f"{place}, start: {error}") from None
-    return Task(fields.id, PROBLEMS[fields.problem], fields.rule_seed, start, fields.reference)
+    return TrainedTask(
+        fields.id, PROBLEMS[fields.problem], fields.rule_seed, start, fields.reference
+    )

@@ -21,7 +21,7 @@ from ...verifier import verify
 from ..base import Grade, Headline, Json, Notebook, Split, Track
 from ..files import read_task_file
 from . import prompt
-from .catalogue import ADDRESS, Generated, chosen_kinds, curated_tasks, generated_task
+from .catalogue import ADDRESS, GeneratedProblems, chosen_kinds, curated_tasks, generated_task
 from .grading import (
     Attempt,
     disagreements,
@@ -34,13 +34,13 @@ from .plot import plot
 from .policies import policies
 from .recipe import FIRST_FREE_SEED
 from .scoring import Losses
-from .task import Task, parse_task
+from .task import TrainedTask, parse_task
 from .trainer import Trainer, require_trainer
 
 _TOO_EARLY = "the trained track begins in edition 2"
 
 
-class TrainedTrack(Track[Task]):
+class TrainedTrack(Track[TrainedTask]):
     name = "trained"
     about = About(
         asks="Design a small network for a data set, within budgets on its size and cost.",
@@ -76,39 +76,41 @@ class TrainedTrack(Track[Task]):
     def require_extras(self) -> None:
         require_trainer()
 
-    def select(self, split: Split) -> Sequence[Task]:
+    def select(self, split: Split) -> Sequence[TrainedTask]:
         if split.tasks_file:
             return self._as_asked(read_task_file(split.tasks_file, parse_task), split)
         if split.only:
             return list(map(self.find, split.only))
         if split.edition == FIRST:
             raise BenchError(_TOO_EARLY)
-        return Generated(split) if split.generate else self._as_asked(curated_tasks(), split)
+        return (
+            GeneratedProblems(split) if split.generate else self._as_asked(curated_tasks(), split)
+        )
 
     def families(self, split: Split) -> list[str]:
         return chosen_kinds(split)
 
-    def find(self, task_id: str) -> Task:
+    def find(self, task_id: str) -> TrainedTask:
         if edition_of(task_id) == FIRST:
             raise BenchError(f"{_TOO_EARLY}; write {quote(id_in_edition(task_id, NEWEST))}")
         if found := ADDRESS.fullmatch(bare_id(task_id)):
             return generated_task(found[1], found[2], int(found[3]), edition_of(task_id))
         return self._find_among(curated_tasks(), task_id)
 
-    def with_id(self, task: Task, task_id: str) -> Task:
+    def with_id(self, task: TrainedTask, task_id: str) -> TrainedTask:
         return task._replace(id=task_id)
 
-    def messages(self, task: Task) -> list[Message]:
+    def messages(self, task: TrainedTask) -> list[Message]:
         return prompt.messages(task)
 
-    def grade(self, task: Task, reply: str, previous: Grade | None = None) -> Grade:
+    def grade(self, task: TrainedTask, reply: str, previous: Grade | None = None) -> Grade:
         return grade_by_training(self.trainer, task, screen_reply(task, reply), previous)
 
-    def regrade(self, task: Task, reply: str, previous: Grade | None, facts: Json) -> Grade:
+    def regrade(self, task: TrainedTask, reply: str, previous: Grade | None, facts: Json) -> Grade:
         stored = partial(Losses.from_json, facts)
         return grade_design(task, screen_reply(task, reply), stored, previous)
 
-    def measure_again(self, task: Task, reply: str, facts: Json) -> list[str]:
+    def measure_again(self, task: TrainedTask, reply: str, facts: Json) -> list[str]:
         if (design := screen_reply(task, reply)).failures:
             return []
         stored, fresh = Losses.from_json(facts), train_design(self.trainer, task, design)
@@ -123,17 +125,17 @@ class TrainedTrack(Track[Task]):
 
         return min(tries, key=validation_loss)
 
-    def feedback(self, task: Task, grade: Grade) -> str:
+    def feedback(self, task: TrainedTask, grade: Grade) -> str:
         attempt: Attempt = grade.state
         runs = attempt.losses.runs if attempt.losses else ()
         return prompt.feedback(task.problem, attempt.design, runs)
 
-    def use_tool(self, task: Task, arguments: str, previous: Grade | None) -> str:
+    def use_tool(self, task: TrainedTask, arguments: str, previous: Grade | None) -> str:
         design = screen_reply(task, arguments)
         jobs = [] if design.failures else design.jobs(task, [FIRST_FREE_SEED])
         return prompt.experiment(task.problem, design, self.trainer.train(jobs))
 
-    def policies(self, sample: int = 0) -> Mapping[str, Callable[[Task, int], str]]:
+    def policies(self, sample: int = 0) -> Mapping[str, Callable[[TrainedTask, int], str]]:
         return policies(self.trainer, sample)
 
     def must_fail(self, edition: int = NEWEST) -> list[str]:
@@ -143,7 +145,7 @@ class TrainedTrack(Track[Task]):
         report = grade.state.design.report
         return {"params": report.params if report is not None else None, "losses": grade.facts}
 
-    def exhibits(self, task: Task, grade: Grade) -> list[Exhibit]:
+    def exhibits(self, task: TrainedTask, grade: Grade) -> list[Exhibit]:
         attempt: Attempt = grade.state
         if attempt.design.report is None:
             return [self.task_exhibits(task)[0]._replace(note="No plan could be read.")]
@@ -152,7 +154,7 @@ class TrainedTrack(Track[Task]):
             shown.insert(0, Exhibit("Its training", svg=plot(attempt.losses, task.problem.floor)))
         return shown
 
-    def task_exhibits(self, task: Task) -> list[Exhibit]:
+    def task_exhibits(self, task: TrainedTask) -> list[Exhibit]:
         return [Exhibit("The starting graph", diagram=graph_diagram(verify(task.start)))]
 
     def measure(self, rows: Sequence[Row]) -> Json:
@@ -167,10 +169,10 @@ class TrainedTrack(Track[Task]):
         ]
         return [Table("Mean score by kind of problem", ["contender", *kinds], lines)]
 
-    def to_json(self, task: Task) -> Json:
+    def to_json(self, task: TrainedTask) -> Json:
         return task.to_json()
 
-    def from_json(self, raw: Any, place: str) -> Task:
+    def from_json(self, raw: Any, place: str) -> TrainedTask:
         return parse_task(raw, place)
 
 

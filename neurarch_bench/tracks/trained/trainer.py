@@ -8,9 +8,9 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from ...common.digest import digest
-from ...common.extras import require_torch
+from ...common.errors import require_torch
 from ..base import Notebook
-from .runs import Job, Run
+from .runs import SeedRun, TrainingJob
 from .workers import shared_pool
 
 _MOST_REMEMBERED = 10_000  # runs, of about 1 kB each
@@ -26,14 +26,14 @@ class Trainer:
 
     def __init__(self, notebook: Notebook | None = None) -> None:
         self._notebook = notebook
-        self._runs: dict[str, Future[Run]] = {}  # finished or under way, the oldest first
+        self._runs: dict[str, Future[SeedRun]] = {}  # finished or under way, the oldest first
         self._lock = threading.Lock()
 
-    def train(self, jobs: Sequence[Job]) -> list[Run]:
+    def train(self, jobs: Sequence[TrainingJob]) -> list[SeedRun]:
         """Raise NoVerdict if a worker cannot finish one of the jobs."""
         return [future.result() for future in [self._begin(job) for job in jobs]]
 
-    def _begin(self, job: Job) -> Future[Run]:
+    def _begin(self, job: TrainingJob) -> Future[SeedRun]:
         key = digest(job)
         with self._lock:
             known = self._runs.pop(key, None)
@@ -47,18 +47,18 @@ class Trainer:
                 del self._runs[next(iter(self._runs))]
             return known
 
-    def _run(self, key: str, job: Job, future: Future[Run]) -> None:
+    def _run(self, key: str, job: TrainingJob, future: Future[SeedRun]) -> None:
         try:
             future.set_result(self._recorded(key) or self._train_and_record(key, job))
         except Exception as error:  # raised again by whoever waits for it
             future.set_exception(error)
 
-    def _recorded(self, key: str) -> Run | None:
+    def _recorded(self, key: str) -> SeedRun | None:
         with suppress(LookupError, TypeError, ValueError):  # a damaged line is a run to redo
-            return Run.from_json(self._notebook.measurements[key]) if self._notebook else None
+            return SeedRun.from_json(self._notebook.measurements[key]) if self._notebook else None
         return None
 
-    def _train_and_record(self, key: str, job: Job) -> Run:
+    def _train_and_record(self, key: str, job: TrainingJob) -> SeedRun:
         run = shared_pool().train(job)
         if self._notebook:
             self._notebook.record_measurement(key, run.to_json())

@@ -10,15 +10,15 @@ import torch
 import torch.nn.functional as F
 
 from . import recipe
-from .problems import PROBLEMS, Problem, rows_of
-from .runs import Job, Run
+from .problems import PROBLEMS, LearningProblem, rows_of
+from .runs import SeedRun, TrainingJob
 
 _PARTS = ("train", "validation", "test")
 _ROWS_AT_ONCE = 256
 
 
 @lru_cache(maxsize=64)
-def _tensors(problem: Problem, rule_seed: str, part: str) -> tuple[list[Any], Any]:
+def _tensors(problem: LearningProblem, rule_seed: str, part: str) -> tuple[list[Any], Any]:
     rows = rows_of(problem, rule_seed, part)
     inputs = []
     for place, tensor in enumerate(problem.inputs):
@@ -29,13 +29,13 @@ def _tensors(problem: Problem, rule_seed: str, part: str) -> tuple[list[Any], An
     return inputs, torch.tensor([row.target for row in rows], dtype=dtype)
 
 
-def _loss(problem: Problem, output: Any, target: Any, smoothing: float = 0.0) -> Any:
+def _loss(problem: LearningProblem, output: Any, target: Any, smoothing: float = 0.0) -> Any:
     if not problem.classifies:
         return F.mse_loss(output.flatten(1), target)
     return F.cross_entropy(output.flatten(0, -2), target.flatten(), label_smoothing=smoothing)
 
 
-def _expected_loss(model: Any, problem: Problem, inputs: list[Any], target: Any) -> float:
+def _expected_loss(model: Any, problem: LearningProblem, inputs: list[Any], target: Any) -> float:
     """Return the loss on exact targets, as it would be on average under the data's noise."""
     model.eval()
     with torch.no_grad():
@@ -53,7 +53,7 @@ def _rate(step: int) -> float:
     return recipe.LEARNING_RATE * (1 + math.cos(math.pi * progress)) / 2
 
 
-def train(job: Job) -> Run:
+def train(job: TrainingJob) -> SeedRun:
     torch.set_num_threads(1)  # so that a result does not depend on the machine's cores
     torch.set_flush_denormal(True)  # else a saturated layer can slow a step tenfold
     problem = PROBLEMS[job.problem]
@@ -82,4 +82,4 @@ def train(job: Job) -> Run:
             total, step = total + loss.item(), step + 1
         training_curve.append(total / len(batches))
         validation_curve.append(_expected_loss(model, problem, *validation))
-    return Run.of(training_curve, validation_curve, _expected_loss(model, problem, *test))
+    return SeedRun.of(training_curve, validation_curve, _expected_loss(model, problem, *test))

@@ -19,7 +19,7 @@ from queue import LifoQueue
 from ...common.errors import BenchError, NoVerdict
 from ...common.processes import cores
 from ...common.text import clip
-from .runs import Job, Run
+from .runs import SeedRun, TrainingJob
 
 MAX_SECONDS = 180  # for one seed, the start of the worker included
 MAX_BYTES = 4 << 30
@@ -40,7 +40,7 @@ class Worker:
     def __init__(self) -> None:
         self._process: subprocess.Popen[str] | None = None
 
-    def train(self, job: Job) -> Run:
+    def train(self, job: TrainingJob) -> SeedRun:
         if self._process is None:
             self._process = subprocess.Popen(
                 _worker_command(),
@@ -68,7 +68,7 @@ class Worker:
         if "error" in (said := json.loads(answer)):
             self._discard(process)
             raise NoVerdict(f"a training worker failed: {said['error']}")
-        return Run.from_json(said)
+        return SeedRun.from_json(said)
 
     def _discard(self, process: subprocess.Popen[str]) -> None:
         self._process = None
@@ -84,13 +84,13 @@ def worker_count() -> int:
     return int(given) if given else min(cores(), _MOST_BY_DEFAULT)
 
 
-class Pool:
+class WorkerPool:
     def __init__(self, size: int) -> None:
         self._idle: LifoQueue[Worker] = LifoQueue()  # the latest first, since it is warm
         for _ in range(size):
             self._idle.put(Worker())
 
-    def train(self, job: Job) -> Run:
+    def train(self, job: TrainingJob) -> SeedRun:
         """Wait for a free worker. A job whose worker dies is given to a fresh one, once."""
         worker = self._idle.get()
         try:
@@ -102,8 +102,8 @@ class Pool:
 
 
 @cache
-def shared_pool() -> Pool:
-    return Pool(worker_count())
+def shared_pool() -> WorkerPool:
+    return WorkerPool(worker_count())
 
 
 def work() -> None:
@@ -119,7 +119,7 @@ def work() -> None:
             try:
                 from .training import train
 
-                answer = train(Job(*json.loads(line))).to_json()
+                answer = train(TrainingJob(*json.loads(line))).to_json()
             except Exception as error:  # such as a lack of memory, or a broken PyTorch
                 answer = {"error": clip(f"{type(error).__name__}: {error}", 200)}
             print(json.dumps(answer), file=answers, flush=True)

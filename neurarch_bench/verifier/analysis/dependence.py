@@ -8,7 +8,7 @@ from functools import cached_property
 
 from ...layers.patterns import CONSTANT, POINTWISE_BIASED, Flow, Route, Step
 from ..report import Node, Report
-from .lines import Lattice, Work
+from .lines import Lattice, StepCounter
 from .regions import ALL, NOTHING, SETS, Region, Regions
 from .values import Values
 
@@ -23,7 +23,7 @@ class Dependence:
     """
 
     def __init__(
-        self, report: Report, work: Work, training: bool = True, gradients: bool = False
+        self, report: Report, work: StepCounter, training: bool = True, gradients: bool = False
     ) -> None:
         self.report, self.work = report, work
         self.parts = Regions(SETS, work)

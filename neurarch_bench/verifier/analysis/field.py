@@ -12,7 +12,7 @@ from .reads import End, Reads
 from .regions import LATEST, Regions
 
 
-class Field:
+class ReceptiveField:
     """What the output that reads the most reads: the one at the centre, or else the last."""
 
     def __init__(self, reads: Reads) -> None:

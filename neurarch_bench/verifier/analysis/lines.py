@@ -25,7 +25,7 @@ class Lattice(NamedTuple):
     cost: int = 1  # in steps, of handling one label
 
 
-class Work:
+class StepCounter:
     """A count of steps. It is charged before the work, so that nothing vast is ever built."""
 
     def __init__(self) -> None:

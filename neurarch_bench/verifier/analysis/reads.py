@@ -17,7 +17,7 @@ from ..report import Node
 from ..verify import verify
 from .band import Band, band_between
 from .dependence import Dependence
-from .lines import Work
+from .lines import StepCounter
 from .regions import SETS, Region, Regions
 
 T = TypeVar("T")
@@ -215,7 +215,7 @@ def reads(
     if not report.ok:
         raise BenchError(f"the graph does not run: {report.blockers[0].message}")
     ends = _find("input", source, report.input_nodes), _find("component", target, report.nodes)
-    found = Reads(Dependence(report, Work()), *ends)
+    found = Reads(Dependence(report, StepCounter()), *ends)
     if ends[0].length * ends[1].length <= _MOST_IN_LISTS and (found.fits_a_table or found.band):
         return [list(found.of(position)) for position in range(ends[1].length)]
 

@@ -16,7 +16,7 @@ from math import prod
 from typing import NamedTuple
 
 from ...layers.patterns import Mix, Pick, Reorder, Shape, Step, View, Window
-from .lines import Lattice, Line, Work, mix, pick, slide
+from .lines import Lattice, Line, StepCounter, mix, pick, slide
 
 Box = dict[int, Line]  # by axis. Axis 0 has one entry, so its line is a label for the whole box
 Region = list[Box]
@@ -33,7 +33,7 @@ _STEPS_PER_BOX = 30  # what handling a box costs, apart from its lines
 class Regions:
     """The operations on regions whose labels are of one lattice. None changes its arguments."""
 
-    def __init__(self, lattice: Lattice, work: Work) -> None:
+    def __init__(self, lattice: Lattice, work: StepCounter) -> None:
         self.lattice, self.work = lattice, work
         self._last_slid: dict[Window, tuple[Line, Line]] = {}
 
@@ -226,7 +226,9 @@ class Cell(NamedTuple):
     inside: bool
 
 
-def cells(part: Region, shape: Shape, work: Work, index: tuple[int, ...] = ()) -> Iterator[Cell]:
+def cells(
+    part: Region, shape: Shape, work: StepCounter, index: tuple[int, ...] = ()
+) -> Iterator[Cell]:
     """Yield cells that make up the tensor, or what lies under `index` of it."""
     axis = len(index)
     if not part or any(max(box, default=-1) < axis for box in part):

@@ -18,7 +18,7 @@ from ...layers.slicing import Pad, Roll
 from ..report import Finding, Node, Report, finding
 from .dependence import Dependence
 from .leaks import find_leak
-from .lines import Work
+from .lines import StepCounter
 from .reads import End
 from .waste import Waste
 
@@ -29,7 +29,7 @@ _MEND = "mend or remove that layer"
 def warnings_of(report: Report) -> list[Finding]:
     found = list(_scrambled(report))
     try:
-        dependence = Dependence(report, Work(), gradients=True)
+        dependence = Dependence(report, StepCounter(), gradients=True)
         waste = Waste(dependence)
         found += _constant_or_unused(report, waste)
         found += islice(_dead(dependence, waste), _MOST_DEAD)
@@ -90,7 +90,9 @@ def leak_warning(dependence: Dependence, source: End, target: End) -> Finding | 
     """Return the warning that an output reads a later input. One that eval mode has comes first."""
     if (leak := find_leak(dependence, source, target)) is None:
         return None
-    in_eval = find_leak(Dependence(dependence.report, Work(), training=False), source, target)
+    in_eval = find_leak(
+        Dependence(dependence.report, StepCounter(), training=False), source, target
+    )
     leak, when = (in_eval, "") if in_eval else (leak, ", in training only")
     return finding(rules.FUTURE_LEAK, leak.through.name, f"{leak}{when}; {_mend(leak.through)}")
 

@@ -17,10 +17,10 @@ from ..requirements import (
     Outputs,
     Params,
     Path,
+    PathStage,
     Port,
     Requirement,
     Setting,
-    Stage,
     Works,
 )
 from .levels import band_width
@@ -167,11 +167,11 @@ def size_requirements(rng: Rng, level: int, params: int, fixed: int = 0) -> list
     return [param_band(rng, level, params, fixed)] if level > 1 else []
 
 
-def stage(*roles: str, times: int = 1) -> Stage:
-    return Stage(roles=roles, times=times)
+def stage(*roles: str, times: int = 1) -> PathStage:
+    return PathStage(roles=roles, times=times)
 
 
-def path(*stages: Stage, sources: Sequence[str] = ()) -> Path:
+def path(*stages: PathStage, sources: Sequence[str] = ()) -> Path:
     return Path(stages=stages, sources=tuple(sources)) if sources else Path(stages=stages)
 
 

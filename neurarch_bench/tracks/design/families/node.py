@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ....common.rng import Rng
-from ....economics.node import Node
+from ....economics.node import GpuNode
 from ....economics.profile import Profile
 from ..requirements import ActiveParams, GlobalAttention, NoErasers, OnNode, Params, Setting
 from ..requirements.base import Requirement
@@ -20,9 +20,9 @@ _STATE_SIZE = 128
 _STATE_HEAD = 64
 
 
-def _draw(rng: Rng) -> tuple[Decoder, Node]:
+def _draw(rng: Rng) -> tuple[Decoder, GpuNode]:
     decoder = Decoder.draw(rng, LARGE, _CONTEXTS)._replace(kv_heads=8)
-    return decoder, Node(rng.pick(4, 8), decoder.context, "fp8", rng.pick("bf16", "fp8"))
+    return decoder, GpuNode(rng.pick(4, 8), decoder.context, "fp8", rng.pick("bf16", "fp8"))
 
 
 def _state_space(decoder: Decoder) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def _with_room(rng: Rng, level: int, value: int) -> int:
 
 
 def _targets(
-    rng: Rng, level: int, net: Net, node: Node, full_layers: int, sized_as: Net
+    rng: Rng, level: int, net: Net, node: GpuNode, full_layers: int, sized_as: Net
 ) -> list[Requirement]:
     """Return targets a little above the reference's figures, and floors on its capacity."""
     profile, least = Profile(net.report()), Profile(sized_as.report())

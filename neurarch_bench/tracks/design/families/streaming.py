@@ -19,7 +19,7 @@ _USES = (
 )
 
 
-class Model(NamedTuple):
+class StreamingModel(NamedTuple):
     level: int
     name: str
     steps: int
@@ -44,7 +44,7 @@ def make_it_stream(rng: Rng, level: int) -> Problem:
     kernel = rng.pick(3, 5)
     spread = dilations(rng, rng.between(2, 3) + (kernel == 3), kernel, 0.5)
     steps = (kernel - 1) * sum(spread) // 4 * 4 + rng.between(16, 64, 4)
-    model = Model(
+    model = StreamingModel(
         level, name, steps, rng.between(4, 80), rng.between(48, 160, 8), rng.between(2, 40),
         kernel, spread, rng.pick(*ACTIVATIONS), rng.pick("batchNorm1d", "groupNorm"),
         rng.pick("pooled", "attention"), rng.pick(2, 4),
@@ -75,7 +75,7 @@ def make_it_stream(rng: Rng, level: int) -> Problem:
     return Problem(spec, start.graph(), requirements, edits_between(start.graph(), goal.graph()))
 
 
-def _one_way_size(model: Model) -> int:
+def _one_way_size(model: StreamingModel) -> int:
     """Return the size at which a one-way GRU has as many weights as the two-way one had."""
     width, half = model.width, model.width // 2
     if model.level < _RECURRENCE:
@@ -87,7 +87,7 @@ def _one_way_size(model: Model) -> int:
     return min(range(half, width + 1), key=lambda hidden: abs(weights(hidden) - 2 * weights(half)))
 
 
-def _build(model: Model, lookahead: int | None, hidden: int) -> Net:
+def _build(model: StreamingModel, lookahead: int | None, hidden: int) -> Net:
     """Build the model to stream with a lookahead, or with None as it is offline."""
     net, width, offline = Net(), model.width, lookahead is None
     net.input(model.name, model.channels, model.steps)
@@ -114,7 +114,7 @@ def _build(model: Model, lookahead: int | None, hidden: int) -> Net:
     return net
 
 
-def _add_norm(net: Net, name: str, model: Model, offline: bool) -> None:
+def _add_norm(net: Net, name: str, model: StreamingModel, offline: bool) -> None:
     if not offline:
         net.add(f"{name}_in", "transpose", dim0=1, dim1=2)
         net.add(name, "layerNorm", normalizedShape=model.width)
@@ -125,7 +125,7 @@ def _add_norm(net: Net, name: str, model: Model, offline: bool) -> None:
         net.add(name, "batchNorm1d", numFeatures=model.width)
 
 
-def _add_coarse_branch(net: Net, model: Model, offline: bool) -> None:
+def _add_coarse_branch(net: Net, model: StreamingModel, offline: bool) -> None:
     stream, width, stride = net.last, model.width, model.stride
     if offline:
         net.conv1d("down", width, width, stride, stride=stride)
@@ -137,7 +137,7 @@ def _add_coarse_branch(net: Net, model: Model, offline: bool) -> None:
     net.add("coarse_add", "add", stream, net.last)
 
 
-def _add_gate(net: Net, model: Model, offline: bool) -> None:
+def _add_gate(net: Net, model: StreamingModel, offline: bool) -> None:
     stream = net.last
     if offline:
         net.add("context", "mean", dim=2, keepDim=True)
@@ -149,7 +149,7 @@ def _add_gate(net: Net, model: Model, offline: bool) -> None:
     net.add("gated", "multiply", stream, net.last)
 
 
-def _add_recurrence(net: Net, model: Model, offline: bool, hidden: int) -> None:
+def _add_recurrence(net: Net, model: StreamingModel, offline: bool, hidden: int) -> None:
     width = model.width
     net.add("to_steps", "transpose", dim0=1, dim1=2)
     both_ways = {"bidirectional": True} if offline else {}

@@ -4,7 +4,7 @@ from .base import REQUIREMENTS, Requirement, parse_requirement
 from .custom import Custom
 from .edits import ForbidActions, Keep, MaxChanges, OnlyAdd
 from .interface import Inputs, Outputs, Port, ShapeAt
-from .layout import Count, EndsWith, Followed, Path, Stage
+from .layout import Count, EndsWith, Followed, Path, PathStage
 from .literal import ContainsTypes, MaxActions, MinComponents
 from .node import OnNode
 from .reach import BlindSpot, Causal, Covers, Local
@@ -49,12 +49,12 @@ __all__ = [
     "Outputs",
     "Params",
     "Path",
+    "PathStage",
     "Port",
     "Requirement",
     "Setting",
     "ShapeAt",
     "Shortcut",
-    "Stage",
     "Towers",
     "Works",
     "parse_requirement",

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from ....common import values
-from ....common.errors import BenchError, NotAtHand
+from ....common.errors import BenchError, TasksUnavailable
 from ....common.record import field
 from ....common.text import clip, quote
 from ....graph import Component, Graph
@@ -20,7 +20,7 @@ CATEGORY = "custom-requirement"
 CUSTOM_REQUIREMENTS: dict[str, type[Requirement]] = {}
 
 
-class Layer(NamedTuple):
+class LayerInfo(NamedTuple):
     """One layer of a contender's network, however the contender spelled it."""
 
     name: str
@@ -35,7 +35,7 @@ class Layer(NamedTuple):
 class Network(NamedTuple):
     """A contender's network. It runs."""
 
-    layers: tuple[Layer, ...]  # each after all that feed it
+    layers: tuple[LayerInfo, ...]  # each after all that feed it
     params: int
     flops: int
     graph: dict[str, Any]  # as `verify` and `reads` take it
@@ -104,7 +104,7 @@ class Custom(base.Requirement):
             load_installed()
         if self.name not in CUSTOM_REQUIREMENTS:
             cure = "pass its file with --plugin, or import its module"
-            raise NotAtHand(f"the requirement {quote(self.name)} is not loaded; {cure}")
+            raise TasksUnavailable(f"the requirement {quote(self.name)} is not loaded; {cure}")
         try:
             return CUSTOM_REQUIREMENTS[self.name](**self.settings or {})
         except TypeError as error:
@@ -120,9 +120,9 @@ def _network(design: Design) -> Network:
     return Network(layers, report.params or 0, report.flops or 0, graph)
 
 
-def _layer(design: Design, node: Node) -> Layer:
+def _layer(design: Design, node: Node) -> LayerInfo:
     layer = node.layer
-    return Layer(
+    return LayerInfo(
         name=node.name,
         type=layer.type_name,
         settings={key: getattr(layer, item.attribute) for key, item in layer.fields.items()},

@@ -12,7 +12,7 @@ from ..design import Design
 from .base import Bounded, Requirement, named, read_role
 
 
-class Stage(Record):
+class PathStage(Record):
     roles: tuple[str, ...] = field(values.list_of(read_role, most=32))
     times: int = field(values.whole_from(1, "a whole number from 1 to 1000", 1000), 1)
 
@@ -27,7 +27,7 @@ class Path(Requirement):
     type_name = "path"
     needs_shapes = False
 
-    stages: tuple[Stage, ...] = field(records_of(Stage))
+    stages: tuple[PathStage, ...] = field(records_of(PathStage))
     sources: tuple[str, ...] = field(values.one_or_list_of(values.name), (), key="from")
 
     def state(self) -> str:

@@ -10,7 +10,7 @@ from ....common.record import field
 from ....economics import node as formula
 from ....economics.formula import Symbol
 from ....economics.hardware import BITS, H100_FIXTURE
-from ....economics.node import SYMBOLS, Node
+from ....economics.node import SYMBOLS, GpuNode
 from ....economics.parallel import layout_faults
 from ....economics.profile import Profile
 from ...base import Failure
@@ -21,22 +21,22 @@ if TYPE_CHECKING:
     from fractions import Fraction
 
 
-def _step(profile: Profile, node: Node, batch: int) -> Fraction:
+def _step(profile: Profile, node: GpuNode, batch: int) -> Fraction:
     seconds: Fraction = formula.step_seconds(formula.values_of(profile, node, batch), node)
     return seconds
 
 
-def latency(profile: Profile, node: Node, batch: int) -> int:
+def latency(profile: Profile, node: GpuNode, batch: int) -> int:
     """Return a step's time in microseconds."""
     return ceil(_step(profile, node, batch) * 10**6)
 
 
-def full_batch(profile: Profile, node: Node) -> int:
+def full_batch(profile: Profile, node: GpuNode) -> int:
     fitting: Fraction = formula.batch_that_fits(formula.values_of(profile, node, 1), node)
     return floor(fitting)
 
 
-def cost(profile: Profile, node: Node) -> int:
+def cost(profile: Profile, node: GpuNode) -> int:
     """Return the cents for a billion tokens, with the node's memory full."""
     batch = full_batch(profile, node)
     cents: Fraction = formula.cents_per_billion(_step(profile, node, batch), batch, node)
@@ -59,8 +59,8 @@ class OnNode(Requirement):
     fixture: str = field(values.one_of(H100_FIXTURE), H100_FIXTURE)
 
     @property
-    def node(self) -> Node:
-        return Node(self.gpus, self.context, self.weights, self.kv)
+    def node(self) -> GpuNode:
+        return GpuNode(self.gpus, self.context, self.weights, self.kv)
 
     def state(self) -> str:
         node, gpus = self.node, self.gpus

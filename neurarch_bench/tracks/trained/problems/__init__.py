@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from . import images, machines, sets, signals, tables  # noqa: F401
-from .base import PROBLEMS, SYNTHETIC_ROWS, Example, Problem, Tensor, synthetic_rows
+from .base import PROBLEMS, SYNTHETIC_ROWS, Example, LearningProblem, Tensor, synthetic_rows
 from .real import real_parts
 
-__all__ = ["PROBLEMS", "Example", "Problem", "Tensor", "row_count", "rows_of"]
+__all__ = ["PROBLEMS", "Example", "LearningProblem", "Tensor", "row_count", "rows_of"]
 
 
-def row_count(problem: Problem, part: str) -> int:
+def row_count(problem: LearningProblem, part: str) -> int:
     return SYNTHETIC_ROWS[part] if problem.rule else len(real_parts(problem)[part])
 
 
-def rows_of(problem: Problem, rule_seed: str, part: str, count: int | None = None) -> list[Example]:
+def rows_of(
+    problem: LearningProblem, rule_seed: str, part: str, count: int | None = None
+) -> list[Example]:
     """Return the rows of "train", "validation" or "test": all of them, or the first `count`."""
     if problem.rule is None:
         return real_parts(problem)[part][:count]

@@ -35,7 +35,7 @@ Draw = Callable[[Rng], Example]
 Rule = Callable[[Rng], Draw]  # draws a hidden rule, and returns what draws that rule's rows
 
 
-class Problem(NamedTuple):
+class LearningProblem(NamedTuple):
     name: str
     kind: str
     description: str  # it must not give the rule away
@@ -61,7 +61,7 @@ class Problem(NamedTuple):
         return round(-right * math.log(right) - (classes - 1) * wrong * math.log(wrong), 6)
 
 
-PROBLEMS: dict[str, Problem] = {}
+PROBLEMS: dict[str, LearningProblem] = {}
 
 
 def synthetic(
@@ -75,13 +75,15 @@ def synthetic(
 
     def register(rule: Rule) -> Rule:
         name = rule.__name__
-        PROBLEMS[name] = Problem(name, kind, told, tuple(inputs), output, classifies, rule)
+        PROBLEMS[name] = LearningProblem(name, kind, told, tuple(inputs), output, classifies, rule)
         return rule
 
     return register
 
 
-def synthetic_rows(problem: Problem, rule_seed: str, part: str, count: int) -> list[Example]:
+def synthetic_rows(
+    problem: LearningProblem, rule_seed: str, part: str, count: int
+) -> list[Example]:
     """Return the first rows of a part. Only training rows are noisy.
 
     The other parts keep the exact target, so that the loss that is expected under the noise can
@@ -98,14 +100,14 @@ def synthetic_rows(problem: Problem, rule_seed: str, part: str, count: int) -> l
     return rows
 
 
-def _noisy(problem: Problem, value: float, rng: Rng) -> float:
+def _noisy(problem: LearningProblem, value: float, rng: Rng) -> float:
     if not problem.classifies:
         return value + NOISE * normal(rng)
     return rng.between(0, problem.output[-1] - 1) if rng.chance(RELABELLED) else value
 
 
 @lru_cache(maxsize=64)
-def _scaled_rule(problem: Problem, rule_seed: str) -> Draw:
+def _scaled_rule(problem: LearningProblem, rule_seed: str) -> Draw:
     """Return the rule, with a real-valued target brought to mean 0 and variance 1."""
     assert problem.rule is not None
     draw = problem.rule(Rng(f"{rule_seed}/rule"))

@@ -7,10 +7,10 @@ from functools import cache
 
 from ....common.rng import Rng
 from ...files import data_folder
-from .base import PROBLEMS, Example, Problem, Tensor
+from .base import PROBLEMS, Example, LearningProblem, Tensor
 
 _REAL = [
-    Problem(
+    LearningProblem(
         "digits",
         "real",
         "Recognise a handwritten digit from an 8 x 8 scan.",
@@ -18,7 +18,7 @@ _REAL = [
         (10,),
         classifies=True,
     ),
-    Problem(
+    LearningProblem(
         "letters",
         "real",
         "Recognise a printed capital letter, in one of 20 distorted fonts, from 16 statistics of "
@@ -27,7 +27,7 @@ _REAL = [
         (26,),
         classifies=True,
     ),
-    Problem(
+    LearningProblem(
         "splices",
         "real",
         "From 60 bases of primate DNA (0 to 3 for A, C, G and T), say whether their middle is an "
@@ -41,7 +41,7 @@ PROBLEMS.update({problem.name: problem for problem in _REAL})
 
 
 @cache
-def real_parts(problem: Problem) -> dict[str, list[Example]]:
+def real_parts(problem: LearningProblem) -> dict[str, list[Example]]:
     """Return the training, validation and test rows. No row is in two of them."""
     path = os.path.join(data_folder("trained"), "data", f"{problem.name}.txt")
     with open(path, encoding="ascii") as file:
