@@ -1,6 +1,6 @@
 """What checking a module costs: python benchmarks/preflight.py
 
-It needs PyTorch, transformers and torchinfo.
+It needs the `full` extra.
 """
 
 import resource

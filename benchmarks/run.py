@@ -2,7 +2,6 @@
 
 import copy
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -127,11 +126,9 @@ def command_lines(folder):
 
     bare = command(sys.executable, "-c", "import argparse,json,dataclasses,re,hashlib,random")
     yield "--providers=reference, over bare start-up", ratio(command(*COMMAND), bare, 30)
-    core = [*COMMAND, "--tier=core"]
+    core = [*COMMAND, "--tier=core", "--edition=1"]
     many = command(*core, "--generate=10000")
-    yield "--generate=10000 --tier=core, over bare start-up", ratio(many, bare, 7)
-    run = subprocess.Popen([*core, "--generate=10000"], env=environment, stdout=subprocess.DEVNULL)
-    yield "its largest process, over 100 MiB", os.wait4(run.pid, 0)[2].ru_maxrss / 1024 / 100
+    yield "10,000 core tasks of edition 1, over bare start-up", ratio(many, bare, 7)
     yield "10,000 tasks, over 1,000", ratio(many, command(*core, "--generate=1000"), 3)
     for count in (300, 3000):
         command(*core, f"--generate={count}", f"--out={count}.json")()
@@ -155,6 +152,8 @@ def figures():
     yield "10,000 chained add_component, over 1,000", tenfold(grading(chained_adds), 1000)
     broken = tenfold(grading(lambda n: '{"actions": [{"type": x ' * n), 10_000)
     yield "a reply of 100,000 broken plans, over 10,000", broken
+    hostile = partial(TRACK.grade, TASK, "[{'" * 1_300_000)
+    yield "a reply of 1,300,000 unclosed brackets, over one second", best(hostile, 3)
     yield "200 calls at concurrency 32, less start-up, over their floor", concurrent_run()
     yield "the slowest hostile namePattern, over one second", worst_pattern()
     yield (

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 from support.helpers import ROOT
@@ -63,3 +64,19 @@ def test_it_installs_alone_and_runs_every_track(sources, way, version, tmp_path)
     (tmp_path / "g.json").write_bytes(graph.replace(b"head", "t\u00eate\u5934".encode()))
     assert "BLOCKED" in run(command, "check", "g.json", "--svg=g.svg", status=1)
     assert "torch extra" in run(command, "mint", "--seed=1", "--out=b.json", status=2)
+
+
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_with_the_extra_it_runs_the_trained_track(sources, way, tmp_path):
+    """The clean environment borrows this one's libraries, so that PyTorch is not fetched again."""
+    run(*UV, "venv", "--python", sys.executable, "clean")
+    python, command = (tmp_path / "clean" / "bin" / name for name in ("python", "neurarch-bench"))
+    (packages,) = tmp_path.glob("clean/lib/*/site-packages")
+    pip = sys.executable, "-m", "pip", "--python", python, "--disable-pip-version-check"
+    source = sources[way].as_uri() if way == "wheel" else sources[way]
+    run(*pip, "install", source)
+    trained = command, "--track=trained", "--only=e2:letters", "--providers=reference"
+    assert "torch extra" in run(*trained, status=2)
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    assert "already satisfied: torch" in run(*pip, "install", f"neurarch-bench[torch] @ {source}")
+    assert "1/1" in run(*trained)
