@@ -19,9 +19,13 @@ from .limits import MAX_ACTIONS, MAX_STEPS, ActionError, PlanTooCostly
 ACTIONS: dict[str, type[Action]] = {}
 _BY_FOLD: dict[str, type[Action]] = {}
 _STEPS_PER_PARAM = 4
+_STEPS_PER_SCALED_VALUE = 32
+_CHARACTERS_PER_STEP = 32
 
 
 class Action(Record):
+    """An action is one edit of a graph. Each subclass registers itself in `ACTIONS`."""
+
     type_name: ClassVar[str]
     doc: ClassVar[str]
 
@@ -34,12 +38,14 @@ class Action(Record):
 
 
 def action_named(spelling: object) -> type[Action] | None:
+    """Return the action of this name, however it is spelled, or None."""
     if not isinstance(spelling, str):
         return None
     return ACTIONS.get(spelling) or _BY_FOLD.get(fold(spelling))
 
 
 def _canonical(item: CanvasItem, spelling: str) -> str:
+    """Return the one key that all spellings of a parameter share."""
     kind = kind_named(item.type)
     declared = kind.field_named(spelling) if kind else None
     return declared.key if declared else fold(str(spelling))
@@ -47,17 +53,18 @@ def _canonical(item: CanvasItem, spelling: str) -> str:
 
 def _pay_for_params(canvas: Canvas, item: CanvasItem) -> None:
     lengths = sum(map(len, map(str, item.params)))
-    canvas.budget.spend(_STEPS_PER_PARAM * (1 + len(item.params)) + lengths // 32)
+    canvas.budget.spend(_STEPS_PER_PARAM * (1 + len(item.params)) + lengths // _CHARACTERS_PER_STEP)
 
 
 def _keys_for(canvas: Canvas, item: CanvasItem, spelling: str) -> list[str]:
-    """The keys under which `item` holds a parameter."""
+    """Return the keys under which `item` holds a parameter."""
     _pay_for_params(canvas, item)
     wanted = _canonical(item, spelling)
     return [key for key in item.params if _canonical(item, key) == wanted]
 
 
 def _matching(canvas: Canvas, source: str | None) -> list[CanvasItem]:
+    """Return the items whose names match a regular expression, or all if there is none."""
     if source is None:
         return list(canvas.items)
     from .pattern import Pattern
@@ -67,6 +74,8 @@ def _matching(canvas: Canvas, source: str | None) -> list[CanvasItem]:
 
 
 class AddComponent(Action):
+    """This action adds a layer, unconnected or spliced in after another."""
+
     type_name = "add_component"
     doc = (
         "with afterName, the new layer is fed by that layer and takes over all its outgoing "
@@ -84,6 +93,8 @@ class AddComponent(Action):
 
 
 class DeleteComponent(Action):
+    """This action removes a layer, and joins its inputs to its consumers."""
+
     type_name = "delete_component"
     doc = "its inputs are joined to its consumers, in its place"
 
@@ -94,6 +105,8 @@ class DeleteComponent(Action):
 
 
 class DeleteComponentsMatching(Action):
+    """This action removes every layer whose name matches a pattern."""
+
     type_name = "delete_components_matching"
     doc = "delete_component for each name in which the regular expression finds a match"
 
@@ -105,6 +118,8 @@ class DeleteComponentsMatching(Action):
 
 
 class UpdateParams(Action):
+    """This action sets or removes parameters of one layer."""
+
     type_name = "update_params"
     doc = "merges params into the layer's own; null removes one"
 
@@ -114,15 +129,16 @@ class UpdateParams(Action):
     def apply(self, canvas: Canvas) -> None:
         item = canvas[self.name]
         _pay_for_params(canvas, item)
-        merged = {
-            _canonical(item, key): (key, value)
-            for params in (item.params, self.params)
-            for key, value in params.items()
-        }
+        merged = {}
+        for params in (item.params, self.params):
+            for key, value in params.items():
+                merged[_canonical(item, key)] = (key, value)
         item.params = {key: value for key, value in merged.values() if value is not None}
 
 
 class ScaleParams(Action):
+    """This action multiplies one parameter by a factor, in many layers at once."""
+
     type_name = "scale_params"
     doc = (
         "multiplies that parameter in every layer that gives it (and whose name matches), "
@@ -139,11 +155,11 @@ class ScaleParams(Action):
 
         if self.factor <= 0:
             raise ActionError(f"factor is {quote(self.factor)} but must be above 0")
-        # The factor as written: 0.35 x 10 is 3.5, which the nearest float falls short of.
+        # Use the factor as written: 0.35 x 10 is 3.5, which the nearest float falls short of.
         factor = Fraction(str(self.factor))
 
         def scaled(value: Any) -> Any:
-            canvas.budget.spend(32)
+            canvas.budget.spend(_STEPS_PER_SCALED_VALUE)
             try:
                 exact = Fraction(str(values.number(value))) * factor
             except values.Invalid:
@@ -151,14 +167,16 @@ class ScaleParams(Action):
             return max(self.min_value, (2 * exact + 1) // 2)
 
         for item in _matching(canvas, self.name_pattern):
-            olds = {key: item.params[key] for key in _keys_for(canvas, item, self.param_key)}
-            item.params = item.params | {
-                key: [scaled(n) for n in old] if isinstance(old, list) else scaled(old)
-                for key, old in olds.items()
-            }
+            changed = {}
+            for key in _keys_for(canvas, item, self.param_key):
+                old = item.params[key]
+                changed[key] = [scaled(n) for n in old] if isinstance(old, list) else scaled(old)
+            item.params = item.params | changed
 
 
 class AddConnection(Action):
+    """This action feeds one layer from another."""
+
     type_name = "add_connection"
     doc = "becomes the last input of toName; changes nothing if it exists"
 
@@ -170,6 +188,8 @@ class AddConnection(Action):
 
 
 class DeleteConnection(AddConnection):
+    """This action removes the connection from one layer to another."""
+
     type_name = "delete_connection"
     doc = "changes nothing if the two are not connected"
 
@@ -178,6 +198,8 @@ class DeleteConnection(AddConnection):
 
 
 class RenameComponent(Action):
+    """This action renames a layer, in connections and weight ties too."""
+
     type_name = "rename_component"
     doc = "connections and tiedTo follow the new name"
 
@@ -187,15 +209,17 @@ class RenameComponent(Action):
     def apply(self, canvas: Canvas) -> None:
         item = canvas[self.name]
         canvas.rename(item, self.new_name)
-        if (kind := kind_named(item.type)) and issubclass(kind, Embedding):
+        kind = kind_named(item.type)
+        if kind and issubclass(kind, Embedding):
             for other in canvas.items:
-                ties = [
-                    k for k in _keys_for(canvas, other, "tiedTo") if other.params[k] == self.name
-                ]
+                keys = _keys_for(canvas, other, "tiedTo")
+                ties = [key for key in keys if other.params[key] == self.name]
                 other.params = other.params | dict.fromkeys(ties, self.new_name)
 
 
 class ReplaceModel(Action):
+    """This action replaces the whole graph."""
+
     type_name = "replace_model"
     doc = "replaces the whole graph, inputs and outputs included; both lists as in a graph"
 
@@ -210,6 +234,8 @@ class ReplaceModel(Action):
 
 
 class ClearCanvas(Action):
+    """This action removes every component."""
+
     type_name = "clear_canvas"
     doc = "removes every component, inputs and outputs included"
 
@@ -218,6 +244,8 @@ class ClearCanvas(Action):
 
 
 class Edited(NamedTuple):
+    """A plan gives an edited graph, and a message for each action that was skipped."""
+
     graph: Graph
     errors: list[str]
     forbidden: list[str]
@@ -243,11 +271,13 @@ def apply_actions(graph: Graph, actions: Sequence[Any], forbid: Collection[str] 
             else:
                 _read(kind, raw).apply(canvas)
         except ActionError as error:
-            errors.append(f"action {position}{f' ({kind.type_name})' if kind else ''}: {error}")
+            named = f" ({kind.type_name})" if kind else ""
+            errors.append(f"action {position}{named}: {error}")
         except PlanTooCostly:
             cause = f"the plan needs over {MAX_STEPS:,} steps, so none of it was applied"
             return Edited(graph, [f"action {position}: {cause}; simplify it"], [])
-    return Edited(canvas.finish(), errors, forbidden, len(actions) - len(errors) - len(forbidden))
+    applied = len(actions) - len(errors) - len(forbidden)
+    return Edited(canvas.finish(), errors, forbidden, applied)
 
 
 def _kind_of(raw: object) -> type[Action]:
@@ -267,5 +297,6 @@ def _read(kind: type[Action], raw: dict[str, Any]) -> Action:
     del fields["type"]
     action = kind.read(fields, complaints)
     if action is None:
-        raise ActionError("; ".join(c.message for c in complaints if c.kind != "ignored"))
+        messages = [complaint.message for complaint in complaints if complaint.kind != "ignored"]
+        raise ActionError("; ".join(messages))
     return action

@@ -11,9 +11,12 @@ from ..graph.model import Written
 from .limits import ActionError, StepBudget
 
 _MOST_SUGGESTIONS = 20
+_STEPS_PER_NEW_CONNECTION = 4
 
 
 class CanvasItem:
+    """An item is a component on the canvas, linked to its inputs and its consumers."""
+
     __slots__ = ("consumers", "inputs", "name", "params", "type")
 
     def __init__(self, name: str, type_name: str, params: dict[str, Any]) -> None:
@@ -24,6 +27,8 @@ class CanvasItem:
 
 
 class Canvas:
+    """A canvas holds a graph in a form that actions can change in place."""
+
     def __init__(self, graph: Graph) -> None:
         self.budget = StepBudget()
         self._name = graph.name
@@ -32,6 +37,7 @@ class Canvas:
         self.load(graph.components, graph.connections)
 
     def load(self, components: Iterable[Written], connections: Iterable[tuple[str, str]]) -> None:
+        """Replace all that is on the canvas. After an ActionError, it is unchanged."""
         by_name: dict[str, CanvasItem] = {}
         for name, type_name, params in components:
             if name in by_name:
@@ -47,7 +53,7 @@ class Canvas:
         self.items = dict.fromkeys(by_name.values())
 
     def finish(self) -> Graph:
-        """The graph as edited. The canvas is of no more use."""
+        """Return the edited graph. The canvas cannot be used afterwards."""
         components, connections = [], []
         for item in self.items:
             components.append(Component(item.name, item.type, item.params))
@@ -57,7 +63,7 @@ class Canvas:
         return Graph(tuple(components), tuple(connections), self._name)
 
     def _unlink(self) -> None:
-        """So that no reference cycle waits for the collector."""
+        """Clear the links to consumers, so that no reference cycle waits for the collector."""
         for item in self.items:
             item.consumers.clear()
 
@@ -76,6 +82,7 @@ class Canvas:
             raise ActionError(f"the name {quote(name)} is taken; choose another")
 
     def add(self, item: CanvasItem, after: CanvasItem | None) -> None:
+        """Add an item. With `after`, it is fed by that item and takes over its consumers."""
         self._claim(item.name, item)
         self.items[item] = None
         if after is not None:
@@ -83,6 +90,7 @@ class Canvas:
             self.connect(after, item)
 
     def delete(self, item: CanvasItem) -> None:
+        """Remove an item, and feed its consumers from its inputs."""
         self.disconnect(item, item)
         self._redirect(item, item.inputs)
         for source in item.inputs:
@@ -109,8 +117,15 @@ class Canvas:
     def _redirect(self, old: CanvasItem, new: list[CanvasItem]) -> None:
         """Feed the consumers of `old` from `new` instead, in the same place among their inputs."""
         for consumer in old.consumers:
-            self.budget.spend(len(consumer.inputs) + 4 * len(new) * consumer.inputs.count(old))
-            consumer.inputs = [s for was in consumer.inputs for s in (new if was is old else [was])]
+            new_connections = len(new) * consumer.inputs.count(old)
+            self.budget.spend(len(consumer.inputs) + _STEPS_PER_NEW_CONNECTION * new_connections)
+            inputs = []
+            for source in consumer.inputs:
+                if source is old:
+                    inputs += new
+                else:
+                    inputs.append(source)
+            consumer.inputs = inputs
             for source in new:
                 source.consumers[consumer] = None
         old.consumers = {}

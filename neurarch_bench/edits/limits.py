@@ -15,7 +15,7 @@ class PlanTooCostly(Exception):
 
 
 class StepBudget:
-    """Counts steps, not seconds, so that a plan gets the same answer on every machine."""
+    """A budget counts steps, not seconds, so a plan gets the same answer on every machine."""
 
     def __init__(self) -> None:
         self._left = MAX_STEPS

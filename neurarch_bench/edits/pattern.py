@@ -15,6 +15,8 @@ from .limits import ActionError, StepBudget
 MAX_PATTERN_LENGTH = 2_000
 MAX_GROUP_DEPTH = 32
 _STEPS_PER_PIECE = 3  # running a piece takes about as long as looking at three characters
+_STEPS_PER_PARSED_CHARACTER = 10
+_IGNORE_CASE = "(?i)"
 
 Test = Callable[[str], bool]
 Piece = Callable[[int], int]
@@ -26,21 +28,36 @@ _CLASSES: dict[str, Test] = {
 }
 _GROUP_KIND = re.compile(r"\?(?::|=|!|<=|<!|P?<\w+>)")
 _REPEAT = re.compile(r"(?:([*+?])|\{(\d{0,9})(,?)(\d{0,9})\}(?<!\{\}))\??")
+_COUNTS_OF_SIGN = {"*": (0, None), "+": (1, None), "?": (0, 1)}
+
+
+def _repeat_counts(repeat: re.Match[str]) -> tuple[int, int | None]:
+    """Return the least and the most times that a repeat allows. None means no limit."""
+    sign, low, comma, high = repeat.groups()
+    if sign:
+        return _COUNTS_OF_SIGN[sign]
+    least = int(low or 0)
+    if not comma:
+        return least, least
+    return least, (int(high) if high else None)
 
 
 class Pattern:
+    """A pattern is a parsed regular expression that charges its work to a budget."""
+
     def __init__(self, source: str, budget: StepBudget) -> None:
         if len(source) > MAX_PATTERN_LENGTH:
             raise ActionError(f"namePattern is longer than {MAX_PATTERN_LENGTH:,} characters")
-        budget.spend(10 * len(source))
+        budget.spend(_STEPS_PER_PARSED_CHARACTER * len(source))
         self._source, self._budget = source, budget
-        self._any_case = source.startswith("(?i)")
-        self._at = 4 * self._any_case
+        self._ignore_case = source.startswith(_IGNORE_CASE)
+        self._at = len(_IGNORE_CASE) if self._ignore_case else 0
         self._root = self._alternatives(0)
         if self._at < len(source):
             raise self._error("a ) has no (")
 
     def finds(self, name: str) -> bool:
+        """Say whether the pattern matches anywhere in the name."""
         self._name = name
         self._everywhere = (2 << len(name)) - 1
         self._positions: dict[Test, int] = {}
@@ -53,12 +70,14 @@ class Pattern:
         return self._source[self._at : self._at + 1]
 
     def _take(self, cause_if_ended: str = "") -> str:
-        if not (char := self._peek()):
+        char = self._peek()
+        if not char:
             raise self._error(cause_if_ended)
         self._at += 1
         return char
 
     def _where(self, test: Test) -> int:
+        """Return the positions of the name's characters that pass a test, a bit each."""
         if test not in self._positions:
             self._budget.spend(len(self._name))
             self._positions[test] = sum(1 << i for i, char in enumerate(self._name) if test(char))
@@ -82,7 +101,8 @@ class Pattern:
             for branch in branches:
                 reached = starts
                 for piece in branch:
-                    if not (reached := piece(reached)):
+                    reached = piece(reached)
+                    if not reached:
                         break
                 ends |= reached
             return ends
@@ -90,13 +110,11 @@ class Pattern:
         return match
 
     def _repeated(self, piece: Piece) -> Piece:
-        if not (found := _REPEAT.match(self._source, self._at)):
+        found = _REPEAT.match(self._source, self._at)
+        if not found:
             return piece
         self._at = found.end()
-        sign, low, comma, high = found.groups()
-        least = int(sign == "+") if sign else int(low or 0)
-        most = (1 if sign == "?" else None) if sign else int(high) if high else None
-        most = least if not sign and not comma else most
+        least, most = _repeat_counts(found)
         if most is not None and most < least:
             raise self._error("a repeat's minimum is above its maximum")
 
@@ -108,7 +126,8 @@ class Pattern:
             ends = fresh = starts
             for _ in range(rounds if most is None else min(most - least, rounds)):
                 self._budget.spend(_STEPS_PER_PIECE)
-                if not (fresh := piece(fresh) & ~ends):
+                fresh = piece(fresh) & ~ends
+                if not fresh:
                     break
                 ends |= fresh
             return ends
@@ -135,12 +154,16 @@ class Pattern:
         return lambda starts: (starts & self._where(test)) << 1
 
     def _cased(self, test: Test) -> Test:
-        return (lambda c: test(c) or test(c.swapcase())) if self._any_case else test
+        if self._ignore_case:
+            return lambda c: test(c) or test(c.swapcase())
+        return test
 
     def _anchor(self, kind: str) -> Piece:
         def match(starts: int) -> int:
-            if kind in "^A$Z":
-                return starts & (1 if kind in "^A" else 1 << len(self._name))
+            if kind in "^A":
+                return starts & 1
+            if kind in "$Z":
+                return starts & (1 << len(self._name))
             word = self._where(_CLASSES["w"])
             edges = word ^ (word << 1)
             return starts & (edges if kind == "b" else ~edges)
@@ -156,7 +179,7 @@ class Pattern:
         if kind not in ("?=", "?!", "?<=", "?<!"):
             return inner
 
-        def look(starts: int) -> int:
+        def lookaround(starts: int) -> int:
             if "<" in kind:
                 holds = inner(self._everywhere)
             else:
@@ -165,7 +188,7 @@ class Pattern:
                 holds = sum(bit for bit in bits if starts & bit and inner(bit))
             return starts & (holds if kind.endswith("=") else ~holds)
 
-        return look
+        return lookaround
 
     def _escape(self) -> str | Test:
         char = self._take("it ends in a backslash")
@@ -181,7 +204,8 @@ class Pattern:
             return self._escape() if char == "\\" else char
 
         negated = self._peek() == "^"
-        self._at += negated
+        if negated:
+            self._at += 1
         classes: set[Test] = set()
         spans: list[tuple[str, str]] = []
         while self._peek() != "]" or not (classes or spans):

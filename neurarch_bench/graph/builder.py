@@ -8,7 +8,7 @@ from .model import Component, Graph
 
 
 class Builder:
-    """A layer is fed by the one added before it, unless its sources are named."""
+    """A builder feeds each layer from the one added before it, unless its sources are named."""
 
     def __init__(self) -> None:
         self.components: list[Component] = []
@@ -24,6 +24,7 @@ class Builder:
         return name
 
     def add(self, name: str, type_name: str, *sources: str, **params: Any) -> str:
+        """Add a component that `sources` feed, or else the last one, and return its name."""
         if not sources:
             self.connections.append((self.components[-1].name, name))
         for source in sources:

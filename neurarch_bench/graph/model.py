@@ -17,7 +17,7 @@ Written = tuple[str, str, dict[str, Any]]  # a name, a type and parameters
 
 
 class Component(NamedTuple):
-    """One layer as it was written. Neither its type nor its parameters are checked yet."""
+    """A component is one layer as it was written, with its type and parameters unchecked."""
 
     name: str
     type: str
@@ -31,7 +31,7 @@ class Component(NamedTuple):
 
 
 class Graph(NamedTuple):
-    """Components, and connections as (from, to) names in the order of each layer's inputs."""
+    """A graph has components, and (from, to) connections in the order of each layer's inputs."""
 
     components: tuple[Component, ...] = ()
     connections: tuple[tuple[str, str], ...] = ()
@@ -39,7 +39,7 @@ class Graph(NamedTuple):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Where the graph computes something else than the module that it was traced from."""
+        """Notes say where the graph computes something other than the module it was traced from."""
         return tuple(getattr(self, "_notes", ()))
 
     def with_notes(self, notes: Sequence[str]) -> Graph:
@@ -65,22 +65,24 @@ class Graph(NamedTuple):
         return graph.with_notes([note for note in notes if isinstance(note, str)])
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            **({"name": self.name} if self.name else {}),
-            "components": [component.to_json() for component in self.components],
-            "connections": [{"from": source, "to": target} for source, target in self.connections],
-            **({"notes": list(self.notes)} if self.notes else {}),
-        }
+        raw: dict[str, Any] = {}
+        if self.name:
+            raw["name"] = self.name
+        raw["components"] = [component.to_json() for component in self.components]
+        raw["connections"] = [{"from": source, "to": target} for source, target in self.connections]
+        if self.notes:
+            raw["notes"] = list(self.notes)
+        return raw
 
 
 class _NotedGraph(Graph):
-    """Notes are no fourth field, since programs may unpack a graph into three."""
+    """This graph keeps its notes outside its fields, since programs may unpack it into three."""
 
     _notes: Sequence[str] = ()
 
 
 def read_parts(raw: object) -> tuple[list[Written], list[tuple[str, str]]]:
-    """The components and connections of a graph's JSON value, as plain tuples."""
+    """Return the components and connections of a graph's JSON value, as plain tuples."""
     if not isinstance(raw, dict):
         raise GraphError(f"a graph is an object with components, not {quote(raw)}")
     if lookup(raw, "components") is None:
@@ -93,7 +95,10 @@ def read_parts(raw: object) -> tuple[list[Written], list[tuple[str, str]]]:
     entries = _entries(raw, "connections", MAX_CONNECTIONS)
     connections = [_connection(entry, position) for position, entry in enumerate(entries)]
     if name_of_id:
-        connections = [(name_of_id.get(a, a), name_of_id.get(b, b)) for a, b in connections]
+        connections = [
+            (name_of_id.get(source, source), name_of_id.get(target, target))
+            for source, target in connections
+        ]
     return components, connections
 
 

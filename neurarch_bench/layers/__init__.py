@@ -31,7 +31,7 @@ from .base import (
     type_spellings,
 )
 
-# The order in which the prompt and the reference list them.
+# The prompt and the reference list the modules' kinds in this order.
 MODULES = (
     *(terminals, dense, convolution, pooling, norms, activations, merges, recurrent),
     *(attention, compact_attention, decoder_attention, sparse_attention, state_space),

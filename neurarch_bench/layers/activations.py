@@ -14,9 +14,12 @@ from .norms import ONLY_A_SIGN
 from .patterns import ITSELF, POINTWISE, POINTWISE_BIASED, Flow, Mix, Step, View, Window, mix_all
 
 _POSITIVE_AT_ZERO = ("sigmoid", "hardSigmoid", "softplus")
+_MOST_DROPOUT = 0.9  # a higher rate counts as erasing the input
 
 
 class Activation(Layer):
+    """An activation applies one fixed function to each value."""
+
     doc = "the activation"
     function: ClassVar[str]
     parts = (roles.NONLINEARITY,)
@@ -40,6 +43,8 @@ for _name in ("tanh", "sigmoid"):
 
 @register
 class PRelu(Layer):
+    """A PReLU learns its slope for negative values."""
+
     type_name = "prelu"
     doc = "nn.PReLU; numParameters is 1 or the size of axis 1"
     parts = (roles.NONLINEARITY,)
@@ -69,6 +74,8 @@ class PRelu(Layer):
 
 
 class AlongAxis(Layer):
+    """These layers apply a function along one axis, as a softmax does."""
+
     doc = "F.softmax, F.log_softmax, F.normalize"
     function: ClassVar[str]
     elementwise = True
@@ -98,6 +105,8 @@ variant(AlongAxis, "logSoftmax", function="F.log_softmax")
 
 @register
 class L2Normalize(AlongAxis):
+    """An L2 normalisation scales the vectors along one axis to unit length."""
+
     type_name = "l2Normalize"
     function = "F.normalize"
     parts = (("l2Normalize",),)
@@ -111,6 +120,8 @@ class L2Normalize(AlongAxis):
 
 @register
 class Glu(AlongAxis):
+    """A gated linear unit gates one half of an axis by the other half."""
+
     type_name = "glu"
     doc = "F.glu, which halves axis dim"
     function = "F.glu"
@@ -125,7 +136,8 @@ class Glu(AlongAxis):
         return replaced(x, axis, x[axis] // 2)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        x, axis = inputs[0], self.dim % len(output)
+        x = inputs[0]
+        axis = self.dim % len(output)
         half = output[axis]
         both: list[Step] = [
             View(x, replaced(x, axis, 2, half)),
@@ -137,6 +149,8 @@ class Glu(AlongAxis):
 
 @register
 class Dropout(Layer):
+    """A dropout zeroes each value with probability `p` in training."""
+
     type_name = "dropout"
     doc = "nn.Dropout"
     parts = (("dropout",),)
@@ -151,7 +165,7 @@ class Dropout(Layer):
         return "is a dropout with p=1, so it discards its input" if self.p == 1 else None
 
     def erases(self, inputs: Sequence[Shape]) -> bool:
-        return self.p > 0.9
+        return self.p > _MOST_DROPOUT
 
     def module(self, x: Shape) -> str:
         return construct("nn.Dropout", self.p)

@@ -50,7 +50,7 @@ class SelfAttention(nn.Module):
 
 
 class HeadedLayer(Layer):
-    """A layer that splits a sequence's width among heads."""
+    """A headed layer splits a sequence's width among attention heads."""
 
     takes = SEQUENCE
     parts: ClassVar[tuple[roles.Part, ...]] = (roles.ATTENTION,)
@@ -66,12 +66,22 @@ class HeadedLayer(Layer):
         return self._equal_heads(causal=False, window=None)
 
     def _equal_heads(self, causal: bool, window: int | None) -> Attention:
-        width, heads = self.embed_dim, self.num_heads
-        size = width // heads
-        return Attention(width, heads, heads, size, size, 2 * width, 4 * width, causal, window)
+        head_dim = self.embed_dim // self.num_heads
+        return Attention(
+            width=self.embed_dim,
+            heads=self.num_heads,
+            kv_heads=self.num_heads,
+            head_dim=head_dim,
+            v_head_dim=head_dim,
+            kv_values=2 * self.embed_dim,
+            decode_flops=4 * self.embed_dim,
+            causal=causal,
+            window=window,
+        )
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        facts, length = self.attention(), output[1]
+        facts = self.attention()
+        length = output[1]
         reach = (facts.held(length) - 1) * self.repeats()
         tokens = band(1, length, reach, 0 if facts.causal else reach)
         return chain(mix_last(output, self.embed_dim), tokens, biased=self._biased())
@@ -95,6 +105,8 @@ class HeadedLayer(Layer):
 
 @register
 class MultiHeadAttention(HeadedLayer):
+    """In multi-head attention, every query head has keys and values of its own."""
+
     type_name = "multiHeadAttention"
     other_names = ("attention", "selfAttention")
     doc = "nn.MultiheadAttention on itself"
@@ -111,7 +123,8 @@ class MultiHeadAttention(HeadedLayer):
         return self.bias
 
     def params(self) -> int:
-        return self.matmul_params() + 4 * self.embed_dim * self.bias
+        biases = 4 * self.embed_dim if self.bias else 0
+        return self.matmul_params() + biases
 
     def module(self, x: Shape) -> str:
         return construct(
@@ -126,6 +139,8 @@ class MultiHeadAttention(HeadedLayer):
 
 @register
 class CrossAttention(HeadedLayer):
+    """In cross-attention, the first input attends to the second."""
+
     type_name = "crossAttention"
     doc = "nn.MultiheadAttention with kdim = vdim = kvDim; gives the query's shape"
     takes = Takes("2: query [B,L,D], then context [B,S,kvDim]", 3, 3, 2, 2)
@@ -133,7 +148,8 @@ class CrossAttention(HeadedLayer):
     kv_dim: int = field(values.size, Derived("embedDim", lambda layer: layer.embed_dim))
 
     def infer(self, inputs: Sequence[Shape]) -> Shape:
-        output, context = super().infer(inputs), inputs[1]
+        output = super().infer(inputs)
+        context = inputs[1]
         if context[-1] != self.kv_dim:
             message = f"kvDim is {self.kv_dim} but its second input is {dims(context)}"
             raise Fault(rules.WIDTH, f"{message}; set kvDim to {context[-1]}", [output])

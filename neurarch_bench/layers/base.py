@@ -17,13 +17,15 @@ from .roles import LINEAR, Part
 L = TypeVar("L", bound="type[Layer]")
 
 MAX_RANK = 16
-MANY = 1_000_000
+MANY = 1_000_000  # stands for no limit on the number of inputs
+_DIVISOR_SEARCH_RADIUS = 256
+_MOST_DIVISORS_SHOWN = 3
 
 
 class Fault(Exception):
-    """Why a layer cannot run.
+    """A fault says why a layer cannot run.
 
-    `guesses` are the shapes it would give under each likely mend, and `wanted` the input it would
+    `guesses` are the shapes it would give under each likely fix, and `wanted` the input it would
     take. With them the verifier goes on to later faults without reporting echoes of this one.
     """
 
@@ -31,11 +33,14 @@ class Fault(Exception):
         self, rule: str, message: str, guesses: Iterable[Shape] = (), wanted: Shape | None = None
     ) -> None:
         super().__init__(message)
-        self.rule, self.message, self.guesses, self.wanted = rule, message, list(guesses), wanted
+        self.rule = rule
+        self.message = message
+        self.guesses = list(guesses)
+        self.wanted = wanted
 
 
 class Takes(NamedTuple):
-    """The inputs that a layer accepts."""
+    """A layer accepts inputs of these ranks, and this many of them."""
 
     wording: str
     min_rank: int = 1
@@ -55,7 +60,7 @@ CHANNELS = {
 
 
 class Index(NamedTuple):
-    """How sparse attention chooses the tokens that it reads."""
+    """An index chooses the tokens that sparse attention reads."""
 
     top_k: int
     kv_values: int  # its part of the layer's cache per token; all of it is read at each step
@@ -63,7 +68,7 @@ class Index(NamedTuple):
 
 
 class Attention(NamedTuple):
-    """One attention layer, in terms that do not depend on its spelling."""
+    """These facts describe an attention layer, whichever kind spells it."""
 
     width: int
     heads: int
@@ -82,15 +87,17 @@ class Attention(NamedTuple):
     indexer: Index | None = None
 
     def pair_flops(self) -> int:
-        """Of one query with one key, in a pass over a whole sequence."""
+        """Return the FLOPs of one query with one key, in a pass over a whole sequence."""
         return 2 * self.heads * (self.head_dim + (self.rope_dim or 0) + self.v_head_dim)
 
     def held(self, context: int) -> int:
-        """How many of `context` tokens one query sees."""
+        """Return how many of `context` tokens one query sees."""
         return min(context, self.window or context)
 
 
 class Experts(NamedTuple):
+    """A mixture sends each token to `top_k` of `total` experts, and to every shared one."""
+
     total: int
     top_k: int
     shared: int
@@ -98,7 +105,7 @@ class Experts(NamedTuple):
 
 
 class RecurrentState(NamedTuple):
-    """What a layer keeps of one request in place of a cache. It does not grow with the context."""
+    """A layer keeps this for each request in place of a cache. It does not grow with context."""
 
     values: int
     heads: int
@@ -106,7 +113,7 @@ class RecurrentState(NamedTuple):
 
 
 class Layer(Record):
-    """One layer kind: its parameters, shape rule, counts and PyTorch source."""
+    """A layer kind declares its parameters, shape rule, counts and PyTorch source."""
 
     type_name: ClassVar[str]
     other_names: ClassVar[tuple[str, ...]] = ()
@@ -129,21 +136,23 @@ class Layer(Record):
             cls._width_attribute = cls.fields[cls.width_key].attribute
 
     def faults(self) -> Iterable[Fault]:
-        """What is wrong with the parameters, whatever the input."""
+        """Return what is wrong with the parameters, whatever the input."""
         return ()
 
     def infer(self, inputs: Sequence[Shape]) -> Shape:
-        """The output shape for inputs of an accepted number and rank. Raises Fault."""
+        """Return the output shape for inputs of an accepted number and rank, or raise Fault."""
         x = inputs[0]
-        if (width := self._width_attribute) and x[self.width_axis] != getattr(self, width):
+        attribute = self._width_attribute
+        if attribute and x[self.width_axis] != getattr(self, attribute):
             raise self._width_fault(x)
         return self.shape(x)
 
     def shape(self, x: Shape) -> Shape:
+        """Return the output shape for a first input of the right width, or raise Fault."""
         return x
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        """Which input values each output value reads. Unless a kind says better, all of them."""
+        """Return which input values each output value reads. By default it reads them all."""
         size = prod(output)
         routes: list[Route] = [
             (index, [View(x, (1, prod(x))), Mix(1, prod(x), size)])
@@ -152,38 +161,39 @@ class Layer(Record):
         return Flow(routes, biased=True, then=[View((1, size), output)])
 
     def discards(self, inputs: Sequence[Shape]) -> str | None:
-        """Why no gradient passes it in training, if none does, in words that follow its name."""
+        """Return why no gradient passes in training, in words that follow its name, or None."""
         return None
 
     def params(self) -> int:
+        """Count the layer's own parameters."""
         return 0
 
     def matmul_params(self) -> int:
-        """The weights that one position is multiplied by."""
+        """Count the weights that one position is multiplied by."""
         return 0
 
     def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
-        """Of matmuls and convolutions, per sample, at 2 a multiply-add."""
+        """Count the FLOPs of matmuls and convolutions per sample, at 2 for each multiply-add."""
         return 2 * self.matmul_params() * prod(output[:-1])
 
     def table_params(self) -> int:
-        """The weights that are looked up by row instead of being read whole."""
+        """Count the weights that are looked up by row instead of being read whole."""
         return 0
 
     def unreachable_params(self, x: Shape) -> int:
-        """The weights that no input of this shape can touch."""
+        """Count the weights that no input of this shape can touch."""
         return 0
 
     def erases(self, inputs: Sequence[Shape]) -> bool:
-        """Whether it throws away much of such inputs, or hides a loss by copying what is left."""
+        """Say whether the layer drops much of such inputs, or hides a loss by copying the rest."""
         return False
 
     def widths(self) -> tuple[int, ...]:
-        """Features taken, held inside and given. Only what requirements call weighted has any."""
+        """Return the input, inner and output widths of a layer that requirements call weighted."""
         return ()
 
     def repeats(self) -> int:
-        """How many times `parts`, `attention`, `state` and `experts` occur, one after another."""
+        """Return how many times `parts`, `attention`, `state` and `experts` occur in a row."""
         return 1
 
     def attention(self) -> Attention | None:
@@ -196,48 +206,50 @@ class Layer(Record):
         return None
 
     def hidden_width(self) -> int | None:
-        """The width inside its feed-forward, or inside one expert."""
+        """Return the width inside the layer's feed-forward, or inside one expert."""
         return self.widths()[-2] if self.parts.count(LINEAR) == 2 else None
 
     def gives_axis(self) -> int:
-        """The axis of the output that holds the last of `widths`."""
+        """Return the axis of the output that holds the last of `widths`."""
         return self.width_axis
 
     def sources(self) -> tuple[str, ...]:
-        """The definitions that `module` and `call` refer to."""
+        """Return the definitions that `module` and `call` refer to."""
         return self.helpers
 
     def module(self, x: Shape) -> str | None:
-        """Source that builds the nn.Module, or None where `call` is a plain expression."""
+        """Return source that builds the nn.Module, or None if `call` is a plain expression."""
         return None
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
-        """Source of the forward expression. Here and above, `x` is the first input's shape."""
+        """Return the forward expression. Here and in `module`, `x` is the first input's shape."""
         return f"{module}({', '.join(args)})"
 
     def declared_width(self) -> int:
+        """Return the value of the parameter that `width_key` names."""
         width: int = getattr(self, self._width_attribute)
         return width
 
     def _width_fault(self, x: Shape) -> Fault:
-        declared, axis = self.declared_width(), self.width_axis % len(x)
+        declared = self.declared_width()
+        axis = self.width_axis % len(x)
         wanted = replaced(x, axis, declared)
-        mended = [x, wanted]
-        mends = [f"set {self.width_key} to {x[axis]}"]
+        fixed_inputs = [x, wanted]
+        fixes = [f"set {self.width_key} to {x[axis]}"]
         if self.width_axis == -1 and len(x) > 2 and self.takes.min_rank <= 2:
-            mended.append((1, declared))
+            fixed_inputs.append((1, declared))
             if len(x) == 4:
-                mends = [f"flatten gives {prod(x)}, globalAvgPool2d gives {x[1]}"]
+                fixes = [f"flatten gives {prod(x)}, globalAvgPool2d gives {x[1]}"]
             elif declared == prod(x):
-                mends.append(f"flatten gives {declared}")
+                fixes.append(f"flatten gives {declared}")
         if len(x) == 3 and x[3 - axis] == declared:
-            mended.append((1, x[2], x[1]))
-            mends.append(f"transposing axes 1 and 2 gives {dims(mended[-1])}")
+            fixed_inputs.append((1, x[2], x[1]))
+            fixes.append(f"transposing axes 1 and 2 gives {dims(fixed_inputs[-1])}")
         message = (
-            f"{self.width_key} is {declared} but its input is {dims(x)}; {', or '.join(mends)}"
+            f"{self.width_key} is {declared} but its input is {dims(x)}; {', or '.join(fixes)}"
         )
         guesses = []
-        for shape in mended:
+        for shape in fixed_inputs:
             try:
                 guesses.append(self.shape(shape))
             except Fault:
@@ -250,6 +262,7 @@ _BY_SPELLING: dict[str, type[Layer]] = {}
 
 
 def register(kind: L) -> L:
+    """Add a layer kind to the registry, under each of its spellings."""
     KINDS[kind.type_name] = kind
     for spelling in (kind.type_name, *kind.other_names):
         _BY_SPELLING[spelling] = _BY_SPELLING[fold(spelling)] = kind
@@ -263,18 +276,20 @@ def variant(base: type[Layer], type_name: str, **attributes: Any) -> None:
 
 
 def kind_named(spelling: str) -> type[Layer] | None:
+    """Return the kind of this name, however it is spelled, or None."""
     if kind := _BY_SPELLING.get(spelling):
         return kind
     return _BY_SPELLING.get(fold(spelling)) if len(spelling) <= MAX_NAME_LENGTH else None
 
 
 def type_spellings(among: Container[type[Layer]] | None = None) -> list[str]:
+    """Return the names and aliases of every kind, or only of those in `among`."""
     kinds = (kind for kind in KINDS.values() if among is None or kind in among)
     return [name for kind in kinds for name in (kind.type_name, *kind.other_names)]
 
 
 class _PerAxis(Field):
-    """One number or one per spatial axis, read as one per axis of the class's `axes`."""
+    """This field takes one number or one per spatial axis, and gives one for each of `axes`."""
 
     words: tuple[str, ...] = ()
 
@@ -291,19 +306,22 @@ class _PerAxis(Field):
             sizes: Shape = (item(value),) * axes
             return sizes
 
-        return read, (self.default,) * axes if isinstance(self.default, int) else self.default
+        if isinstance(self.default, int):
+            return read, (self.default,) * axes
+        return read, self.default
 
 
 def per_axis(
     item: Reader[int], default: int | Derived = REQUIRED, words: tuple[str, ...] = ()
 ) -> Any:
+    """Declare a parameter that has a size for each spatial axis, or is one of `words`."""
     declared = _PerAxis(item, default)
     declared.words = words
     return declared
 
 
 def axis_of(key: str, dim: int, x: Shape, extra: int = 0) -> int:
-    """`dim` counted from the front, among the axes of `x` and `extra` new ones."""
+    """Return `dim` counted from the front, among the axes of `x` and `extra` new ones."""
     rank = len(x) + extra
     if dim and -rank < dim < rank:
         return dim % rank
@@ -314,21 +332,27 @@ def axis_of(key: str, dim: int, x: Shape, extra: int = 0) -> int:
 
 
 def replaced(x: Shape, axis: int, *sizes: int) -> Shape:
+    """Return the shape with `sizes` in place of one axis. With no sizes, the axis is dropped."""
     return x[:axis] + sizes + x[axis + 1 :]
 
 
 def must_divide(key: str, divisor: int, whole_key: str, whole: int) -> list[Fault]:
+    """Return a fault that suggests nearby divisors, unless `divisor` divides `whole`."""
     if whole % divisor == 0:
         return []
-    window = range(max(1, divisor - 256), min(whole, divisor + 256) + 1)
-    near = sorted((n for n in window if whole % n == 0), key=lambda n: abs(n - divisor))[:3]
-    mend = f"; nearby values that do: {', '.join(map(str, sorted(near)))}" if near else ""
-    message = f"{key} is {divisor} but must divide {whole_key} {whole}{mend}"
+    low = max(1, divisor - _DIVISOR_SEARCH_RADIUS)
+    high = min(whole, divisor + _DIVISOR_SEARCH_RADIUS)
+    divisors = [n for n in range(low, high + 1) if whole % n == 0]
+    divisors.sort(key=lambda n: abs(n - divisor))
+    nearest = sorted(divisors[:_MOST_DIVISORS_SHOWN])
+    message = f"{key} is {divisor} but must divide {whole_key} {whole}"
+    if nearest:
+        message += f"; nearby values that do: {', '.join(map(str, nearest))}"
     return [Fault(rules.INDIVISIBLE, message)]
 
 
 def construct(name: str, *args: object, **options: tuple[object, object]) -> str:
-    """Source of a call. An option is (value, default), and is left out where they are equal."""
+    """Return the source of a call. An option is (value, default), and is left out if equal."""
     shown = [_literal(arg) for arg in args]
     for key, (value, default) in options.items():
         if _literal(value) != _literal(default):

@@ -20,6 +20,7 @@ P = TypeVar("P", bound=Layer)
 
 
 def _stacked(one: str, count: int) -> str:
+    """Return the source of `count` copies of a module in a row."""
     if count == 1:
         return one
     body = f"{one}\nfor _ in range({count})".replace("\n", "\n    ")
@@ -28,8 +29,9 @@ def _stacked(one: str, count: int) -> str:
 
 def _part(block: Layer, kind: type[P], **fixed: Any) -> P:
     """Build a part of a block, from those of the block's parameters that it has."""
-    given = (item.attribute for item in kind.fields.values() if block.given(item))
-    return kind(**{attribute: getattr(block, attribute) for attribute in given} | fixed)
+    given = [item.attribute for item in kind.fields.values() if block.given(item)]
+    shared = {attribute: getattr(block, attribute) for attribute in given}
+    return kind(**(shared | fixed))
 
 
 def _decoder_layer(x: Shape, width: int, mixer: Layer, feed_forward: Layer) -> str:
@@ -38,6 +40,8 @@ def _decoder_layer(x: Shape, width: int, mixer: Layer, feed_forward: Layer) -> s
 
 
 class _Stack(HeadedLayer):
+    """A stack repeats one block of attention and feed-forward `num_layers` times."""
+
     ff_dim: int
     num_layers: int = field(values.size, 1)
 
@@ -47,6 +51,8 @@ class _Stack(HeadedLayer):
 
 @register
 class TransformerBlock(_Stack):
+    """A transformer block is a stack of PyTorch's encoder layers."""
+
     type_name = "transformerBlock"
     doc = (
         "numLayers of nn.TransformerEncoderLayer: multiHeadAttention, add, layerNorm, linear, "
@@ -89,6 +95,8 @@ class DecoderLayer(nn.Module):
 
 @register
 class DecoderBlock(_Stack):
+    """A decoder block is a stack of causal layers, each with a norm before its two parts."""
+
     type_name = "decoderBlock"
     doc = (
         "numLayers of: rmsNorm, causal attention with rotary positions, add, rmsNorm, "
@@ -138,9 +146,10 @@ class DecoderBlock(_Stack):
             else:
                 yield from part.faults()
         used = {"ffDim", "numLayers", *self._attention.fields, *self._feed_forward.fields}
-        if idle := [k for k, item in self.fields.items() if k not in used and self.given(item)]:
+        unused = [key for key, item in self.fields.items() if key not in used and self.given(item)]
+        if unused:
             parts = f"{self._attention.type_name} and {self._feed_forward.type_name}"
-            yield Fault(rules.IGNORED_PARAM, f"its parts, {parts}, do not use {join(idle)}")
+            yield Fault(rules.IGNORED_PARAM, f"its parts, {parts}, do not use {join(unused)}")
 
     def attention(self) -> Attention:
         return self._attention.attention()
@@ -172,6 +181,8 @@ class DecoderBlock(_Stack):
 
 @register
 class StateSpaceBlock(Stateful):
+    """A state-space block is a decoder block with a Mamba-2 mixer in place of attention."""
+
     type_name = "stateSpaceBlock"
     doc = (
         "a decoderBlock with mamba2 in place of attention. Its feed-forward is swiglu, or with "
@@ -188,9 +199,12 @@ class StateSpaceBlock(Stateful):
     top_k: int | None = field(values.size, None)
 
     @cached_property
+    def _feed_forward(self) -> Layer:
+        return _part(self, MixtureOfExperts) if self.num_experts else _part(self, SwiGlu)
+
+    @cached_property
     def _parts(self) -> tuple[Layer, Layer]:
-        feed_forward = _part(self, MixtureOfExperts) if self.num_experts else _part(self, SwiGlu)
-        return _part(self, Mamba2), feed_forward
+        return _part(self, Mamba2), self._feed_forward
 
     def faults(self) -> Iterable[Fault]:
         yield from super().faults()
@@ -199,13 +213,13 @@ class StateSpaceBlock(Stateful):
         elif self.top_k and not self.num_experts:
             yield Fault(rules.IGNORED_PARAM, "without numExperts, it does not use topK")
         else:
-            yield from self._parts[1].faults()
+            yield from self._feed_forward.faults()
 
     def repeats(self) -> int:
         return self.num_layers
 
     def experts(self) -> Experts | None:
-        return self._parts[1].experts()
+        return self._feed_forward.experts()
 
     def params(self) -> int:
         return self.num_layers * sum(self.embed_dim + part.params() for part in self._parts)
@@ -217,7 +231,8 @@ class StateSpaceBlock(Stateful):
         return self.embed_dim, self.inner, self.ff_dim, self.embed_dim
 
     def sources(self) -> tuple[str, ...]:
-        return (*(source for part in self._parts for source in part.sources()), _DECODER_LAYER)
+        mixer, feed_forward = self._parts
+        return (*mixer.sources(), *feed_forward.sources(), _DECODER_LAYER)
 
     def module(self, x: Shape) -> str:
         return _stacked(_decoder_layer(x, self.embed_dim, *self._parts), self.num_layers)

@@ -10,7 +10,7 @@ from .roles import Role
 
 
 class Description(NamedTuple):
-    """All that a prompt says of one layer kind."""
+    """A description holds all that a prompt says of one layer kind."""
 
     name: str
     parameters: str
@@ -24,7 +24,7 @@ class Description(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """Kinds that share their parameters and their meaning."""
+    """An entry lists the kinds that share their parameters and their meaning."""
 
     names: list[str]
     parameters: str
@@ -33,16 +33,22 @@ class Entry(NamedTuple):
 
 
 def describe_kinds() -> list[Description]:
+    """Describe every kind, in the order of the prompt."""
     order = {module.__name__: position for position, module in enumerate(MODULES)}
     kinds = sorted(KINDS.values(), key=lambda kind: order.get(kind.__module__, len(order)))
-    return [Description(k.type_name, k.signature(), k.takes.wording, k.doc, k.parts) for k in kinds]
+    return [
+        Description(kind.type_name, kind.signature(), kind.takes.wording, kind.doc, kind.parts)
+        for kind in kinds
+    ]
 
 
 def offered_kinds() -> list[Description]:
+    """Describe the kinds that contenders may use."""
     return [kind for kind in describe_kinds() if KINDS[kind.name].offered]
 
 
 def entries(kinds: Iterable[Description]) -> list[Entry]:
+    """Group the kinds that have the same parameters and the same doc."""
     groups: dict[tuple[str, str], list[Description]] = {}
     for kind in kinds:
         groups.setdefault((kind.parameters, kind.doc), []).append(kind)
@@ -57,20 +63,25 @@ def _takes(kinds: list[Description]) -> str:
 
 
 def role_lines(roles: Mapping[str, Role], kinds: Sequence[Description]) -> list[str]:
-    """For each role, the kinds that play it, alone or as a part of themselves."""
+    """Return a line for each role, with the kinds that play it alone or in one of their parts."""
     lines = []
     for role, wording in roles.items():
         players = [kind for kind in kinds if any(role in part for part in kind.parts)]
         alone = ", ".join(kind.name for kind in players if len(kind.parts) == 1)
         inside = ", ".join(kind.name for kind in players if len(kind.parts) > 1)
         caveat = f" ({wording.caveat})" if wording.caveat else ""
-        if listed := "; ".join(filter(None, [alone, inside and f"inside {inside}"])):
-            lines.append(f"{wording.one}{caveat}: {listed}")
+        listed = []
+        if alone:
+            listed.append(alone)
+        if inside:
+            listed.append(f"inside {inside}")
+        if listed:
+            lines.append(f"{wording.one}{caveat}: {'; '.join(listed)}")
     return lines
 
 
 class LayerSet:
-    """The kinds and parameters that a prompt offers. Within it, no others exist."""
+    """A layer set holds the kinds and parameters that a prompt offers. In it, no others exist."""
 
     def __init__(self, kinds: Iterable[Description]) -> None:
         self._keys = {KINDS[kind.name]: kind.parameter_keys() for kind in kinds}
@@ -83,5 +94,9 @@ class LayerSet:
         keys = self._keys[kind]
         if len(keys) == len(kind.fields):
             return params
-        fields = {spelling: kind.field_named(spelling) for spelling in params}
-        return {s: params[s] for s, field in fields.items() if field is None or field.key in keys}
+        known = {}
+        for spelling, value in params.items():
+            field = kind.field_named(spelling)
+            if field is None or field.key in keys:
+                known[spelling] = value
+        return known

@@ -97,7 +97,7 @@ class LatentAttention(nn.Module):
 
 
 class FreeHeadDim(HeadedLayer):
-    """Attention whose heads need not add up to its width."""
+    """The heads of this attention need not add up to its width."""
 
     head_dim: int = field(values.size, HEAD_DIM)
 
@@ -106,7 +106,7 @@ class FreeHeadDim(HeadedLayer):
 
 
 class GroupedHeads(FreeHeadDim):
-    """Attention in which several query heads share one head of keys and values."""
+    """In this attention, several query heads share one head of keys and values."""
 
     num_kv_heads: int = field(values.size)
 
@@ -134,6 +134,8 @@ class GroupedHeads(FreeHeadDim):
 
 @register
 class GroupedQueryAttention(GroupedHeads):
+    """Grouped-query attention caches keys and values once for each group of heads."""
+
     type_name = "groupedQueryAttention"
     doc = (
         "q, k, v and o linears; numKVHeads divides numHeads; bias is on all four, qkvBias on "
@@ -156,8 +158,14 @@ class GroupedQueryAttention(GroupedHeads):
 
     def params(self) -> int:
         qkv_width = (self.num_heads + 2 * self.num_kv_heads) * self.head_dim
-        biases = qkv_width * (self.bias or self.qkv_bias) + self.embed_dim * self.bias
-        return self.matmul_params() + biases + 2 * self.head_dim * self.qk_norm
+        total = self.matmul_params()
+        if self.bias or self.qkv_bias:
+            total += qkv_width
+        if self.bias:
+            total += self.embed_dim
+        if self.qk_norm:
+            total += 2 * self.head_dim
+        return total
 
     def module(self, x: Shape) -> str:
         return construct(
@@ -177,6 +185,8 @@ class GroupedQueryAttention(GroupedHeads):
 
 @register
 class Mla(FreeHeadDim):
+    """Multi-head latent attention caches one small latent in place of keys and values."""
+
     type_name = "mla"
     doc = (
         "DeepSeek-V2 latent attention, no biases. Queries: embedDim to numHeads x (headDim + "

@@ -25,7 +25,7 @@ from .patterns import ITSELF, Flow, Mix, Reorder, Step, View, Window, chain, mix
 
 
 def slide(x: Shape, channels: int, sizes: Sequence[int], kernel: Shape) -> Shape:
-    """The output of a sliding window, which must not be empty."""
+    """Return the output shape of a sliding window, or raise Fault if it is empty."""
     if min(sizes) < 1:
         raise Fault(
             rules.OUTPUT_SHAPE,
@@ -36,11 +36,16 @@ def slide(x: Shape, channels: int, sizes: Sequence[int], kernel: Shape) -> Shape
 
 
 def skips(kernel: Shape, stride: Shape) -> bool:
-    """A stride of 2 is let through: a ResNet's shortcuts have it, with a kernel of 1."""
+    """Say whether the stride jumps over inputs.
+
+    A stride of 2 is let through: a ResNet's shortcuts have it, with a kernel of 1.
+    """
     return any(step > max(2, size) for size, step in zip(kernel, stride))
 
 
 class Convolution(Layer):
+    """Every kind of convolution shares these parameters and rules."""
+
     axes: ClassVar[int] = 2
     parts: ClassVar[tuple[roles.Part, ...]] = (roles.CONVOLUTION,)
     width_key = "inChannels"
@@ -93,7 +98,8 @@ class Convolution(Layer):
         return (0,) * self.axes if isinstance(self.padding, str) else self.padding
 
     def params(self) -> int:
-        return self.matmul_params() + self.bias * self.out_channels
+        biases = self.out_channels if self.bias else 0
+        return self.matmul_params() + biases
 
     def matmul_params(self) -> int:
         return self.in_channels // self.groups * self.out_channels * prod(self.kernel_size)
@@ -123,6 +129,8 @@ class Convolution(Layer):
 
 
 class Conv(Convolution):
+    """This convolution takes its number of groups as a parameter."""
+
     doc = "nn.ConvNd; padding may also be same or valid"
 
     groups: int = field(values.size, 1)
@@ -134,6 +142,8 @@ for _axes in (1, 2, 3):
 
 @register
 class DepthwiseConv2d(Convolution):
+    """A depthwise convolution has one group for each input channel."""
+
     type_name = "depthwiseConv2d"
     doc = "conv2d with groups = inChannels"
     takes = CHANNELS[2]
@@ -146,6 +156,8 @@ class DepthwiseConv2d(Convolution):
 
 
 class TransposeConv(Conv):
+    """A transposed convolution spreads each input over a window of outputs."""
+
     doc = "nn.ConvTransposeNd"
     parts = (("convolution", "upsampling"),)
 
@@ -191,6 +203,8 @@ for _axes in (1, 2):
 
 @register
 class PatchEmbed(Layer):
+    """A patch embedding turns each patch of an image into a token."""
+
     type_name = "patchEmbed"
     doc = "conv2d with kernel = stride = patchSize, then to [B,L,D]"
     axes = 2
@@ -252,6 +266,8 @@ class SqueezeExcite(nn.Module):
 
 @register
 class SeBlock(Layer):
+    """A squeeze-and-excitation block gates each channel by the means of all channels."""
+
     type_name = "seBlock"
     doc = "gates channels through two biased linears, max(1, channels // reduction) wide between"
     takes = CHANNELS[2]

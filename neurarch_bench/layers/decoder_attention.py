@@ -78,6 +78,8 @@ class SharedKVAttention(nn.Module):
 
 
 class _Causal(GroupedHeads):
+    """These causal kinds spell published models, and are not offered to contenders."""
+
     offered = False
 
     bias: bool = field(values.flag, False)
@@ -90,19 +92,21 @@ class _Causal(GroupedHeads):
 
 
 class Gated(_Causal):
-    """What the dense and the sparse kind share."""
+    """The dense and the sparse decoder attention share this output gate and these norms."""
 
     qk_norm: str = field(values.one_of("none", "head", "layer"), "none")
     output_gate: bool = field(values.flag, False)
 
     def matmul_params(self) -> int:
-        gate = self.embed_dim * self.num_heads * self.head_dim
-        return super().matmul_params() + gate * self.output_gate
+        gate = self.embed_dim * self.num_heads * self.head_dim if self.output_gate else 0
+        return super().matmul_params() + gate
 
     def params(self) -> int:
         heads, kv_heads = self.num_heads, self.num_kv_heads
-        biased_heads = heads * (1 + self.output_gate) + 2 * kv_heads
-        biases = self.bias * (biased_heads * self.head_dim + self.embed_dim)
+        biased_heads = heads + 2 * kv_heads
+        if self.output_gate:
+            biased_heads += heads
+        biases = biased_heads * self.head_dim + self.embed_dim if self.bias else 0
         normed_heads = {"none": 0, "head": 2, "layer": heads + kv_heads}[self.qk_norm]
         return self.matmul_params() + biases + normed_heads * self.head_dim
 
@@ -116,6 +120,8 @@ class Gated(_Causal):
 
 @register
 class DecoderAttention(Gated):
+    """Decoder attention may have sinks, and a window that slides or is a fixed chunk."""
+
     type_name = "decoderAttention"
     doc = (
         "causal groupedQueryAttention with rotary positions. qkNorm is none, head (an RMSNorm of "
@@ -138,7 +144,8 @@ class DecoderAttention(Gated):
         if not self.chunked or chunk == length:
             return super().flow(inputs, output)
         count = -(-length // chunk)
-        padded, in_chunks = (1, count * chunk, width), (1, count, chunk, width)
+        padded = (1, count * chunk, width)
+        in_chunks = (1, count, chunk, width)
         steps: list[Step] = [
             mix_last(output, width),
             place(1, length, count * chunk, 0),
@@ -150,7 +157,8 @@ class DecoderAttention(Gated):
         return Flow([(0, steps)], self.bias, tiled=True)
 
     def params(self) -> int:
-        return super().params() + self.num_heads * self.sinks
+        sinks = self.num_heads if self.sinks else 0
+        return super().params() + sinks
 
     def module(self, x: Shape) -> str:
         return construct(
@@ -165,6 +173,8 @@ class DecoderAttention(Gated):
 
 @register
 class SharedKVAttention(_Causal):
+    """This attention reads keys and values that other layers made."""
+
     type_name = "sharedKVAttention"
     doc = (
         "causal attention over keys and values that other layers made, with q and o linears and "
@@ -192,7 +202,8 @@ class SharedKVAttention(_Causal):
         return facts._replace(kv_values=0, borrowed_values=facts.kv_values)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        length, seen = output[1], self.attention().held(output[1])
+        length = output[1]
+        seen = self.attention().held(length)
         past: list[Step] = [mix_last(inputs[1], self.embed_dim), band(1, length, seen - 1, 0)]
         routes: list[Route] = [(2, past)]
         if seen > 1:  # a single key gets all the weight, and that is all that the first token sees
@@ -204,7 +215,7 @@ class SharedKVAttention(_Causal):
         return 2 * self.embed_dim * self.num_heads * self.head_dim
 
     def params(self) -> int:
-        biases = self.bias * (self.num_heads * self.head_dim + self.embed_dim)
+        biases = self.num_heads * self.head_dim + self.embed_dim if self.bias else 0
         return self.matmul_params() + biases + self.head_dim
 
     def module(self, x: Shape) -> str:

@@ -15,6 +15,8 @@ from .patterns import POINTWISE_BIASED, Flow, View, chain, mix_last
 
 @register
 class Linear(Layer):
+    """A linear layer projects the last axis, and may share an embedding's weight."""
+
     type_name = "linear"
     doc = "nn.Linear on the last axis; tiedTo names an embedding whose weight it shares"
     takes = FEATURES
@@ -33,7 +35,9 @@ class Linear(Layer):
         return chain(mix_last(inputs[0], self.out_features), biased=self.bias)
 
     def params(self) -> int:
-        return (0 if self.tied_to else self.matmul_params()) + self.bias * self.out_features
+        weights = 0 if self.tied_to else self.matmul_params()
+        biases = self.out_features if self.bias else 0
+        return weights + biases
 
     def matmul_params(self) -> int:
         return self.in_features * self.out_features
@@ -47,6 +51,8 @@ class Linear(Layer):
 
 @register
 class Embedding(Layer):
+    """An embedding looks up a vector for each id."""
+
     type_name = "embedding"
     doc = "nn.Embedding; appends an axis"
     takes = Takes("[B,...] int")
@@ -78,6 +84,8 @@ class Embedding(Layer):
 
 @register
 class EmbeddingBag(Embedding):
+    """An embedding bag looks up several ids and pools their vectors into one."""
+
     type_name = "embeddingBag"
     doc = "nn.EmbeddingBag, giving [B,D]; mode is mean, sum or max"
     takes = Takes("[B,N] int", 2, 2)
@@ -125,6 +133,8 @@ class LearnedPositions(nn.Module):
 
 @register
 class PositionalEncoding(Layer):
+    """A positional encoding adds fixed sinusoids to a sequence."""
+
     type_name = "positionalEncoding"
     doc = "adds fixed sinusoids; L at most maxLen"
     takes = SEQUENCE
@@ -150,6 +160,8 @@ class PositionalEncoding(Layer):
 
 @register
 class LearnedPositionalEmbedding(PositionalEncoding):
+    """This encoding adds a learned vector for each position."""
+
     type_name = "learnedPositionalEmbedding"
     doc = "adds a learned maxLen x embedDim table; L at most maxLen"
     helpers = (_LEARNED_POSITIONS,)

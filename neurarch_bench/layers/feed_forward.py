@@ -25,7 +25,9 @@ from .base import (
 from .patterns import Flow, Route, chain, mix_last
 
 
-class _Widening(Layer):
+class _FeedForwardBase(Layer):
+    """A feed-forward takes each position to `ff_dim` features and back."""
+
     takes = FEATURES
     parts = roles.FEED_FORWARD
     width_key = "embedDim"
@@ -41,7 +43,9 @@ class _Widening(Layer):
 
 
 @register
-class FeedForward(_Widening):
+class FeedForward(_FeedForwardBase):
+    """The plain feed-forward has a GELU between two linears."""
+
     type_name = "feedForward"
     doc = "linear, GELU, linear"
 
@@ -50,7 +54,8 @@ class FeedForward(_Widening):
     bias: bool = field(values.flag, True)
 
     def params(self) -> int:
-        return self.matmul_params() + self.bias * (self.ff_dim + self.embed_dim)
+        biases = self.ff_dim + self.embed_dim if self.bias else 0
+        return self.matmul_params() + biases
 
     def matmul_params(self) -> int:
         return 2 * self.embed_dim * self.ff_dim
@@ -76,7 +81,9 @@ class GatedFeedForward(nn.Module):
 
 
 @register
-class SwiGlu(_Widening):
+class SwiGlu(_FeedForwardBase):
+    """A gated feed-forward multiplies its hidden features by an activated gate."""
+
     type_name = "swiglu"
     doc = "gate, up and down linears"
     activation: ClassVar[str] = "F.silu"
@@ -86,7 +93,8 @@ class SwiGlu(_Widening):
     bias: bool = field(values.flag, False)
 
     def params(self) -> int:
-        return self.matmul_params() + self.bias * (2 * self.ff_dim + self.embed_dim)
+        biases = 2 * self.ff_dim + self.embed_dim if self.bias else 0
+        return self.matmul_params() + biases
 
     def matmul_params(self) -> int:
         return 3 * self.embed_dim * self.ff_dim
@@ -118,7 +126,9 @@ class MixtureOfExperts(nn.Module):
 """
 
 
-class _Routed(_Widening):
+class _Routed(_FeedForwardBase):
+    """A routed layer sends each token to `top_k` of its experts."""
+
     ff_dim: int = field(values.size, key="hiddenDim", aliases=("expertDim",))
     num_experts: int = field(values.size)
     top_k: int = field(values.size)
@@ -131,6 +141,8 @@ class _Routed(_Widening):
 
 @register
 class MixtureOfExperts(_Routed):
+    """A mixture of experts holds its own router, and may have shared experts."""
+
     type_name = "mixtureOfExperts"
     doc = (
         "an unbiased router over numExperts swiglu experts of width hiddenDim; each token uses "
@@ -144,15 +156,15 @@ class MixtureOfExperts(_Routed):
         each = 3 * self.embed_dim * self.ff_dim
         return Experts(self.num_experts, self.top_k, self.num_shared_experts, each)
 
-    def _with_routed(self, routed: int) -> int:
+    def _params_with_routed(self, routed: int) -> int:
         router = self.embed_dim * self.num_experts
         return router + (routed + self.num_shared_experts) * self.experts().params_each
 
     def params(self) -> int:
-        return self._with_routed(self.num_experts)
+        return self._params_with_routed(self.num_experts)
 
     def matmul_params(self) -> int:
-        return self._with_routed(self.top_k)
+        return self._params_with_routed(self.top_k)
 
     def module(self, x: Shape) -> str:
         sizes = self.embed_dim, self.ff_dim, self.num_experts, self.top_k
@@ -190,6 +202,8 @@ class RoutedExperts(nn.Module):
 
 @register
 class RoutedExperts(_Routed):
+    """These experts take the router's scores as a second input."""
+
     type_name = "routedExperts"
     doc = (
         "the routed experts of a mixture whose router is made of other layers. Each is a swiglu, "
@@ -205,13 +219,14 @@ class RoutedExperts(_Routed):
 
     def infer(self, inputs: Sequence[Shape]) -> Shape:
         output = super().infer(inputs)
-        if inputs[1] != (wanted := (*output[:-1], self.num_experts)):
+        wanted = (*output[:-1], self.num_experts)
+        if inputs[1] != wanted:
             message = f"its scores must be {dims(wanted)}, but are {dims(inputs[1])}"
             raise Fault(rules.WIDTH, message, [output])
         return output
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        routes: list[Route] = [(n, [mix_last(x, self.embed_dim)]) for n, x in enumerate(inputs)]
+        routes: list[Route] = [(i, [mix_last(x, self.embed_dim)]) for i, x in enumerate(inputs)]
         used = routes if self.num_experts > 1 else routes[:1]  # a softmax over one score is 1
         return Flow(used, self.bias, factors=() if self.bias else routes[:1])
 
@@ -223,7 +238,8 @@ class RoutedExperts(_Routed):
         return Experts(self.num_experts, self.top_k, 0, self._expert().params())
 
     def params(self) -> int:
-        return self.num_experts * (self._expert().params() + self.scaled)
+        scales = self.num_experts if self.scaled else 0
+        return self.num_experts * self._expert().params() + scales
 
     def matmul_params(self) -> int:
         return self.top_k * self._expert().matmul_params()
@@ -231,7 +247,10 @@ class RoutedExperts(_Routed):
     def module(self, x: Shape) -> str:
         return construct(
             "RoutedExperts",
-            *(self.embed_dim, self.ff_dim, self.num_experts, self.top_k),
+            self.embed_dim,
+            self.ff_dim,
+            self.num_experts,
+            self.top_k,
             gated=(self.gated, True),
             bias=(self.bias, False),
             scaled=(self.scaled, False),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, combinations
+from itertools import combinations
 from math import prod
 from typing import ClassVar
 
@@ -15,23 +15,29 @@ from .base import MANY, Fault, Layer, Shape, Takes, axis_of, register, replaced,
 from .patterns import ITSELF, Flow, Mix, Pick, Route, Step, View, broadcast, mix_last, place
 
 _SEVERAL = Takes("2 or more of one rank", min_count=2, max_count=MANY)
+_MOST_GUESSES = 4
+_MOST_CHAINED_OPERANDS = 16  # a long chain of operators overflows Python's compiler
 
 
 def _mismatch(inputs: Sequence[Shape], need: str, guesses: Sequence[Shape] = ()) -> Fault:
     shown = join(map(dims, inputs), limit=6)
-    return Fault(rules.MERGE, f"its inputs are {shown}; {need}", guesses[:4])
+    return Fault(rules.MERGE, f"its inputs are {shown}; {need}", guesses[:_MOST_GUESSES])
 
 
 def _broadcast(shapes: Sequence[Shape]) -> Shape | None:
+    """Return the shape that these shapes of one rank broadcast to, or None if they do not."""
     output = tuple(map(max, zip(*shapes)))
-    fits = all(
-        len(shape) == len(shapes[0]) and all(n in (1, m) for n, m in zip(shape, output))
-        for shape in shapes
-    )
-    return output if fits else None
+    for shape in shapes:
+        if len(shape) != len(shapes[0]):
+            return None
+        if any(size not in (1, largest) for size, largest in zip(shape, output)):
+            return None
+    return output
 
 
 class Elementwise(Layer):
+    """An elementwise merge adds or multiplies its inputs."""
+
     doc = "elementwise; axes of size 1 broadcast"
     operator: ClassVar[str]
     function: ClassVar[str]
@@ -41,7 +47,8 @@ class Elementwise(Layer):
     def infer(self, inputs: Sequence[Shape]) -> Shape:
         if inputs.count(inputs[0]) == len(inputs):
             return inputs[0]
-        if (output := _broadcast(inputs)) is None:
+        output = _broadcast(inputs)
+        if output is None:
             need = "they need one rank and equal sizes (1 broadcasts); project or resize one"
             a, b = inputs[:2]
             projected = [(*a[:-1], b[-1]), (*b[:-1], a[-1])] if len(a) == len(b) else []
@@ -57,7 +64,7 @@ class Elementwise(Layer):
         return self.operator == "+" and len(set(inputs)) > 1
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
-        if len(args) > 16:  # a long chain of operators overflows Python's compiler
+        if len(args) > _MOST_CHAINED_OPERANDS:
             return f"torch.stack(torch.broadcast_tensors({', '.join(args)})).{self.function}(0)"
         return f" {self.operator} ".join(args)
 
@@ -68,6 +75,8 @@ variant(Elementwise, "multiply", operator="*", function="prod")
 
 @register
 class Concatenate(Layer):
+    """A concatenation joins its inputs along an axis that they have."""
+
     type_name = "concatenate"
     doc = "torch.cat"
     takes = _SEVERAL
@@ -88,11 +97,12 @@ class Concatenate(Layer):
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
         axis = self.dim % len(output)
-        sizes = [x[axis] for x in inputs]
-        parts = enumerate(zip(sizes, accumulate(sizes, initial=0)))
-        return Flow(
-            [(i, [place(axis, size, output[axis], at)]) for i, (size, at) in parts], tiled=True
-        )
+        routes: list[Route] = []
+        offset = 0
+        for index, x in enumerate(inputs):
+            routes.append((index, [place(axis, x[axis], output[axis], offset)]))
+            offset += x[axis]
+        return Flow(routes, tiled=True)
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         return f"torch.cat([{', '.join(args)}], dim={self.dim})"
@@ -100,6 +110,8 @@ class Concatenate(Layer):
 
 @register
 class Stack(Layer):
+    """A stack joins its inputs along a new axis."""
+
     type_name = "stack"
     doc = "torch.stack"
     takes = _SEVERAL._replace(wording="2 or more of one shape")
@@ -114,7 +126,8 @@ class Stack(Layer):
         return (*x[:axis], len(inputs), *x[axis:])
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        axis, count = self.dim % len(output), len(inputs)
+        axis = self.dim % len(output)
+        count = len(inputs)
         widened = View(inputs[0], replaced(output, axis, 1))
         return Flow([(i, [widened, place(axis, 1, count, i)]) for i in range(count)], tiled=True)
 
@@ -124,6 +137,8 @@ class Stack(Layer):
 
 @register
 class Matmul(Layer):
+    """A matmul multiplies the last two axes of its inputs as matrices."""
+
     type_name = "matmul"
     doc = "torch.matmul"
     takes = Takes("2 of one rank, 3 or more", 3, min_count=2, max_count=2)
@@ -131,7 +146,8 @@ class Matmul(Layer):
 
     def infer(self, inputs: Sequence[Shape]) -> Shape:
         a, b = inputs
-        if (leading := _broadcast([a[:-2], b[:-2]])) is None:
+        leading = _broadcast([a[:-2], b[:-2]])
+        if leading is None:
             raise _mismatch(inputs, "they need one rank and equal leading sizes (1 broadcasts)")
         if a[-1] != b[-2]:
             need = f"the first's last size {a[-1]} must equal the second's next to last {b[-2]}"
@@ -158,6 +174,8 @@ class Matmul(Layer):
 
 @register
 class DotProduct(Layer):
+    """A dot product multiplies two inputs and sums over their last axis."""
+
     type_name = "dotProduct"
     doc = "gives [B,...,1]"
     takes = Takes("2 of one shape [B,...,D]", 2, min_count=2, max_count=2)
@@ -190,6 +208,8 @@ def pairwise_dots(x):
 
 @register
 class FeatureInteraction(Layer):
+    """A feature interaction takes the dot product of each pair of fields."""
+
     type_name = "featureInteraction"
     doc = "all pairwise dot products, giving [B,F(F-1)/2]"
     takes = Takes("[B,F,D]", 3, 3)
@@ -203,7 +223,8 @@ class FeatureInteraction(Layer):
         return (1, x[1] * (x[1] - 1) // 2)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        (_, fields, width), pairs = inputs[0], output[1]
+        _, fields, width = inputs[0]
+        pairs = output[1]
 
         def side(which: int) -> Route:
             def indices() -> Iterator[int]:

@@ -28,6 +28,8 @@ ONLY_A_SIGN = "normalises a single value, which leaves only its sign"
 
 
 class BatchNorm(Layer):
+    """A batch norm normalises each channel over the batch and the positions."""
+
     doc = "nn.BatchNormNd, over axis 1"
     parts = (("norm", "batchNorm"),)
     width_key = "numFeatures"
@@ -42,7 +44,7 @@ class BatchNorm(Layer):
         return Flow([(0, positions)], biased=True, training_only=True)
 
     def params(self) -> int:
-        return 2 * self.num_features * self.affine
+        return 2 * self.num_features if self.affine else 0
 
     def module(self, x: Shape) -> str:
         name = f"nn.BatchNorm{max(1, len(x) - 2)}d"
@@ -57,6 +59,8 @@ variant(BatchNorm, "batchNorm", takes=Takes("[B,C,...] of rank 2 to 5", 2, 5))
 
 @register
 class RmsNorm(Layer):
+    """An RMS norm scales the trailing axes by their root mean square."""
+
     type_name = "rmsNorm"
     doc = "nn.RMSNorm over the trailing axes"
     takes = FEATURES
@@ -74,8 +78,8 @@ class RmsNorm(Layer):
             message = f"{problem}, so it would reach the batch axis; use {x[-1]}"
             raise Fault(rules.BATCH_AXIS, message, [x])
         wanted = (*x[:-count], *trailing)
-        mend = x[-1] if count == 1 else dims(x[-count:])
-        raise Fault(rules.WIDTH, f"{problem}; set it to {mend}", [x, wanted], wanted)
+        fix = x[-1] if count == 1 else dims(x[-count:])
+        raise Fault(rules.WIDTH, f"{problem}; set it to {fix}", [x, wanted], wanted)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
         return Flow([(0, self._mixes(output))], factors=[ITSELF])
@@ -102,6 +106,8 @@ class RmsNorm(Layer):
 
 @register
 class LayerNorm(RmsNorm):
+    """A layer norm centres and scales the trailing axes."""
+
     type_name = "layerNorm"
     doc = "nn.LayerNorm over the trailing axes"
     parts = (roles.LAYER_NORM,)
@@ -112,7 +118,8 @@ class LayerNorm(RmsNorm):
         return chain(*self._mixes(output), biased=self.bias)
 
     def params(self) -> int:
-        return super().params() * (1 + self.bias)
+        weights = super().params()
+        return 2 * weights if self.bias else weights
 
     def module(self, x: Shape) -> str:
         return construct("nn.LayerNorm", self._argument(), bias=(self.bias, True))
@@ -120,6 +127,8 @@ class LayerNorm(RmsNorm):
 
 @register
 class GroupNorm(Layer):
+    """A group norm normalises each group of channels over all its positions."""
+
     type_name = "groupNorm"
     doc = "nn.GroupNorm"
     takes = Takes("[B,C,...]", 2)

@@ -32,6 +32,7 @@ class Window(NamedTuple):
 
     @property
     def last(self) -> int:
+        """The last tap lies at this offset."""
         return self.first + (self.taps - 1) * self.step
 
     def transposed(self) -> Window:
@@ -41,8 +42,9 @@ class Window(NamedTuple):
     @property
     def total(self) -> bool:
         _, size_in, size_out, first, taps, step, stride, spread, _ = self
+        no_gaps = step <= size_in if spread == 1 else step == 1 and taps >= spread
         return (
-            (step <= size_in if spread == 1 else step == 1 and taps >= spread)
+            no_gaps
             and first + (taps - 1) * step >= 0
             and (size_out - 1) * stride + first <= (size_in - 1) * spread
         )
@@ -53,13 +55,17 @@ class Window(NamedTuple):
 
     @property
     def onto_but_for_the_edge(self) -> bool:
+        """Every input is read, apart from an edge that a sliding window leaves over."""
         if not self.slides:
             return self.onto
         _, _, size_out, first, taps, step, stride, _, _ = self
-        return first <= 0 and (step <= size_out if stride == 1 else step == 1 and taps >= stride)
+        no_gaps = step <= size_out if stride == 1 else step == 1 and taps >= stride
+        return first <= 0 and no_gaps
 
 
 class _Lossless:
+    """In these patterns every output reads an input, and every input is read."""
+
     total = onto = onto_but_for_the_edge = True
 
 
@@ -104,7 +110,7 @@ class Reorder(_Lossless):
 
 
 class View(_Lossless):
-    """The same values in the same row-major order, under another shape."""
+    """A view holds the same values in the same row-major order, under another shape."""
 
     def __init__(self, before: Shape, after: Shape) -> None:
         self.before, self.after = before, after
@@ -143,19 +149,22 @@ CONSTANT = Flow([], biased=True)
 
 
 def chain(*steps: Step, biased: bool = False) -> Flow:
+    """Return the flow that takes the first input through these steps."""
     return Flow([(0, steps)], biased)
 
 
 def mix_last(x: Shape, size_out: int) -> Mix:
+    """Return the step in which each output reads all of the last axis."""
     return Mix(len(x) - 1, x[-1], size_out)
 
 
 def mix_all(x: Shape, axes: Iterable[int]) -> list[Step]:
+    """Return the steps in which each output reads all of these axes."""
     return [Mix(axis, x[axis], x[axis]) for axis in axes]
 
 
 def band(axis: int, size: int, behind: int, ahead: int) -> Step:
-    """Each position reads itself and so many neighbours on each side."""
+    """Return the step in which each position reads itself and so many neighbours on each side."""
     behind, ahead = min(behind, size - 1), min(ahead, size - 1)
     if behind == ahead == size - 1:
         return Mix(axis, size, size)
@@ -163,15 +172,17 @@ def band(axis: int, size: int, behind: int, ahead: int) -> Step:
 
 
 def place(axis: int, size: int, within: int, at: int) -> Window:
-    """The input fills part of a longer axis, from index `at`."""
+    """Return the step that puts the input into a longer axis, starting at index `at`."""
     return Window(axis, size, within, -at)
 
 
 def broadcast(x: Shape, output: Shape) -> list[Step]:
+    """Return the steps that stretch the axes of size 1 to the output's sizes."""
     return [Mix(axis, 1, size) for axis, size in enumerate(output) if x[axis] != size]
 
 
 def reduce_axes(x: Shape, axes: Iterable[int], output: Shape) -> Flow:
+    """Return the flow that reduces each of these axes to one value."""
     steps = [Mix(axis, x[axis], 1) for axis in axes]
     kept = list(x)
     for step in steps:

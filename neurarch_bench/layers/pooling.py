@@ -29,6 +29,8 @@ from .patterns import Flow, Mix, Reorder, Step, View, Window, chain, reduce_axes
 
 
 class _WindowPool(Layer):
+    """A window pool slides a kernel over the spatial axes."""
+
     axes: ClassVar[int] = 2
     parts = (roles.POOLING,)
 
@@ -52,19 +54,23 @@ class _WindowPool(Layer):
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
         dilations = getattr(self, "dilation", (1,) * self.axes)
-        sizes = enumerate(zip(self.padding, self.kernel_size, dilations, self.stride), 2)
+        x = inputs[0]
+        sizes = zip(self.padding, self.kernel_size, dilations, self.stride)
         windows = [
-            Window(axis, inputs[0][axis], output[axis], -pad, kernel, dilation, stride, slides=True)
-            for axis, (pad, kernel, dilation, stride) in sizes
+            Window(axis, x[axis], output[axis], -pad, kernel, dilation, stride, slides=True)
+            for axis, (pad, kernel, dilation, stride) in enumerate(sizes, 2)
         ]
         return chain(*windows)
 
     def _slide(self, x: Shape, dilation: Shape) -> Shape:
         sizes = []
         for n, k, s, p, d in zip(x[2:], self.kernel_size, self.stride, self.padding, dilation):
-            size = (n + 2 * p - d * (k - 1) - 1 + (s - 1) * self.ceil_mode) // s + 1
+            rounding = s - 1 if self.ceil_mode else 0
+            size = (n + 2 * p - d * (k - 1) - 1 + rounding) // s + 1
             # PyTorch drops a last window that would start in the padding.
-            sizes.append(size - (self.ceil_mode and (size - 1) * s >= n + p))
+            if self.ceil_mode and (size - 1) * s >= n + p:
+                size -= 1
+            sizes.append(size)
         return slide(x, x[1], sizes, self.kernel_size)
 
     def _construct(self, name: str, **more: tuple[object, object]) -> str:
@@ -79,6 +85,8 @@ class _WindowPool(Layer):
 
 
 class MaxPool(_WindowPool):
+    """A max pool keeps the largest value of each window."""
+
     doc = "nn.MaxPoolNd"
 
     dilation: Shape = per_axis(values.size, 1)
@@ -91,6 +99,8 @@ class MaxPool(_WindowPool):
 
 
 class AvgPool(_WindowPool):
+    """An average pool gives the mean of each window."""
+
     doc = "nn.AvgPoolNd"
 
     def shape(self, x: Shape) -> Shape:
@@ -108,7 +118,7 @@ for _base, _stem in ((MaxPool, "maxpool"), (AvgPool, "avgpool")):
 
 
 def _adaptive_window(axis: int, size_in: int, size_out: int) -> Step:
-    """Each output reads the inputs that it overlaps, when both are stretched to one length."""
+    """Let each output read the inputs that it overlaps, when both are stretched to one length."""
     if size_out == 1:
         return Mix(axis, size_in, 1)
     stride, spread = (size // gcd(size_in, size_out) for size in (size_in, size_out))
@@ -116,6 +126,8 @@ def _adaptive_window(axis: int, size_in: int, size_out: int) -> Step:
 
 
 class AdaptivePool(Layer):
+    """An adaptive pool chooses its windows to give an output of a set size."""
+
     doc = "nn.Adaptive...PoolNd"
     axes: ClassVar[int] = 2
     parts = (roles.POOLING,)
@@ -142,6 +154,8 @@ for _stem in ("adaptiveAvgPool", "adaptiveMaxPool"):
 
 
 class GlobalPool2d(Layer):
+    """This pool reduces each channel of an image to one value."""
+
     doc = "gives [B,C]"
     method: ClassVar[str]
     takes = CHANNELS[2]
@@ -158,6 +172,8 @@ class GlobalPool2d(Layer):
 
 
 class GlobalPool1d(Layer):
+    """This pool reduces one axis of a sequence, and drops it."""
+
     doc = "drops axis dim: [B,L,D] gives [B,D]; after conv1d use dim=2"
     method: ClassVar[str]
     takes = Takes("rank 3", 3, 3)
@@ -176,6 +192,8 @@ class GlobalPool1d(Layer):
 
 
 class Reduction(Layer):
+    """A reduction takes the mean, the sum or the maximum over one axis."""
+
     doc = "the reduction over one axis"
     method: ClassVar[str]
     parts = (roles.POOLING,)
@@ -184,7 +202,8 @@ class Reduction(Layer):
     keep_dim: bool = field(values.flag, False)
 
     def shape(self, x: Shape) -> Shape:
-        return replaced(x, axis_of("dim", self.dim, x), *[1] * self.keep_dim)
+        axis = axis_of("dim", self.dim, x)
+        return replaced(x, axis, 1) if self.keep_dim else replaced(x, axis)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
         return reduce_axes(inputs[0], [self.dim % len(inputs[0])], output)
@@ -206,6 +225,8 @@ _RANK_OF_MODE = {"linear": 3, "bilinear": 4, "bicubic": 4, "trilinear": 5}
 
 @register
 class Upsample(Layer):
+    """An upsampling enlarges the spatial axes by copying or interpolating."""
+
     type_name = "upsample"
     doc = "nn.Upsample by a whole factor"
     takes = Takes("[B,C,...] of rank 3 to 5", 3, 5)
@@ -221,7 +242,8 @@ class Upsample(Layer):
             message = f"scaleFactor is {dims(factors)} but its input is {dims(x)}; give one number"
             raise Fault(rules.RANK, message)
         output = (*x[:2], *(n * factor for n, factor in zip(x[2:], factors)))
-        if (rank := _RANK_OF_MODE.get(self.mode, len(x))) != len(x):
+        rank = _RANK_OF_MODE.get(self.mode, len(x))
+        if rank != len(x):
             message = f"mode {self.mode} takes rank {rank} but its input is {dims(x)}; use nearest"
             raise Fault(rules.RANK, message, [output])
         return output
@@ -243,18 +265,24 @@ class Upsample(Layer):
             if self.mode == "bicubic" and factor % 2:  # it gives no weight to one input away
                 left, right = centre // 2 - factor, centre // 2 + factor
                 spans = [(first, left - 1), (left + 1, right - 1), (right + 1, last)]
-        return [Window(axis, size, size * factor, a, b - a + 1, spread=factor) for a, b in spans]
+        return [
+            Window(axis, size, size * factor, low, high - low + 1, spread=factor)
+            for low, high in spans
+        ]
 
     def erases(self, inputs: Sequence[Shape]) -> bool:
         return max(self.scale_factor) > 1
 
     def module(self, x: Shape) -> str:
-        factor, mode = (self.scale_factor, None), (self.mode, "nearest")
-        return construct("nn.Upsample", scale_factor=factor, mode=mode)
+        return construct(
+            "nn.Upsample", scale_factor=(self.scale_factor, None), mode=(self.mode, "nearest")
+        )
 
 
 @register
 class PixelShuffle(Layer):
+    """A pixel shuffle moves values from the channels into a larger image."""
+
     type_name = "pixelShuffle"
     doc = "nn.PixelShuffle"
     takes = CHANNELS[2]
@@ -273,7 +301,9 @@ class PixelShuffle(Layer):
         return (1, x[1] // factor**2, x[2] * factor, x[3] * factor)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        x, factor, channels = inputs[0], self.upscale_factor, output[1]
+        x = inputs[0]
+        factor = self.upscale_factor
+        channels = output[1]
         split = View(x, (1, channels, factor, factor, x[2], x[3]))
         joined = View((1, channels, x[2], factor, x[3], factor), output)
         return chain(split, Reorder((0, 1, 4, 2, 5, 3)), joined)

@@ -12,6 +12,8 @@ from .patterns import Flow, Route, Step, View, Window, band, mix_last, place
 
 
 class Recurrent(Layer):
+    """An LSTM, a GRU and a plain RNN differ here only in their number of gates."""
+
     doc = "batch_first; without returnSequences it gives the last step, [B,D]"
     gates: ClassVar[int]
     takes = SEQUENCE
@@ -25,14 +27,16 @@ class Recurrent(Layer):
     return_sequences: bool = field(values.flag, True)
 
     def _output_width(self) -> int:
-        return self.hidden_size * (1 + self.bidirectional)
+        return 2 * self.hidden_size if self.bidirectional else self.hidden_size
 
     def shape(self, x: Shape) -> Shape:
-        return (*x[: 1 + self.return_sequences], self._output_width())
+        leading = x[:2] if self.return_sequences else x[:1]
+        return (*leading, self._output_width())
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        x, width = inputs[0], self._output_width()
-        length, hidden = x[1], self.hidden_size
+        x = inputs[0]
+        length = x[1]
+        hidden, width = self.hidden_size, self._output_width()
         routes: list[Route]
         if not self.bidirectional:
             routes = [(0, [mix_last(x, width), band(1, length, length, 0)])]
@@ -73,7 +77,8 @@ class Recurrent(Layer):
         )
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
-        return f"{module}({args[0]})[0]" + ("" if self.return_sequences else "[:, -1]")
+        sequence = f"{module}({args[0]})[0]"
+        return sequence if self.return_sequences else f"{sequence}[:, -1]"
 
 
 variant(Recurrent, "lstm", gates=4)

@@ -16,6 +16,8 @@ _wholes = values.list_of(values.whole, most=MAX_RANK)
 
 
 class Reshaping(Layer):
+    """A reshaping layer moves values and computes nothing, so it passes ids too."""
+
     takes = Takes("any, int too")
     dtype = None
 
@@ -25,6 +27,8 @@ class Reshaping(Layer):
 
 @register
 class Flatten(Reshaping):
+    """A flatten merges a run of axes into one."""
+
     type_name = "flatten"
     doc = "torch.flatten"
 
@@ -45,13 +49,16 @@ class Flatten(Reshaping):
 
 @register
 class Reshape(Reshaping):
+    """A reshape gives each sample a new shape, with its values in the same order."""
+
     type_name = "reshape"
     doc = "shape[0] stands for the batch and is 1 or -1; one other entry may be -1"
 
     sizes: Shape = field(_wholes, key="shape")
 
     def shape(self, x: Shape) -> Shape:
-        rest, have = self.sizes[1:], prod(x)
+        rest = self.sizes[1:]
+        count = prod(x)
         if self.sizes[0] not in (1, -1):
             message = f"shape is {dims(self.sizes)} but its first entry stands for the batch"
             raise Fault(rules.BATCH_AXIS, f"{message}; start it with 1")
@@ -59,13 +66,15 @@ class Reshape(Reshaping):
             message = f"shape is {dims(self.sizes)} but after the batch it takes positive sizes"
             raise Fault(rules.INVALID_PARAM, f"{message} and at most one -1")
         fixed = abs(prod(rest))
-        if have == fixed or (-1 in rest and have % fixed == 0):
-            return (1, *(have // fixed if n == -1 else n for n in rest))
+        has_free_axis = -1 in rest
+        if count == fixed or (has_free_axis and count % fixed == 0):
+            return (1, *(count // fixed if n == -1 else n for n in rest))
+        held = f"multiples of {fixed}" if has_free_axis else str(fixed)
         raise Fault(
             rules.OUTPUT_SHAPE,
-            f"shape {dims(self.sizes)} holds {'multiples of ' * (-1 in rest)}{fixed} values per "
-            f"sample but its input {dims(x)} has {have}; make them agree",
-            [] if -1 in rest else [(1, *rest)],
+            f"shape {dims(self.sizes)} holds {held} values per "
+            f"sample but its input {dims(x)} has {count}; make them agree",
+            [] if has_free_axis else [(1, *rest)],
         )
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
@@ -75,13 +84,16 @@ class Reshape(Reshaping):
 
 @register
 class Permute(Reshaping):
+    """A permute puts the axes in another order."""
+
     type_name = "permute"
     doc = "torch.permute; dims starts with 0"
 
     order: Shape = field(_wholes, key="dims")
 
     def shape(self, x: Shape) -> Shape:
-        rank, shown = len(x), f"dims is {dims(self.order)}"
+        rank = len(x)
+        shown = f"dims is {dims(self.order)}"
         order = [axis + rank if axis < 0 else axis for axis in self.order]
         if sorted(order) != list(range(rank)):
             message = f"{shown} but its input is {dims(x)}; name each of 0 to {rank - 1} once"
@@ -99,6 +111,8 @@ class Permute(Reshaping):
 
 @register
 class Transpose(Reshaping):
+    """A transpose swaps two axes."""
+
     type_name = "transpose"
     doc = "torch.transpose"
 
@@ -120,6 +134,8 @@ class Transpose(Reshaping):
 
 @register
 class Squeeze(Reshaping):
+    """A squeeze drops one axis if its size is 1."""
+
     type_name = "squeeze"
     doc = "drops axis dim if its size is 1"
 
@@ -135,6 +151,8 @@ class Squeeze(Reshaping):
 
 @register
 class Unsqueeze(Squeeze):
+    """An unsqueeze inserts an axis of size 1."""
+
     type_name = "unsqueeze"
     doc = "inserts an axis of size 1"
 

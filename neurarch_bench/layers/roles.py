@@ -11,6 +11,8 @@ Part = tuple[str, ...]
 
 
 class Role(NamedTuple):
+    """A role is worded in the singular and the plural, with any limit on where it counts."""
+
     one: str
     many: str
     caveat: str = ""

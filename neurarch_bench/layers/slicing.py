@@ -15,6 +15,8 @@ from .reshaping import Reshaping
 
 @register
 class Select(Reshaping):
+    """A select takes one index of an axis, and drops the axis."""
+
     type_name = "select"
     doc = "takes one index and drops the axis"
     parts = (roles.POOLING,)  # taking the first or last token
@@ -30,7 +32,8 @@ class Select(Reshaping):
         return replaced(x, axis)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        x, axis = inputs[0], self.dim % len(inputs[0])
+        x = inputs[0]
+        axis = self.dim % len(x)
         taken = Window(axis, x[axis], 1, self.index % x[axis])
         return chain(taken, View(replaced(x, axis, 1), output))
 
@@ -40,6 +43,8 @@ class Select(Reshaping):
 
 @register
 class Slice(Reshaping):
+    """A slice keeps a range of one axis."""
+
     type_name = "slice"
     doc = "start:end:step on one axis, by Python's rules"
 
@@ -57,7 +62,8 @@ class Slice(Reshaping):
         return replaced(x, axis, kept)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        axis, size = self.dim % len(output), inputs[0][self.dim]
+        axis = self.dim % len(output)
+        size = inputs[0][axis]
         kept = self._kept(size)
         return chain(Window(axis, size, len(kept), kept.start, stride=self.step))
 
@@ -68,13 +74,16 @@ class Slice(Reshaping):
         return self.shape(inputs[0]) != inputs[0]
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
-        size = x[self.dim % len(x)]
-        step = f":{min(self.step, size)}" if self.step > 1 else ""  # a vast one would overflow
-        return f"{args[0]}[{':, ' * (self.dim % len(x))}{self.start}:{self.end}{step}]"
+        axis = self.dim % len(x)
+        earlier_axes = ":, " * axis
+        step = f":{min(self.step, x[axis])}" if self.step > 1 else ""  # a vast step would overflow
+        return f"{args[0]}[{earlier_axes}{self.start}:{self.end}{step}]"
 
 
 @register
 class Pad(Reshaping):
+    """A pad adds zeros at the ends of one axis."""
+
     type_name = "pad"
     doc = "zeros before and after, on one axis"
 
@@ -97,6 +106,8 @@ class Pad(Reshaping):
 
 @register
 class Flip(Reshaping):
+    """A flip reverses one axis."""
+
     type_name = "flip"
     doc = "torch.flip"
 
@@ -107,7 +118,8 @@ class Flip(Reshaping):
         return x
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        axis, size = self.dim % len(output), output[self.dim]
+        axis = self.dim % len(output)
+        size = output[axis]
         return chain(Pick(axis, size, size, lambda: reversed(range(size))))
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
@@ -116,16 +128,21 @@ class Flip(Reshaping):
 
 @register
 class Roll(Flip):
+    """A roll shifts one axis in a circle."""
+
     type_name = "roll"
     doc = "torch.roll; what leaves one end comes in at the other"
 
     shift: int = field(values.whole)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        axis, size = self.dim % len(output), output[self.dim]
+        axis = self.dim % len(output)
+        size = output[axis]
         return chain(Pick(axis, size, size, lambda: ((i - self.shift) % size for i in range(size))))
 
     def call(self, module: str, args: Sequence[str], x: Shape) -> str:
         size = x[self.dim % len(x)]
-        shift = self.shift if abs(self.shift) < size else self.shift % size  # or it may overflow
+        shift = self.shift
+        if abs(shift) >= size:  # a vast shift may overflow
+            shift %= size
         return f"{args[0]}.roll({shift}, {self.dim})"

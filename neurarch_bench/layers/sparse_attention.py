@@ -76,6 +76,8 @@ class SparseLatentAttention(LatentAttention):
 
 @register
 class SparseAttention(Gated):
+    """This decoder attention reads only the blocks of tokens that its index scores best."""
+
     type_name = "sparseAttention"
     doc = (
         "decoderAttention over topK earlier tokens, in whole blocks of blockSize, and those of the "
@@ -90,7 +92,8 @@ class SparseAttention(Gated):
     block_size: int = field(values.size, 1)
 
     def attention(self) -> Attention:
-        facts, keys = self._grouped(True, None), -(-self.index_head_dim // self.block_size)
+        facts = self._grouped(True, None)
+        keys = -(-self.index_head_dim // self.block_size)  # a token's share of its block's key
         index = Index(self.top_k, keys, 2 * self.index_heads * keys)
         return facts._replace(kv_values=facts.kv_values + keys, indexer=index)
 
@@ -102,7 +105,9 @@ class SparseAttention(Gated):
         return super().params() + 2 * self.index_head_dim
 
     def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
-        pairs = output[1] * -(-output[1] // self.block_size)
+        length = output[1]
+        blocks = -(-length // self.block_size)
+        pairs = length * blocks
         return super().flops(inputs, output) + 2 * self.index_heads * self.index_head_dim * pairs
 
     def module(self, x: Shape) -> str:
@@ -112,6 +117,8 @@ class SparseAttention(Gated):
 
 @register
 class SparseMla(Mla):
+    """This latent attention reads only the tokens that its index scores best."""
+
     type_name = "sparseMla"
     doc = (
         "mla over the topK tokens that an index scores best. The index has linears from qLatentDim "
@@ -127,7 +134,8 @@ class SparseMla(Mla):
     index_head_dim: int = field(values.size)
 
     def attention(self) -> Attention:
-        facts, keys = super().attention(), self.index_head_dim
+        facts = super().attention()
+        keys = self.index_head_dim
         index = Index(self.top_k, keys, 2 * self.index_heads * keys)
         return facts._replace(kv_values=facts.kv_values + keys, indexer=index)
 
@@ -148,9 +156,16 @@ class SparseMla(Mla):
     def module(self, x: Shape) -> str:
         return construct(
             "SparseLatentAttention",
-            *(self.embed_dim, self.num_heads, self.kv_latent_dim, self.rope_head_dim),
-            *(self.head_dim, self.v_head_dim, self.q_latent_dim),
-            *(self.index_heads, self.index_head_dim, self.top_k),
+            self.embed_dim,
+            self.num_heads,
+            self.kv_latent_dim,
+            self.rope_head_dim,
+            self.head_dim,
+            self.v_head_dim,
+            self.q_latent_dim,
+            self.index_heads,
+            self.index_head_dim,
+            self.top_k,
             causal=(self.causal, False),
             window=(self.window_size, None),
         )

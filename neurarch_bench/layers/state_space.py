@@ -92,7 +92,7 @@ class GatedDeltaNet(nn.Module):
 
 
 class Stateful(Layer):
-    """A layer in which each head keeps a matrix of headDim x stateSize."""
+    """In a stateful layer, each head keeps a matrix of headDim x stateSize."""
 
     takes = SEQUENCE
     width_key = "embedDim"
@@ -120,10 +120,11 @@ class Stateful(Layer):
         return RecurrentState(held, self.num_heads, self.num_groups)
 
     def flow(self, inputs: Sequence[Shape], output: Shape) -> Flow:
-        own, biased = mix_last(output, self.embed_dim), getattr(self, "bias", False)
+        features = mix_last(output, self.embed_dim)
+        biased = getattr(self, "bias", False)
         past = band(1, output[1], output[1], 0)
         # The gate is made from the token alone, so a token of zeros closes it.
-        return Flow([(0, [own, past])], biased, factors=() if biased else [(0, [own])])
+        return Flow([(0, [features, past])], biased, factors=() if biased else [(0, [features])])
 
     def widths(self) -> tuple[int, ...]:
         return self.embed_dim, self.inner, self.embed_dim
@@ -133,9 +134,9 @@ class Stateful(Layer):
         return linears + self._channels * self.kernel
 
     def flops(self, inputs: Sequence[Shape], output: Shape) -> int:
-        return super().flops(inputs, output) + self._state_reads(output) * self.repeats()
+        return super().flops(inputs, output) + self._state_read_flops(output) * self.repeats()
 
-    def _state_reads(self, output: Shape) -> int:
+    def _state_read_flops(self, output: Shape) -> int:
         return 2 * self.inner * self.state_size * output[1]
 
     def _construct(self, name: str, **options: tuple[object, object]) -> str:
@@ -146,6 +147,8 @@ class Stateful(Layer):
 
 @register
 class Mamba2(Stateful):
+    """The Mamba-2 mixer decays its state, and adds to it, at each token."""
+
     type_name = "mamba2"
     doc = (
         "the causal Mamba-2 mixer; numGroups divides numHeads. With I = numHeads x headDim and C = "
@@ -160,9 +163,12 @@ class Mamba2(Stateful):
     conv_bias: bool = field(values.flag, True)
 
     def params(self) -> int:
-        given = self.inner + self._channels + self.num_heads + self.embed_dim
-        biases = self.bias * given + self.conv_bias * self._channels
-        return self.matmul_params() + biases + 3 * self.num_heads + self.inner
+        total = self.matmul_params() + 3 * self.num_heads + self.inner
+        if self.bias:
+            total += self.inner + self._channels + self.num_heads + self.embed_dim
+        if self.conv_bias:
+            total += self._channels
+        return total
 
     def module(self, x: Shape) -> str:
         return self._construct("Mamba2", bias=(self.bias, False), conv_bias=(self.conv_bias, True))
@@ -170,6 +176,8 @@ class Mamba2(Stateful):
 
 @register
 class GatedDeltaNet(Stateful):
+    """This linear attention updates its state by the gated delta rule."""
+
     type_name = "gatedDeltaNet"
     doc = (
         "causal linear attention by the gated delta rule, as in Qwen3-Next, with no biases: "
@@ -185,8 +193,8 @@ class GatedDeltaNet(Stateful):
     def params(self) -> int:
         return self.matmul_params() + 2 * self.num_heads + self.head_dim
 
-    def _state_reads(self, output: Shape) -> int:
-        return 2 * super()._state_reads(output)  # by the key, and by the query
+    def _state_read_flops(self, output: Shape) -> int:
+        return 2 * super()._state_read_flops(output)  # both the key and the query read it
 
     def module(self, x: Shape) -> str:
         return self._construct("GatedDeltaNet")

@@ -18,6 +18,7 @@ _sizes = values.list_of(values.size, 2, MAX_RANK)
 
 
 def read_batched_shape(value: Any) -> Shape:
+    """Read a shape whose first size is the batch, and set that size to 1."""
     if not isinstance(value, (list, tuple)) or len(value) < 2:
         raise values.Invalid("a list of two or more sizes, the batch first, such as [1, 32]")
     return (1, *_sizes(value)[1:])
@@ -25,6 +26,8 @@ def read_batched_shape(value: Any) -> Shape:
 
 @register
 class Input(Layer):
+    """An input gives the graph a tensor of a declared shape."""
+
     type_name = "input"
     doc = (
         "shape[0] stands for the batch; dtype is float or int, and if left out is int when "
@@ -41,6 +44,8 @@ class Input(Layer):
 
 @register
 class Identity(Layer):
+    """An identity passes its input on unchanged."""
+
     type_name = "identity"
     doc = "the same tensor"
     elementwise = True
@@ -54,4 +59,6 @@ class Identity(Layer):
 
 @register
 class Output(Identity):
+    """An output marks a tensor as a result of the graph."""
+
     type_name = "output"

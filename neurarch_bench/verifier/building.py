@@ -18,11 +18,13 @@ _RULE_OF_COMPLAINT = {
     "ignored": rules.IGNORED_PARAM,
 }
 _MOST_SUGGESTIONS = 50
+_MOST_CHARACTERS_COMPARED = 64
 
 
 def build_nodes(
     components: Iterable[Written], findings: list[Finding], offered: LayerSet | None = None
 ) -> list[Node]:
+    """Return an unconnected node for each component, and add its faults to `findings`."""
     nodes = []
     complaints: list[Complaint] = []
     for name, spelling, params in components:
@@ -32,21 +34,27 @@ def build_nodes(
                 params = offered.known_params(kind, params)
             else:
                 kind = None
-        nodes.append(node := Node(name, spelling, kind))
+        node = Node(name, spelling, kind)
+        nodes.append(node)
         if kind is None:
-            hint = _type_hint(spelling[:64] if len(findings) < _MOST_SUGGESTIONS else "", offered)
+            may_suggest = len(findings) < _MOST_SUGGESTIONS
+            hint = _type_hint(spelling[:_MOST_CHARACTERS_COMPARED] if may_suggest else "", offered)
             message = f"unknown type {quote(spelling)}" if spelling else "it has no type"
             findings.append(finding(rules.UNKNOWN_TYPE, name, message + hint))
             continue
         layer = kind.read(params, complaints)
         if complaints:
-            findings += [finding(_RULE_OF_COMPLAINT[c.kind], name, c.message) for c in complaints]
+            for complaint in complaints:
+                rule = _RULE_OF_COMPLAINT[complaint.kind]
+                findings.append(finding(rule, name, complaint.message))
             complaints.clear()
         if layer is not None:
-            node.layer, node.built = layer, True
+            node.layer = layer
+            node.built = True
             for fault in layer.faults():
                 findings.append(finding(fault.rule, name, fault.message))
-                node.built &= fault.rule != rules.MISSING_PARAMS
+                if fault.rule == rules.MISSING_PARAMS:
+                    node.built = False
     return nodes
 
 

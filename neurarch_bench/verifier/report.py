@@ -14,6 +14,8 @@ KV_BYTES_PER_VALUE = 2
 
 
 class Finding(NamedTuple):
+    """A finding is one breach of a rule, by a component or by the whole graph."""
+
     rule: str
     severity: str  # "blocker" or "warning"
     component: str | None
@@ -21,13 +23,14 @@ class Finding(NamedTuple):
 
 
 def finding(rule: str, component: str | None, message: str) -> Finding:
+    """Make a finding with its rule's severity, and the component's name before its message."""
     severity = "warning" if rule in rules.WARNINGS else "blocker"
     named = message if component is None else f"{clip(component)}: {message}"
     return Finding(rule, severity, component, named)
 
 
 class Node:
-    """A component in its place in the graph.
+    """A node is a component in its place in the graph.
 
     It is `built`, and has a `layer`, once its parameters are read. It has a `shape` once that is
     known for certain. In a report without blockers every node has both. It points only upstream,
@@ -46,18 +49,22 @@ class Node:
         self.inputs: list[Node] = []
         self.consumer_kinds: list[type[Layer] | None] = []
         self.shape: Shape = ()
-        self.likely: Shape = ()  # past a fault: the shape that every likely mend would give
+        self.likely: Shape = ()  # past a fault: the shape that every likely fix would give
         self.dtype: str | None = None
         self.built = False
 
     def shown_shape(self) -> str:
-        return dims(self.shape) if self.shape else f"{dims(self.likely) if self.likely else ''}?"
+        """Return the shape as text, with a question mark unless it is certain."""
+        if self.shape:
+            return dims(self.shape)
+        return f"{dims(self.likely)}?" if self.likely else "?"
 
     def flops(self) -> int:
         return self.layer.flops([source.shape for source in self.inputs], self.shape)
 
 
 def consumers_of(nodes: Sequence[Node]) -> dict[Node, list[Node]]:
+    """Map each node to the nodes that it feeds."""
     consumers: dict[Node, list[Node]] = {node: [] for node in nodes}
     for node in nodes:
         for source in node.inputs:
@@ -66,7 +73,7 @@ def consumers_of(nodes: Sequence[Node]) -> dict[Node, list[Node]]:
 
 
 class Report:
-    """A verdict. The counts are exact, and None where the graph is blocked."""
+    """A report is the verdict on a graph. Its counts are exact, or None if it is blocked."""
 
     def __init__(
         self, declared: list[Node], nodes: list[Node], findings: list[Finding], complete: bool
@@ -81,7 +88,7 @@ class Report:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """The blockers and the warnings. What the graph computes is analysed on first use."""
+        """List the blockers and warnings. What the graph computes is analysed on first use."""
         if not self.ok:
             return self._structural
         from .analysis.warnings import warnings_of
@@ -98,22 +105,22 @@ class Report:
 
     @property
     def outputs(self) -> dict[str, list[int]]:
-        """Each output's shape, with the batch as 1."""
+        """Map each output to its shape, with the batch as 1."""
         return {node.name: list(node.shape) for node in self.output_nodes if node.shape}
 
     @property
     def kv_bytes_per_token(self) -> int | None:
         if not self.ok:
             return None
-        return KV_BYTES_PER_VALUE * sum(
-            facts.kv_values * node.layer.repeats()
-            for node in self.nodes
-            if (facts := node.layer.attention())
-        )
+        kv_values = 0
+        for node in self.nodes:
+            if attention := node.layer.attention():
+                kv_values += attention.kv_values * node.layer.repeats()
+        return KV_BYTES_PER_VALUE * kv_values
 
     @property
     def flops(self) -> int | None:
-        """Of the matmuls and convolutions in one sample's forward pass."""
+        """Count the FLOPs of the matmuls and convolutions in one sample's forward pass."""
         return sum(node.flops() for node in self.nodes) if self.ok else None
 
     def to_json(self) -> dict[str, Any]:

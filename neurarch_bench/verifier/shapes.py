@@ -1,7 +1,7 @@
 """Shapes and dtypes, carried through the graph in order.
 
 Past a fault a shape is no longer certain. The pass then carries the few shapes that the likely
-mends would give, and blames a later layer only if it fails on all of them. Where there is no
+fixes would give, and blames a later layer only if it fails on all of them. Where there is no
 guess, it still compares the width that one layer declares with what the next one expects.
 """
 
@@ -23,6 +23,8 @@ _MOST_COMBINATIONS = 64
 
 
 class ShapePass:
+    """A shape pass gives each node its shape and dtype, and reports those that do not fit."""
+
     def __init__(self, findings: list[Finding]) -> None:
         self.findings = findings
         self.complete = True
@@ -33,6 +35,7 @@ class ShapePass:
         self._wanted: dict[Node, Shape] = {}
 
     def run(self, order: list[Node], unsure: set[Node]) -> None:
+        """Visit the nodes in order. Those in `unsure` have faulty wiring, so get no shape."""
         for node in order:
             if not node.built or node in unsure:
                 self._carry_width(node, None)
@@ -43,7 +46,7 @@ class ShapePass:
                 self._infer_from_all(node)
                 continue
             source = inputs[0]
-            if source.dtype == "float" and layer.dtype != "int":  # as nearly everywhere
+            if source.dtype == "float" and layer.dtype != "int":  # this is by far the usual case
                 node.dtype = "float"
             else:
                 self._check_dtype(node)
@@ -79,7 +82,8 @@ class ShapePass:
             if layer.declared_dtype or None in kinds:
                 node.dtype = layer.declared_dtype
             else:
-                node.dtype = "int" if {k.dtype for k in kinds if k} == {"int"} else "float"
+                wanted = {kind.dtype for kind in kinds if kind}
+                node.dtype = "int" if wanted == {"int"} else "float"
         elif layer.dtype is None:
             node.dtype = node.inputs[0].dtype
         else:
@@ -90,6 +94,7 @@ class ShapePass:
                     break
 
     def _guess(self, node: Node) -> None:
+        """Try the layer on combinations of the shapes that its inputs may have."""
         options = []
         for source in node.inputs:
             only = source.shape or source.likely
@@ -106,10 +111,11 @@ class ShapePass:
             try:
                 outputs.append(infer(node.layer, inputs))
             except Fault as fault:
-                faults.append(fault.with_traceback(None))  # which would hold this list
+                faults.append(fault.with_traceback(None))  # a traceback would hold this list
         self._conclude(node, outputs, faults)
 
     def _conclude(self, node: Node, outputs: list[Shape], faults: list[Fault]) -> None:
+        """Keep the shapes that the node may have, and report a fault if every try failed."""
         if not outputs:
             self._report(node, faults[0].rule, faults[0].message)
             outputs = [guess for fault in faults for guess in fault.guesses if _fits(guess)]
@@ -123,12 +129,14 @@ class ShapePass:
             self._guesses[node] = list(dict.fromkeys(outputs))[:_MOST_GUESSES]
 
     def _carry_width(self, node: Node, arriving: tuple[int, int] | None) -> None:
+        """Check and pass on only the (axis, size) of the width, where no shape is known."""
         self.complete = False
         if not node.built:
             return
         layer = node.layer
         if arriving and layer.width_key and arriving[0] == layer.width_axis:
-            declared, width = layer.declared_width(), arriving[1]
+            declared = layer.declared_width()
+            width = arriving[1]
             if declared != width:
                 key = layer.width_key
                 message = f"{key} is {declared} but its input is {width} wide; set {key} to {width}"
@@ -145,14 +153,16 @@ def _fits(shape: Shape) -> bool:
 
 
 def infer(layer: Layer, inputs: Sequence[Shape]) -> Shape:
+    """Return the layer's output shape, with the ranks and the size checked, or raise Fault."""
     takes = layer.takes
     for x in inputs:
         if not takes.min_rank <= len(x) <= takes.max_rank:
-            mend = "unsqueeze or reshape" if len(x) < takes.min_rank else "pool, flatten or reshape"
+            fix = "unsqueeze or reshape" if len(x) < takes.min_rank else "pool, flatten or reshape"
             message = f"{layer.type_name} takes {takes.wording} but its input is {dims(x)}"
-            raise Fault(rules.RANK, f"{message}; {mend} it first, or use a layer for that rank")
+            raise Fault(rules.RANK, f"{message}; {fix} it first, or use a layer for that rank")
     output = layer.infer(inputs)
-    if not (inputs and output is inputs[0]) and not _fits(output):
+    unchanged = inputs and output is inputs[0]
+    if not unchanged and not _fits(output):
         message = f"its output would have over {MAX_RANK} axes or 2^63 values; make it smaller"
         raise Fault(rules.OUTPUT_SHAPE, message)
     return output

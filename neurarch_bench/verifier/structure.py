@@ -13,10 +13,11 @@ from .report import Finding, Node, finding
 Connections = Iterable[tuple[str, str]]
 _IN_A_CHAIN = {kind for kind in KINDS.values() if kind.takes.min_count == 1} - {Output}
 _MOST_SUGGESTIONS = 20  # each one searches the names, so many would not be linear
+_MOST_SHOWN_OF_A_CYCLE = 6
 
 
 class Wiring:
-    """A graph's nodes, linked and ordered.
+    """The wiring links a graph's nodes and puts them in order.
 
     A node in `unsure` has wiring that another finding already explains, so nothing more is said
     of its inputs.
@@ -28,7 +29,7 @@ class Wiring:
         self.findings = findings
         self.unsure: set[Node] = set()
         self._may_end: set[Node] = set()
-        self._namesakes: set[Node] = set()
+        self._duplicates: set[Node] = set()
         self.declared = nodes
         self.by_name = {node.name: node for node in self.declared}
         if len(self.by_name) < len(self.declared):
@@ -50,7 +51,7 @@ class Wiring:
                 self._report(rules.DUPLICATE_NAME, name, message)
                 self.unsure.update(nodes)
                 self._may_end.update(nodes)
-                self._namesakes.update(nodes)
+                self._duplicates.update(nodes)
 
     def _connect(self, connections: Connections) -> None:
         by_name = self.by_name
@@ -67,17 +68,18 @@ class Wiring:
     def _report_dangling(
         self, source_name: str, target_name: str, meant: dict[str, Node | None]
     ) -> None:
+        """Report each missing name once, and note in `meant` the node that it may stand for."""
         by_name = self.by_name
         for name in (source_name, target_name):
             if name not in by_name and name not in meant:
                 close = nearest(name, by_name) if len(meant) < _MOST_SUGGESTIONS else None
                 meant[name] = by_name[close] if close else None
-                mend = f"did you mean {clip(close)}?" if close else "add it, or remove this"
+                fix = f"did you mean {clip(close)}?" if close else "add it, or remove this"
                 self._report(
                     rules.DANGLING,
                     None,
                     f"the connection from {quote(source_name)} to {quote(target_name)} names "
-                    f"{quote(name)}, which is no component; {mend}",
+                    f"{quote(name)}, which is no component; {fix}",
                 )
         if source := by_name.get(source_name) or meant[source_name]:
             self._may_end.add(source)
@@ -85,7 +87,7 @@ class Wiring:
             self.unsure.add(target)
 
     def _sort(self) -> list[Node]:
-        """Each node after its inputs, keeping the written order where that already holds."""
+        """Put each node after its inputs, keeping the written order where that already holds."""
         done: dict[Node, None] = {}
         for node in self.declared:
             for source in node.inputs:
@@ -97,6 +99,7 @@ class Wiring:
         return list(done)
 
     def _visit(self, root: Node, done: dict[Node, None]) -> None:
+        """Add a node and all that feeds it to `done`, depth first, and report any cycles."""
         stack = [(root, iter(root.inputs))]
         depth_of = {root: 0}
         loop_start: int | None = None  # from this depth on, the stack lies on a reported cycle
@@ -108,7 +111,8 @@ class Wiring:
                 done[node] = None
                 if loop_start is not None:
                     self.unsure.add(node)
-                    loop_start = None if len(stack) == loop_start else loop_start
+                    if len(stack) == loop_start:
+                        loop_start = None
             elif source in done:
                 continue
             elif source not in depth_of:
@@ -116,19 +120,22 @@ class Wiring:
                 stack.append((source, iter(source.inputs)))
             elif loop_start is None:
                 loop_start = depth_of[source]
-                self._report_cycle([source, *(n for n, _ in reversed(stack[loop_start + 1 :]))])
+                others = [member for member, _ in reversed(stack[loop_start + 1 :])]
+                self._report_cycle([source, *others])
             else:
                 loop_start = min(loop_start, depth_of[source])
 
     def _report_cycle(self, loop: list[Node]) -> None:
-        if not self._namesakes.isdisjoint(loop):
+        if not self._duplicates.isdisjoint(loop):
             return  # a repeated name makes a chain look like a loop
-        names = [clip(node.name) for node in loop[:6]] + ["..."] * (len(loop) > 6)
+        names = [clip(node.name) for node in loop[:_MOST_SHOWN_OF_A_CYCLE]]
+        if len(loop) > _MOST_SHOWN_OF_A_CYCLE:
+            names.append("...")
         path = " -> ".join([*names, names[0]])
         self._report(rules.CYCLE, loop[0].name, f"{path} is a cycle; remove one of its connections")
 
     def _check_paths(self) -> None:
-        """In a graph without cycles, whatever is off every path leads to a loose end."""
+        """Report the loose ends. Without cycles, whatever is off every path leads to one."""
         unusual = [
             node
             for node in self.declared
@@ -136,27 +143,24 @@ class Wiring:
         ]
         kinds = {node.kind for node in unusual}
         # An unknown type may be the missing input or output, misspelt.
-        if Input not in kinds and not any(n.kind is None and not n.inputs for n in unusual):
+        unknown = [node for node in unusual if node.kind is None]
+        if Input not in kinds and all(node.inputs for node in unknown):
             self._report(rules.NO_INPUT, None, "the graph has no input; add one, with its shape")
-        if Output not in kinds and not any(
-            n.kind is None and not n.consumer_kinds for n in unusual
-        ):
+        if Output not in kinds and all(node.consumer_kinds for node in unknown):
             self._report(rules.NO_OUTPUT, None, "the graph has no output; add one at the end")
         for node in unusual:
             if node.kind is None:
                 continue
             ends = not node.consumer_kinds and node.kind is not Output and node not in self._may_end
             takes = node.kind.takes
-            if (
-                not takes.min_count <= len(node.inputs) <= takes.max_count
-                and node not in self.unsure
-            ):
+            count_fits = takes.min_count <= len(node.inputs) <= takes.max_count
+            if not count_fits and node not in self.unsure:
                 self.unsure.add(node)
                 if node.inputs:
                     self._report_input_count(node, takes.min_count, takes.max_count)
                 elif Input in kinds:
-                    mend = "connect it on both sides, or delete it" if ends else "connect its input"
-                    self._report(rules.UNREACHABLE, node.name, f"nothing feeds it; {mend}")
+                    fix = "connect it on both sides, or delete it" if ends else "connect its input"
+                    self._report(rules.UNREACHABLE, node.name, f"nothing feeds it; {fix}")
                     continue
             if ends and Output in kinds:
                 message = "its result reaches no output; connect it onward, or delete it"
@@ -166,10 +170,10 @@ class Wiring:
         wanted = f"{least} or more inputs" if most == MANY else plural(least, "input")
         sources = join((clip(source.name) for source in node.inputs), limit=4)
         if len(node.inputs) < least:
-            mend = "connect another"
+            fix = "connect another"
+        elif most == 1:
+            fix = "merge them first with add or concatenate"
         else:
-            mend = (
-                "merge them first with add or concatenate" if most == 1 else "disconnect the rest"
-            )
-        message = f"it takes {wanted} but has {len(node.inputs)} ({sources}); {mend}"
+            fix = "disconnect the rest"
+        message = f"it takes {wanted} but has {len(node.inputs)} ({sources}); {fix}"
         self._report(rules.INPUT_COUNT, node.name, message)

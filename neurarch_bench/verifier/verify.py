@@ -30,23 +30,25 @@ def verify_with(offered: LayerSet | None, graph: Graph | dict[str, Any]) -> Repo
     """Verify a graph that may use only the offered layers. None offers them all."""
     components, connections = graph[:2] if isinstance(graph, Graph) else read_parts(graph)
     findings: list[Finding] = []
-    of_layers: list[Finding] = []
-    nodes = build_nodes(components, of_layers, offered)
+    layer_findings: list[Finding] = []
+    nodes = build_nodes(components, layer_findings, offered)
     wiring = Wiring(nodes, connections, findings)
-    findings += of_layers
+    findings += layer_findings
     for node in nodes:
-        if node.kind is Linear and node.built and (linear := cast(Linear, node.layer)).tied_to:
-            _check_tie(node, linear, wiring.by_name, findings)
-    shapes = ShapePass(findings)
-    shapes.run(wiring.order, wiring.unsure)
+        if node.kind is Linear and node.built:
+            linear = cast(Linear, node.layer)
+            if linear.tied_to:
+                _check_tie(node, linear, wiring.by_name, findings)
+    shape_pass = ShapePass(findings)
+    shape_pass.run(wiring.order, wiring.unsure)
     if len(findings) > 1:
         position = {node.name: index for index, node in enumerate(wiring.order)}
         findings.sort(key=lambda item: position.get(item.component or "", -1))
-    return Report(nodes, wiring.order, findings, shapes.complete)
+    return Report(nodes, wiring.order, findings, shape_pass.complete)
 
 
 def count_params(components: Sequence[Component]) -> int:
-    """Without following any wiring. Raises GraphError if a layer is faulty in itself."""
+    """Count the parameters, ignoring the wiring. Raise GraphError if a layer itself is faulty."""
     findings: list[Finding] = []
     nodes = build_nodes(components, findings)
     if findings:
@@ -61,7 +63,8 @@ def _check_tie(
     target = by_name.get(name)
     if target is not None and not target.built:
         return
-    if target is None or not isinstance(table := target.layer, Embedding):
+    table = None if target is None else target.layer
+    if not isinstance(table, Embedding):
         message = f"tiedTo is {quote(name)}, which is no embedding; name one, or remove tiedTo"
     elif (table.embedding_dim, table.num_embeddings) != linear.widths():
         message = (

@@ -36,6 +36,7 @@ def band_between(dependence: Dependence, source: Node, axis: int, target: Node) 
 
 
 def _hull(arriving: list[Band | None]) -> Band | None:
+    """Return the smallest band that holds them all, if all are known and on one axis."""
     bands = [band for band in arriving if band]
     if len(bands) < len(arriving) or len({band.axis for band in bands}) > 1:
         return None
@@ -63,7 +64,8 @@ def _step(band: Band, step: Step) -> Band | None:
         return None
     if isinstance(step, Mix) and step.groups == 1:
         return Band(axis, step.size_in, step.size_in)
-    unstrided = isinstance(step, Window) and step.step == step.stride == step.spread == 1
-    if isinstance(step, Window) and unstrided and step.first <= 0 <= step.last:
-        return Band(axis, behind - step.first, ahead + step.last)
+    if isinstance(step, Window):
+        unstrided = step.step == step.stride == step.spread == 1
+        if unstrided and step.first <= 0 <= step.last:
+            return Band(axis, behind - step.first, ahead + step.last)
     return None

@@ -25,7 +25,7 @@ from ..report import Node
 Bounds = tuple[float, float]
 _ANY: Bounds = (-math.inf, math.inf)
 
-_RISING: dict[str, Callable[[float], float]] = {
+_NONDECREASING: dict[str, Callable[[float], float]] = {
     "relu": lambda x: max(x, 0),
     "relu6": lambda x: min(max(x, 0), 6),
     "hardSigmoid": lambda x: min(max(x + 3, 0), 6) / 6,
@@ -35,25 +35,27 @@ _RISING: dict[str, Callable[[float], float]] = {
 }
 # These keep the sign of their input, and at most double its size.
 _KEEP_SIGN = ("leakyRelu", "elu", "selu", "gelu", "silu", "mish", "hardSwish")
-_STRAIGHT: dict[str, Bounds] = {
+_LINEAR_RANGES: dict[str, Bounds] = {
     **dict.fromkeys(("relu", "leakyRelu", "elu", "selu"), (0, math.inf)),
     "relu6": (0, 6),
     "hardSigmoid": (-3, 3),
 }
 _FIXED: dict[str, Bounds] = {"softmax": (0, 1), "logSoftmax": (-math.inf, 0)}
 # Each value that these give is one of their input's, or a mean of them.
-_CHOOSERS = (
+_KEEP_RANGE = (
     *(Reshaping, Identity, Dropout, Concatenate, Stack, PixelShuffle, Upsample),
     *(MaxPool, AvgPool, AdaptivePool, GlobalPool1d, GlobalPool2d, Reduction),
 )
 
 
 def bounds_of(node: Node, known: Mapping[Node, Bounds]) -> Bounds | None:
-    layer, first = node.layer, known.get(node.inputs[0])
+    """Return the bounds of a node's values from those of its inputs, or None if unknown."""
+    layer = node.layer
+    first = known.get(node.inputs[0])
     name = layer.type_name
-    if name in _RISING:
+    if name in _NONDECREASING:
         low, high = first or _ANY
-        return _RISING[name](low), _RISING[name](high)
+        return _NONDECREASING[name](low), _NONDECREASING[name](high)
     if first is None or name in _FIXED:
         return _FIXED.get(name)
     low, high = first
@@ -62,11 +64,11 @@ def bounds_of(node: Node, known: Mapping[Node, Bounds]) -> Bounds | None:
         return (0, 0) if flat else (min(2 * low, 0), max(2 * high, 0))
     if name in ("l2Normalize", "glu"):
         least, most = (-1, 1) if name == "l2Normalize" else first
-        return least if low < 0 else 0, most if high > 0 else 0
+        return (least if low < 0 else 0), (most if high > 0 else 0)
     inputs = [known.get(source, _ANY) for source in node.inputs]
     if isinstance(layer, Elementwise):
         return _sum(inputs) if layer.operator == "+" else _product(inputs)
-    if not isinstance(layer, _CHOOSERS) or getattr(layer, "mode", "") == "bicubic":
+    if not isinstance(layer, _KEEP_RANGE) or getattr(layer, "mode", "") == "bicubic":
         return None
     if name == "sum":
         count = math.prod(node.inputs[0].shape) // math.prod(node.shape)
@@ -78,9 +80,9 @@ def bounds_of(node: Node, known: Mapping[Node, Bounds]) -> Bounds | None:
 
 def is_straight(activation: str, bounds: Bounds | None) -> bool:
     """Say whether an activation is a straight line over these bounds, and so keeps a fixed sum."""
-    if bounds is None or activation not in _STRAIGHT:
+    if bounds is None or activation not in _LINEAR_RANGES:
         return False
-    low, high = _STRAIGHT[activation]
+    low, high = _LINEAR_RANGES[activation]
     return low <= bounds[0] and bounds[1] <= high
 
 

@@ -16,10 +16,11 @@ _ZERO = Flow([])
 
 
 class Dependence:
-    """What can change what in a graph that runs: its Jacobian's support, at general weights.
+    """Dependence is what can change what: the support of the Jacobian, at general weights.
 
-    It is as in training, but without dropout. With `training` off, a batch norm mixes nothing.
-    With `gradients` on, nothing passes a layer that discards its input in training.
+    The graph must run. It is taken as in training, but without dropout. With `training` off, a
+    batch norm mixes nothing. With `gradients` on, nothing passes a layer that discards its input
+    in training.
     """
 
     def __init__(
@@ -44,16 +45,18 @@ class Dependence:
                 self.causes[node] = cause
                 flow = _ZERO if values.is_zero(node) else CONSTANT
             self.flows[node] = flow
-        cancelled = values.cancelled_terms() | (values.cancelled_factors() if gradients else {})
+        cancelled = values.cancelled_terms()
+        if gradients:
+            cancelled |= values.cancelled_factors()
         for node, (kept, cause) in cancelled.items():
             if node not in self.causes:
                 self.causes[node] = cause
-                flow = self.flows[node]
-                self.flows[node] = Flow([r for r in flow.routes if r[0] in kept], biased=True)
+                routes = [(i, steps) for i, steps in self.flows[node].routes if i in kept]
+                self.flows[node] = Flow(routes, biased=True)
 
     @cached_property
     def _zeros(self) -> tuple[dict[Node, Region], dict[Node, Region]]:
-        """Where each tensor may be nonzero; and where each product is, if not everywhere."""
+        """Find where each tensor may be nonzero, and where each product is, if not everywhere."""
         nonzero = dict.fromkeys(self.report.input_nodes, ALL)
         gates = {}
         for node, flow in self.flows.items():
@@ -71,29 +74,34 @@ class Dependence:
 
     @property
     def nonzero(self) -> dict[Node, Region]:
+        """Map each node to its values that may be nonzero."""
         return self._zeros[0]
 
     @cached_property
     def gates(self) -> dict[Node, Region]:
+        """Map each product that is always zero in some place to where it may be nonzero."""
         return self._zeros[1] if any(flow.factors for flow in self.flows.values()) else {}
 
     @cached_property
     def varies(self) -> dict[Node, Region]:
-        """The values of each tensor that some input can change."""
+        """Map each node to its values that some input can change."""
         return self.forward(dict.fromkeys(self.report.input_nodes, ALL), SETS)
 
     @cached_property
     def matters(self) -> dict[Node, Region]:
-        """The values that can change an output, or that lie in an edge which windows leave over."""
+        """Map each node to its values that can change an output, or that lie in a leftover edge."""
         return self.backward(dict.fromkeys(self.report.output_nodes, ALL), edges=True)
 
     def forward(
         self, seeds: Mapping[Node, Region], lattice: Lattice, only: Node | None = None
     ) -> dict[Node, Region]:
         """Carry labels downstream. With `only`, the others' are dropped once they are used."""
-        regions, gates = Regions(lattice, self.work), self.gates
+        regions = Regions(lattice, self.work)
+        gates = self.gates
         found = defaultdict(lambda: NOTHING, seeds)
-        uses = Counter(source for node in self.flows for source in node.inputs) if only else None
+        uses = None
+        if only:
+            uses = Counter(source for node in self.flows for source in node.inputs)
         for node, flow in self.flows.items():
             region = self._gather(regions, node, found)
             if node in gates:
@@ -109,7 +117,9 @@ class Dependence:
         return found
 
     def _gather(self, regions: Regions, node: Node, found: Mapping[Node, Region]) -> Region:
-        flow, inputs = self.flows[node], node.inputs
+        """Return the union of what the node's routes bring from its inputs."""
+        flow = self.flows[node]
+        inputs = node.inputs
         for source, steps in flow.routes:
             if found[inputs[source]] is ALL and _are_total(steps):
                 return ALL
@@ -119,7 +129,8 @@ class Dependence:
 
     def backward(self, seeds: Mapping[Node, Region], edges: bool = False) -> dict[Node, Region]:
         """Carry parts upstream, to the values that they read."""
-        regions, gates = Regions(SETS, self.work), self.gates
+        regions = Regions(SETS, self.work)
+        gates = self.gates
         found = defaultdict(lambda: NOTHING, seeds)
         # Routes that need real work wait, since another consumer often reads everything.
         waiting: dict[Node, list[tuple[Region, Sequence[Step]]]] = defaultdict(list)

@@ -13,10 +13,11 @@ from .regions import LATEST, Regions
 
 
 class ReceptiveField:
-    """What the output that reads the most reads: the one at the centre, or else the last."""
+    """The field is what one output reads: the central one, or the last if that reads more."""
 
     def __init__(self, reads: Reads) -> None:
-        self.reads, target = reads, reads.target
+        self.reads = reads
+        target = reads.target
         centre = 0
         for size in target.sizes:
             centre = centre * size + size // 2
@@ -26,20 +27,25 @@ class ReceptiveField:
 
     @cached_property
     def spans(self) -> list[tuple[int, int]]:
-        """The first and the last index that is read, along each axis."""
+        """List the first and the last index that is read, along each axis."""
         if isinstance(self.read, range):
             return [(self.read[0], self.read[-1])]
-        return [(min(line), max(line)) for line in zip(*map(self.reads.source.indices, self.read))]
+        indices = map(self.reads.source.indices, self.read)
+        return [(min(along_axis), max(along_axis)) for along_axis in zip(*indices)]
 
     @property
     def holes(self) -> int:
-        """How many positions within the spans are not read."""
+        """Count the positions within the spans that are not read."""
         inside = prod(last - first + 1 for first, last in self.spans)
         return inside - len(self.read) if self.read else 0
 
     def first_hole(self) -> int | None:
-        source, read = self.reads.source, set(self.read if self.holes else ())
-        for position in range(source.length if read else 0):
+        """Return the first position within the spans that is not read, if there is one."""
+        if not self.holes:
+            return None
+        source = self.reads.source
+        read = set(self.read)
+        for position in range(source.length):
             lines = zip(source.indices(position), self.spans)
             if position not in read and all(first <= i <= last for i, (first, last) in lines):
                 return position
@@ -58,10 +64,11 @@ class ReceptiveField:
         return max(0, *(label - 1 - position for label, position in zip(line, now)))
 
     def to_json(self) -> dict[str, Any]:
-        source, target, hole = self.reads.source, self.reads.target, self.first_hole()
+        source, target = self.reads.source, self.reads.target
+        hole = self.first_hole()
         return {
-            "source": _end(source),
-            "target": _end(target),
+            "source": _end_to_json(source),
+            "target": _end_to_json(target),
             "output": list(target.indices(self.output)),
             "positions": len(self.read),
             "spans": list(map(list, self.spans)),
@@ -71,5 +78,5 @@ class ReceptiveField:
         }
 
 
-def _end(end: End) -> dict[str, Any]:
+def _end_to_json(end: End) -> dict[str, Any]:
     return {"name": end.node.name, "axes": list(end.axes), "sizes": list(end.sizes)}

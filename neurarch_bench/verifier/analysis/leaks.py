@@ -13,6 +13,8 @@ from .regions import LATEST, Region, Regions
 
 
 class Leak(NamedTuple):
+    """In a leak, an output position reads a later input position through some layer."""
+
     output: int
     input: int
     through: Node
@@ -32,7 +34,8 @@ def latest_reads(dependence: Dependence, source: End) -> dict[Node, Region]:
     """Label every value with the last position of the source that it reads, counted from 1."""
     dependence.work.spend(source.length)
     axis = source.axes[0] if source.length > 1 else 0
-    return dependence.forward({source.node: [{axis: list(range(1, source.length + 1))}]}, LATEST)
+    labels = list(range(1, source.length + 1))
+    return dependence.forward({source.node: [{axis: labels}]}, LATEST)
 
 
 def find_leak(dependence: Dependence, source: End, target: End, lookahead: int = 0) -> Leak | None:
@@ -40,7 +43,8 @@ def find_leak(dependence: Dependence, source: End, target: End, lookahead: int =
     band = band_between(dependence, source.node, source.axes[0], target.node)
     if band and band.axis == target.axes[0] and band.ahead <= lookahead:
         return None
-    regions, latest = Regions(LATEST, dependence.work), latest_reads(dependence, source)
+    regions = Regions(LATEST, dependence.work)
+    latest = latest_reads(dependence, source)
     line = regions.project(latest[target.node], target.node.shape, target.axes)
     length, input_length = target.length, source.length
     for output, label in enumerate(line):
@@ -73,6 +77,7 @@ def _holds_early(region: Region, label: int, input_length: int, lookahead: int) 
         if len(line) == 1:
             return True  # time is gone, so every position holds it
         position = next(i for i, held in enumerate(line) if held >= label)
-        if position * max(1, round(input_length / len(line))) + lookahead < label - 1:
+        stride = max(1, round(input_length / len(line)))
+        if position * stride + lookahead < label - 1:
             return True
     return False

@@ -17,7 +17,7 @@ Line = list[int]
 
 
 class Lattice(NamedTuple):
-    """How labels combine. Nothing is 0."""
+    """A lattice says how labels combine. The label 0 stands for nothing."""
 
     join: Callable[[int, int], int]
     meet: Callable[[int, int], int]
@@ -26,7 +26,7 @@ class Lattice(NamedTuple):
 
 
 class StepCounter:
-    """A count of steps. It is charged before the work, so that nothing vast is ever built."""
+    """A step counter is charged before the work, so that nothing vast is ever built."""
 
     def __init__(self) -> None:
         self.steps = 0
@@ -38,7 +38,7 @@ class StepCounter:
 
 
 def mix(line: Line, step: Mix, lattice: Lattice) -> Line:
-    """With one group, the result is one label that stands for the whole axis."""
+    """Join the labels of each group. With one group, a single label stands for the whole axis."""
     size = step.size_in // step.groups
     labels = [reduce(lattice.join, line[at : at + size]) for at in range(0, step.size_in, size)]
     if step.groups == 1:
@@ -47,6 +47,7 @@ def mix(line: Line, step: Mix, lattice: Lattice) -> Line:
 
 
 def pick(line: Line, step: Pick, lattice: Lattice) -> Line:
+    """Move each label to the outputs that pick it."""
     if not step.backwards:
         return [line[index] for index in step.indices()]
     labels = [0] * step.size_out
@@ -56,6 +57,7 @@ def pick(line: Line, step: Pick, lattice: Lattice) -> Line:
 
 
 def slide(line: Line, window: Window, lattice: Lattice, spend: Callable[[int], None]) -> Line:
+    """Join the labels that lie under the window of each output."""
     _, size_in, size_out, first, taps, step, stride, spread, _ = window
     # Taps that touch only padding are dropped, since there may be any number of them.
     span = (size_out - 1) * stride
@@ -71,15 +73,16 @@ def slide(line: Line, window: Window, lattice: Lattice, spend: Callable[[int], N
     spend(length * (3 if in_blocks else taps.bit_length()))
     start = max(0, -(-first // spread))
     inputs = line[start : max(0, (first + length - 1) // spread + 1)]
-    laid, at = [0] * length, start * spread - first
+    laid = [0] * length
+    at = start * spread - first
     laid[at : at + len(inputs) * spread : spread] = inputs
-    joined = (
-        _by_blocks(laid, taps, lattice) if in_blocks else _by_doubling(laid, taps, step, lattice)
-    )
-    return joined[::stride]
+    if in_blocks:
+        return _by_blocks(laid, taps, lattice)[::stride]
+    return _by_doubling(laid, taps, step, lattice)[::stride]
 
 
 def _by_doubling(line: Line, taps: int, step: int, lattice: Lattice) -> Line:
+    """Join each window in passes, each of which doubles the taps that are covered."""
     done = 1
     while done < taps:
         more = min(done, taps - done)
@@ -89,7 +92,7 @@ def _by_doubling(line: Line, taps: int, step: int, lattice: Lattice) -> Line:
 
 
 def _by_blocks(line: Line, taps: int, lattice: Lattice) -> Line:
-    """Van Herk's method: a window is the end of one block and the start of the next."""
+    """Join by van Herk's method: a window is the end of one block and the start of the next."""
     since_start: Line = []
     until_end: Line = []
     for at in range(0, len(line), taps):

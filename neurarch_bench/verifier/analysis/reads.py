@@ -23,13 +23,14 @@ from .regions import SETS, Region, Regions
 T = TypeVar("T")
 
 _MOST_IN_A_TABLE = 8192  # positions of the source, each a bit of every label
+_MOST_TABLE_ROWS = 8 * _MOST_IN_A_TABLE  # positions of the target
 _MOST_IN_LISTS = 1 << 22  # pairs of positions; past that, `reads` makes entries on access
 _BITS_PER_STEP = 1024
 _STEPS_PER_ROW = 30  # what a caller spends on looking at one row of a table
 
 
 class End(NamedTuple):
-    """A tensor, and the axes along which its positions are counted."""
+    """An end is a tensor, with the axes along which its positions are counted."""
 
     node: Node
     axes: tuple[int, ...]
@@ -43,6 +44,7 @@ class End(NamedTuple):
         return prod(self.sizes)
 
     def indices(self, position: int) -> tuple[int, ...]:
+        """Return a position's index along each of the axes."""
         sizes = self.sizes
         return tuple(position // prod(sizes[i + 1 :]) % size for i, size in enumerate(sizes))
 
@@ -68,11 +70,15 @@ class End(NamedTuple):
 
     def only(self, position: int) -> Region:
         """Return the part of the tensor that is at one position."""
-        lines = zip(self.axes, self.sizes, self.indices(position))
-        return [{a: [0] * i + [SETS.top] + [0] * (n - i - 1) for a, n, i in lines if n > 1}]
+        box = {}
+        for axis, size, index in zip(self.axes, self.sizes, self.indices(position)):
+            if size > 1:
+                box[axis] = [0] * index + [SETS.top] + [0] * (size - index - 1)
+        return [box]
 
 
 def end_of(node: Node, axes: Sequence[int]) -> End:
+    """Return the node as an end, or raise BenchError if these are not its axes in order."""
     rank = len(node.shape)
     valid = all(type(axis) is int and 0 < axis < rank for axis in axes)
     if not valid or list(axes) != sorted(set(axes)):
@@ -84,28 +90,31 @@ def end_of(node: Node, axes: Sequence[int]) -> End:
 
 
 class Reads:
-    """The reads between two ends, by whichever way is cheapest at their size."""
+    """This class finds the reads between two ends, in the way that is cheapest at their size."""
 
     def __init__(self, dependence: Dependence, source: End, target: End) -> None:
         self.dependence, self.source, self.target = dependence, source, target
 
     @cached_property
     def band(self) -> Band | None:
-        """The band that each position reads all of, if there is one."""
-        (source, axes), target = self.source, self.target
-        band = (
-            band_between(self.dependence, source, axes[0], target.node) if len(axes) == 1 else None
-        )
-        return band if band and target.axes == (band.axis,) and self.dependence.is_plain() else None
+        """Return the band that each position reads all of, if there is one."""
+        source, target = self.source, self.target
+        if len(source.axes) != 1:
+            return None
+        band = band_between(self.dependence, source.node, source.axes[0], target.node)
+        if band and target.axes == (band.axis,) and self.dependence.is_plain():
+            return band
+        return None
 
     @property
     def fits_a_table(self) -> bool:
-        return self.source.length <= _MOST_IN_A_TABLE and self.target.length <= 8 * _MOST_IN_A_TABLE
+        return self.source.length <= _MOST_IN_A_TABLE and self.target.length <= _MOST_TABLE_ROWS
 
     @cached_property
     def table(self) -> list[int]:
-        """For each target position, the source positions that it reads, a bit each."""
-        source, target, work = self.source, self.target, self.dependence.work
+        """List, for each target position, the source positions that it reads, a bit each."""
+        source, target = self.source, self.target
+        work = self.dependence.work
         lattice = SETS._replace(cost=1 + source.length // _BITS_PER_STEP)
         work.spend((sum(source.sizes) + _STEPS_PER_ROW * target.length) * lattice.cost)
         labelled = self.dependence.forward({source.node: _labelled(source)}, lattice, target.node)
@@ -118,10 +127,12 @@ class Reads:
             return range(max(0, position - band.behind), end)
         if self.fits_a_table:
             return positions_in(self.table[position])
-        (source, axes), dependence = self.source, self.dependence
+        source, axes = self.source
+        dependence = self.dependence
         dependence.work.spend(sum(self.target.sizes))
         read = dependence.backward({self.target.node: self.target.only(position)})[source]
-        return list(compress(count(), dependence.parts.project(read, source.shape, axes)))
+        labels = dependence.parts.project(read, source.shape, axes)
+        return list(compress(count(), labels))
 
 
 def witness(reads: Reads, output: int, position: int) -> str:
@@ -130,14 +141,14 @@ def witness(reads: Reads, output: int, position: int) -> str:
     reached = dependence.forward({source.node: source.only(position)}, SETS)
     read = dependence.backward({target.node: target.only(output)})
 
-    def is_on_the_way(node: Node) -> bool:
+    def is_on_the_path(node: Node) -> bool:
         return bool(dependence.parts.intersection(reached[node], read[node]))
 
-    way = [target.node]
-    while earlier := next(filter(is_on_the_way, way[-1].inputs), None):
-        way.append(earlier)
+    path = [target.node]
+    while earlier := next(filter(is_on_the_path, path[-1].inputs), None):
+        path.append(earlier)
     movers = [
-        code(node.name) for node in reversed(way[:-1]) if _moves(dependence.flows[node], source)
+        code(node.name) for node in reversed(path[:-1]) if _moves(dependence.flows[node], source)
     ]
     through = f", through {join(movers, limit=6)}" if movers else ""
     return f"output {target.show(output)} reads input {source.show(position)}{through}"
@@ -145,7 +156,9 @@ def witness(reads: Reads, output: int, position: int) -> str:
 
 def _moves(flow: Flow, source: End) -> bool:
     """Say whether a layer may act across positions. One that mixes an axis of their size may."""
-    steps = [*flow.then, *(step for _, steps in flow.routes for step in steps)]
+    steps = list(flow.then)
+    for _, route_steps in flow.routes:
+        steps += route_steps
     return any(
         isinstance(step, (Window, Pick)) or (isinstance(step, Mix) and step.size_in in source.sizes)
         for step in steps
@@ -153,27 +166,31 @@ def _moves(flow: Flow, source: End) -> bool:
 
 
 def positions_in(bits: int) -> list[int]:
-    return [position for position, bit in enumerate(bin(bits)[:1:-1]) if bit == "1"]
+    """Return the positions of the bits that are set, in ascending order."""
+    lowest_first = bin(bits)[:1:-1]
+    return [position for position, bit in enumerate(lowest_first) if bit == "1"]
 
 
 def _labelled(source: End) -> Region:
     """Return the source with each value labelled by its own position."""
     everything = (1 << source.length) - 1
-    box, block = {0: [everything]}, source.length
+    box = {}
+    block = source.length
     for axis, size in zip(source.axes, source.sizes):
         inner = block // size
         first = ((1 << inner) - 1) * (everything // ((1 << block) - 1))  # all with index 0 here
         if size > 1:
             box[axis] = [first << (inner * index) for index in range(size)]
         block = inner
-    return [{axis: line for axis, line in box.items() if axis or len(box) == 1}]
+    return [box or {0: [everything]}]
 
 
 class LazyList(Sequence[T]):
-    """A list too long to hold, whose items are made on access."""
+    """A lazy list is too long to hold, so it makes its items on access."""
 
     def __init__(self, length: int, item: Callable[[int], T]) -> None:
-        self._indices, self._item = range(length), item
+        self._indices = range(length)
+        self._item = item
 
     def __len__(self) -> int:
         return len(self._indices)
@@ -193,8 +210,9 @@ class LazyList(Sequence[T]):
         return map(self._item, self._indices)
 
     def __eq__(self, other: object) -> bool:
-        alike = isinstance(other, Sequence) and len(other) == len(self)
-        return alike and all(a == b for a, b in zip(self, other))  # type: ignore[call-overload]
+        if not isinstance(other, Sequence) or len(other) != len(self):
+            return False
+        return all(a == b for a, b in zip(self, other))
 
     def __repr__(self) -> str:
         return f"<a list of {len(self):,} items, made on access>"
@@ -214,17 +232,19 @@ def reads(
     report = verify(graph)
     if not report.ok:
         raise BenchError(f"the graph does not run: {report.blockers[0].message}")
-    ends = _find("input", source, report.input_nodes), _find("component", target, report.nodes)
-    found = Reads(Dependence(report, StepCounter()), *ends)
-    if ends[0].length * ends[1].length <= _MOST_IN_LISTS and (found.fits_a_table or found.band):
-        return [list(found.of(position)) for position in range(ends[1].length)]
+    source_end = _find("input", source, report.input_nodes)
+    target_end = _find("component", target, report.nodes)
+    found = Reads(Dependence(report, StepCounter()), source_end, target_end)
+    pairs = source_end.length * target_end.length
+    if pairs <= _MOST_IN_LISTS and (found.fits_a_table or found.band):
+        return [list(found.of(position)) for position in range(target_end.length)]
 
     def entry(position: int) -> Sequence[int]:
         found.dependence.work.steps = 0  # the limit is on one entry
         read = found.of(position)
         return LazyList(len(read), read.__getitem__) if isinstance(read, range) else read
 
-    return LazyList(ends[1].length, entry)
+    return LazyList(target_end.length, entry)
 
 
 def _find(what: str, end: Any, nodes: Sequence[Node]) -> End:
@@ -233,7 +253,8 @@ def _find(what: str, end: Any, nodes: Sequence[Node]) -> End:
         raise BenchError(
             f'give the {what} as a name and its axes, such as ("x", [1]), not {quote(end)}'
         )
+    name, axes = end
     by_name = {node.name: node for node in nodes}
-    if end[0] not in by_name:
-        raise BenchError(unknown(what, end[0], by_name))
-    return end_of(by_name[end[0]], end[1])
+    if name not in by_name:
+        raise BenchError(unknown(what, name, by_name))
+    return end_of(by_name[name], axes)

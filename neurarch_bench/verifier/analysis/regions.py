@@ -31,7 +31,7 @@ _STEPS_PER_BOX = 30  # what handling a box costs, apart from its lines
 
 
 class Regions:
-    """The operations on regions whose labels are of one lattice. None changes its arguments."""
+    """This class operates on regions with labels of one lattice. It never changes an argument."""
 
     def __init__(self, lattice: Lattice, work: StepCounter) -> None:
         self.lattice, self.work = lattice, work
@@ -57,7 +57,8 @@ class Regions:
         self._spend(step.size_in)
         line = line or [self.lattice.top] * step.size_in
         if isinstance(step, Mix):
-            self._spend(step.size_out * (step.groups > 1))
+            if step.groups > 1:
+                self._spend(step.size_out)
             return self._with_line(box, step.axis, mix(line, step, self.lattice))
         self._spend(step.size_out)
         if isinstance(step, Pick):
@@ -97,7 +98,7 @@ class Regions:
         return boxes
 
     def _split(self, box: Box, shape: Shape, axis: int, following: int) -> Iterator[Box]:
-        """Part the line on `axis` between that axis and the next, in as few boxes as is easy."""
+        """Split the line on `axis` between that axis and the next, in as few boxes as is easy."""
         if axis not in box:
             yield box
             return
@@ -106,8 +107,12 @@ class Regions:
         self._spend(3 * len(line))
         rows = [tuple(line[at : at + width]) for at in range(0, len(line), width)]
         columns = list(zip(*rows))
-        by_rows = len(set(rows)) <= len(set(columns))
-        parts, outer, inner = (rows, axis, following) if by_rows else (columns, following, axis)
+        if len(set(rows)) <= len(set(columns)):
+            parts = rows
+            outer, inner = axis, following
+        else:
+            parts = columns
+            outer, inner = following, axis
         rest = {other: kept for other, kept in box.items() if other != axis}
         for part in dict.fromkeys(parts):
             self.work.spend(_STEPS_PER_BOX + len(parts) + len(part))
@@ -120,13 +125,15 @@ class Regions:
         if len(axes) == 1 and axes[0] in box:
             return box[axes[0]]
         self._spend(2 * prod(shape[axis] for axis in axes))
-        meet, flat = self.lattice.meet, [self.lattice.top]
+        meet = self.lattice.meet
+        flat = [self.lattice.top]
         for axis in axes:
             line = box.get(axis) or [self.lattice.top] * shape[axis]
             flat = [meet(outer, inner) for outer in flat for inner in line]
         return flat
 
     def union(self, regions: Sequence[Region]) -> Region:
+        """Return the region in which each value has the join of its labels."""
         if len(regions) == 1 and len(regions[0]) < 2:
             return ALL if regions[0] == ALL else regions[0]
         boxes: Region = []
@@ -139,64 +146,76 @@ class Regions:
         """Add a box, merged with any that it can be, so that their number stays small."""
         index = 0
         while index < len(boxes):
-            if (merged := self._merged(boxes[index], box)) is None:
+            merged = self._merged(boxes[index], box)
+            if merged is None:
                 index += 1
             elif merged is boxes[index]:
                 return
             else:
                 del boxes[index]
-                box, index = merged, 0
+                box = merged
+                index = 0
         boxes.append(box)
 
     def _merged(self, a: Box, b: Box) -> Box | None:
         """Return one box that is the union of two, if there is such a box to be seen."""
         self.work.spend(_STEPS_PER_BOX + sum(map(len, a.values())) // 8)
         differing = [axis for axis in a.keys() | b.keys() if a.get(axis) != b.get(axis)]
-        joined, holds_b, holds_a = {}, True, True
+        joined = {}
+        b_holds_a = a_holds_b = True
         for axis in differing:
             if axis in a and axis in b:
                 self._spend(len(a[axis]))
                 joined[axis] = list(map(self.lattice.join, a[axis], b[axis]))
-            holds_b &= joined.get(axis) == a.get(axis)
-            holds_a &= joined.get(axis) == b.get(axis)
-            if len(differing) > 1 and not (holds_a or holds_b):
+            a_holds_b &= joined.get(axis) == a.get(axis)
+            b_holds_a &= joined.get(axis) == b.get(axis)
+            if len(differing) > 1 and not (b_holds_a or a_holds_b):
                 return None
-        if holds_a or holds_b:
-            return a if holds_b else b
+        if b_holds_a or a_holds_b:
+            return a if a_holds_b else b
         return self._with_line(a, differing[0], joined[differing[0]])[0]
 
     def intersection(self, first: Region, second: Region) -> Region:
-        if first is ALL or second is ALL:
-            return second if first is ALL else first
-        return self.union([self._met(a, b) for a in first for b in second])
+        """Return the region in which each value has the meet of its two labels."""
+        if first is ALL:
+            return second
+        if second is ALL:
+            return first
+        return self.union([self._intersect_boxes(a, b) for a in first for b in second])
 
-    def _met(self, a: Box, b: Box) -> Region:
+    def _intersect_boxes(self, a: Box, b: Box) -> Region:
         self.work.spend(_STEPS_PER_BOX)
         region = [a]
         for axis, line in b.items():
             if region:
                 self._spend(len(line))
-                own = region[0].get(axis)
-                met = list(map(self.lattice.meet, own, line)) if own else line
+                existing = region[0].get(axis)
+                met = list(map(self.lattice.meet, existing, line)) if existing else line
                 region = self._with_line(region[0], axis, met)
         return region
 
     def within(self, region: Region, part: Region) -> Region:
         """Keep the labels of a part, which is a region of SETS labelled all or nothing."""
         if part is not ALL and self.lattice.top != SETS.top:
-            top = self.lattice.top
-            part = [{axis: [n and top for n in line] for axis, line in b.items()} for b in part]
+            part = [self._relabelled(box) for box in part]
         return self.intersection(region, part)
+
+    def _relabelled(self, box: Box) -> Box:
+        """Return the box with this lattice's top in place of every label but 0."""
+        top = self.lattice.top
+        return {axis: [top if label else 0 for label in line] for axis, line in box.items()}
 
     def project(self, region: Region, shape: Shape, axes: Sequence[int]) -> Line:
         """Return a label for each position along these axes, joined over all the other axes."""
         join, meet, top, _ = self.lattice
-        self._spend(size := prod(shape[axis] for axis in axes))
+        size = prod(shape[axis] for axis in axes)
+        self._spend(size)
         labels = [0] * size
         for box in region:
             self._spend(2 * size + sum(map(len, box.values())))
             others = (reduce(join, line) for axis, line in box.items() if axis not in axes)
-            common, flat = reduce(meet, others, top), self.flatten(box, shape, axes)
+            common = reduce(meet, others, top)
+            flat = self.flatten(box, shape, axes)
             if common != top:
                 flat = [meet(label, common) for label in flat]
             labels = flat if box is region[0] else list(map(join, labels, flat))
@@ -205,7 +224,8 @@ class Regions:
 
 def _matching_axes(view: View) -> Iterator[tuple[list[int], list[int]]]:
     """Yield the smallest groups of old and new axes that hold the same values."""
-    old, new = (list(accumulate(shape, operator.mul)) for shape in (view.before, view.after))
+    old = list(accumulate(view.before, operator.mul))
+    new = list(accumulate(view.after, operator.mul))
     ends = sorted({*old} & {*new})
     for start, end in pairwise(ends):
         yield (
@@ -219,7 +239,7 @@ def _axes_between(shape: Shape, sizes: list[int], start: int, end: int) -> list[
 
 
 class Cell(NamedTuple):
-    """Values of a tensor that a part holds either all or none of."""
+    """A cell is a set of a tensor's values, of which a part holds either all or none."""
 
     example: tuple[int, ...]  # the index of the first
     size: int
@@ -240,7 +260,8 @@ def cells(
     for position, held in enumerate(zip(*(box[axis] for box in cut))):
         alike.setdefault(held, []).append(position)
     for held, positions in alike.items() or [((), [0])]:
-        holders = [box for box in part if axis not in box] + [b for b, h in zip(cut, held) if h]
+        holders = [box for box in part if axis not in box]
+        holders += [box for box, label in zip(cut, held) if label]
         count = len(positions) if cut else shape[axis]
         for cell in cells(holders, shape, work, (*index, positions[0])):
             yield cell._replace(size=cell.size * count)

@@ -1,4 +1,4 @@
-"""The warnings on a graph that runs. Each gives the place, a witness and the likely mend."""
+"""The warnings on a graph that runs. Each gives the place, a witness and the likely fix."""
 
 from __future__ import annotations
 
@@ -23,10 +23,11 @@ from .reads import End
 from .waste import Waste
 
 _MOST_DEAD = 25  # one cause may kill every layer
-_MEND = "mend or remove that layer"
+_FIX = "mend or remove that layer"
 
 
 def warnings_of(report: Report) -> list[Finding]:
+    """Return the warnings on a graph that runs, and say so if the analysis hit its limit."""
     found = list(_scrambled(report))
     try:
         dependence = Dependence(report, StepCounter(), gradients=True)
@@ -42,11 +43,12 @@ def _scrambled(report: Report) -> Iterator[Finding]:
     for node in report.nodes:
         if node.kind is not Reshape:
             continue
-        x, y = node.inputs[0].shape, node.shape
-        before, after = ([size for size in shape if size > 1] for shape in (x, y))
+        old, new = node.inputs[0].shape, node.shape
+        before = [size for size in old if size > 1]
+        after = [size for size in new if size > 1]
         if before != after and sorted(before) == sorted(after):
             message = (
-                f"it reshapes {dims(x)} to {dims(y)}, the same sizes in another order, which "
+                f"it reshapes {dims(old)} to {dims(new)}, the same sizes in another order, which "
                 "scrambles the axes and does not swap them; use transpose or permute"
             )
             yield finding(rules.SCRAMBLED_AXES, node.name, message)
@@ -55,11 +57,11 @@ def _scrambled(report: Report) -> Iterator[Finding]:
 def _constant_or_unused(report: Report, waste: Waste) -> Iterator[Finding]:
     for node in report.output_nodes:
         if not waste.varies[node]:
-            message = f"no input can change it, since {waste.why_constant(node)}; {_MEND}"
+            message = f"no input can change it, since {waste.why_constant(node)}; {_FIX}"
             yield finding(rules.CONSTANT_OUTPUT, node.name, message)
     for node in report.input_nodes:
         if not waste.matters[node]:
-            message = f"it changes no output, since {waste.why_unused(node)}; {_MEND}"
+            message = f"it changes no output, since {waste.why_unused(node)}; {_FIX}"
             yield finding(rules.UNUSED_INPUT, node.name, message)
 
 
@@ -71,7 +73,7 @@ def _dead(dependence: Dependence, waste: Waste) -> Iterator[Finding]:
         if not node.layer.params() or node.name in shared:
             continue
         if cause := _why_dead(node, dependence, waste):
-            message = f"none of its weights can get a gradient, since {cause}; {_MEND}"
+            message = f"none of its weights can get a gradient, since {cause}; {_FIX}"
             yield finding(rules.DEAD_PARAMETERS, node.name, message)
 
 
@@ -81,23 +83,26 @@ def _why_dead(node: Node, dependence: Dependence, waste: Waste) -> str | None:
         return waste.why_unused(node)
     if not waste.varies[source] and not dependence.nonzero[node]:
         return f"its input is always 0: {waste.why_constant(source)}"
-    if isinstance(node.layer, PRelu) and dependence.values.bounds.get(source, (-1, 0))[0] >= 0:
+    bounds = dependence.values.bounds.get(source)
+    if isinstance(node.layer, PRelu) and bounds is not None and bounds[0] >= 0:
         return f"it acts only on negative values, and {code(source.name)} gives none"
     return None
 
 
 def leak_warning(dependence: Dependence, source: End, target: End) -> Finding | None:
     """Return the warning that an output reads a later input. One that eval mode has comes first."""
-    if (leak := find_leak(dependence, source, target)) is None:
+    in_training = find_leak(dependence, source, target)
+    if in_training is None:
         return None
-    in_eval = find_leak(
-        Dependence(dependence.report, StepCounter(), training=False), source, target
-    )
-    leak, when = (in_eval, "") if in_eval else (leak, ", in training only")
-    return finding(rules.FUTURE_LEAK, leak.through.name, f"{leak}{when}; {_mend(leak.through)}")
+    eval_dependence = Dependence(dependence.report, StepCounter(), training=False)
+    in_eval = find_leak(eval_dependence, source, target)
+    leak = in_eval or in_training
+    when = "" if in_eval else ", in training only"
+    message = f"{leak}{when}; {_fix_for_leak(leak.through)}"
+    return finding(rules.FUTURE_LEAK, leak.through.name, message)
 
 
-def _mend(node: Node) -> str:
+def _fix_for_leak(node: Node) -> str:
     layer: Layer = node.layer
     if isinstance(layer, HeadedLayer):
         return "set causal" if "causal" in layer.fields else "use causal attention"

@@ -11,8 +11,14 @@ from ..report import Node, consumers_of
 from .dependence import Dependence
 from .regions import ALL, Region, cells
 
+_STEPS_PER_NODE = 10
+_BY_PADDING = "multiplies by padding, which is 0"
+_ONE_KEY = "attends to a single key, which gets all the weight whatever the query"
+
 
 class Waste:
+    """This class finds a graph's constant and unused values, and explains them."""
+
     def __init__(self, dependence: Dependence) -> None:
         self._dependence = dependence
         self.varies, self.matters = dependence.varies, dependence.matters
@@ -25,11 +31,15 @@ class Waste:
         """Return the index of a value of the node that the part lacks, if it lacks any."""
         if part is ALL:
             return None
-        outside = (c for c in cells(part, node.shape, self._dependence.work) if not c.inside)
-        return next((dims(cell.example) for cell in outside), None)
+        for cell in cells(part, node.shape, self._dependence.work):
+            if not cell.inside:
+                return dims(cell.example)
+        return None
 
     def count(self, part: Region, node: Node) -> int:
-        return sum(c.size for c in cells(part, node.shape, self._dependence.work) if c.inside)
+        """Count the values of the node that the part holds."""
+        all_cells = cells(part, node.shape, self._dependence.work)
+        return sum(cell.size for cell in all_cells if cell.inside)
 
     def first_missing(self, part: Region, node: Node, axis: int) -> int | None:
         """Return an index along one axis at which the part holds nothing, if there is one."""
@@ -41,22 +51,31 @@ class Waste:
 
     def why_constant(self, node: Node) -> str:
         """Say where it begins that the node, or a part of it, depends on no input."""
-        causes, varies = self._dependence.causes, self.varies
+        causes = self._dependence.causes
         while node not in causes:
-            if varies[node]:
-                upstream = (s for s in node.inputs if self.first_outside(varies[s], s))
-            else:
-                upstream = (s for s in node.inputs if not any(varies[x] for x in node.inputs))
-            if (source := next(upstream, None)) is None:
+            source = self._constant_source(node)
+            if source is None:
                 return f"{code(node.name)} {self._makes_constants(node)}"
             node = source
-            self._dependence.work.spend(10)
+            self._dependence.work.spend(_STEPS_PER_NODE)
         return f"{code(node.name)} {causes[node]}"
+
+    def _constant_source(self, node: Node) -> Node | None:
+        """Return the input that the node's constant values come from, if one is to blame."""
+        if self.varies[node]:
+            for source in node.inputs:
+                if self.first_outside(self.varies[source], source):
+                    return source
+        elif node.inputs and not any(self.varies[source] for source in node.inputs):
+            return node.inputs[0]
+        return None
 
     def _makes_constants(self, node: Node) -> str:
         if node in self._dependence.gates:
-            zero = next((s for s in node.inputs if not self._dependence.nonzero[s]), None)
-            return f"multiplies by {code(zero.name)}, which is always 0" if zero else _BY_PADDING
+            for source in node.inputs:
+                if not self._dependence.nonzero[source]:
+                    return f"multiplies by {code(source.name)}, which is always 0"
+            return _BY_PADDING
         if isinstance(node.layer, Pad):
             return "pads with zeros"
         if isinstance(node.layer, CrossAttention):
@@ -67,15 +86,19 @@ class Waste:
         """Say where the node's values, or some of them, are dropped."""
         causes, matters = self._dependence.causes, self.matters
         while True:
-            self._dependence.work.spend(10)
+            self._dependence.work.spend(_STEPS_PER_NODE)
             consumers = self._consumers[node]
-            whole = not matters[node]
-            node = next((c for c in consumers if c in causes), consumers[0])
+            wholly_unused = not matters[node]
+            node = next((consumer for consumer in consumers if consumer in causes), consumers[0])
             if node in causes:
                 return f"{code(node.name)} {causes[node]}"
             if isinstance(node.layer, Pad):
                 continue  # it drops nothing, though only its zeros may matter
-            if matters[node] if whole else not self.first_outside(matters[node], node):
+            if wholly_unused:
+                dropped_here = bool(matters[node])
+            else:
+                dropped_here = not self.first_outside(matters[node], node)
+            if dropped_here:
                 return f"{code(node.name)} {self._drops(node)}"
 
     def _drops(self, node: Node) -> str:
@@ -84,7 +107,3 @@ class Waste:
         if isinstance(node.layer, CrossAttention):
             return _ONE_KEY
         return self._makes_constants(node) if node in self._dependence.gates else "skips it"
-
-
-_BY_PADDING = "multiplies by padding, which is 0"
-_ONE_KEY = "attends to a single key, which gets all the weight whatever the query"
