@@ -8,8 +8,12 @@ from typing import Any, NamedTuple
 
 from .text import clip, quote
 
+_LONGEST_KEY = 160
+
 
 class Reproduction(NamedTuple):
+    """What recomputing a stored result found."""
+
     differences: list[str]
     notes: list[str]  # what could not be checked, and why
     corrected: list[str]  # verdicts that were right under their rubric, and are not today's
@@ -20,8 +24,9 @@ def differences(stored: Any, derived: Any, place: str) -> Iterator[str]:
     if stored == derived:
         return
     if isinstance(stored, dict) and isinstance(derived, dict):
+        separator = " " if place.endswith(":") else "."
         for key in {**derived, **stored}:
-            inner = f"{place}{' ' if place.endswith(':') else '.'}{clip(key, 160)}"
+            inner = f"{place}{separator}{clip(key, _LONGEST_KEY)}"
             if key not in stored:
                 yield f"{inner} is missing"
             elif key not in derived:
@@ -32,5 +37,8 @@ def differences(stored: Any, derived: Any, place: str) -> Iterator[str]:
         for index, pair in enumerate(zip(stored, derived)):
             yield from differences(*pair, f"{place}[{index}]")
     else:
-        shown = [quote(v) if isinstance(v, str) else clip(json.dumps(v)) for v in (stored, derived)]
-        yield f"{place} is {shown[0]} but recomputes to {shown[1]}"
+        yield f"{place} is {_show(stored)} but recomputes to {_show(derived)}"
+
+
+def _show(value: Any) -> str:
+    return quote(value) if isinstance(value, str) else clip(json.dumps(value))

@@ -8,6 +8,7 @@ from .text import to_json
 
 
 def digest(value: object) -> str:
+    """Return a short hash of a JSON value, whatever the order of its keys."""
     import hashlib  # it loads OpenSSL, which a run that stores nothing has no use for
 
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]

@@ -20,6 +20,7 @@ _PREFIXES = {edition: f"e{edition}:" for edition in EDITIONS[1:]}
 
 
 def edition_of(task_id: str) -> int:
+    """Return the edition that an id's prefix names."""
     for edition, prefix in _PREFIXES.items():
         if task_id.startswith(prefix):
             return edition
@@ -32,26 +33,29 @@ def bare_id(task_id: str) -> str:
 
 
 def id_in_edition(task_id: str, edition: int) -> str:
+    """Return the id that the same task has in this edition."""
     return _PREFIXES.get(edition, "") + bare_id(task_id)
 
 
 def edition_of_ids(task_ids: Iterable[str], asked: int | None = None) -> int | None:
     """Return the one edition of these ids, which must be `asked` if that is given."""
-    edition, first_id = asked, None
+    edition = asked
+    first_id = None
     for task_id in task_ids:
-        own = edition_of(task_id)
-        if own == FIRST and re.match(r"e\d+:.*/", task_id):
+        found = edition_of(task_id)
+        if found == FIRST and re.match(r"e\d+:.*/", task_id):
             raise BenchError(f"{quote(task_id)} is of no edition that this release knows")
         if edition is None:
-            edition, first_id = own, task_id
-        elif own != edition and first_id is not None:
+            edition, first_id = found, task_id
+        elif found != edition and first_id is not None:
             raise BenchError(
                 f"{quote(first_id)} is of edition {edition} and {quote(task_id)} of edition "
-                f"{own}; take one edition at a time"
+                f"{found}; take one edition at a time"
             )
-        elif own != edition:
+        elif found != edition:
             meant = quote(id_in_edition(task_id, edition))
             raise BenchError(
-                f"{quote(task_id)} is a task of edition {own}; in edition {edition}, write {meant}"
+                f"{quote(task_id)} is a task of edition {found}; "
+                f"in edition {edition}, write {meant}"
             )
     return edition

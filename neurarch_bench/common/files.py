@@ -23,10 +23,12 @@ inputs: set[tuple[int, int]] = set()
 
 
 def label(path: str) -> str:
+    """Return the name of a path in messages."""
     return "standard input" if path == "-" else printable(path)
 
 
 def note_input(status: os.stat_result) -> None:
+    """Remember that this command reads a file, so that it is never replaced."""
     inputs.add((status.st_dev, status.st_ino))
 
 
@@ -50,13 +52,15 @@ def _read_within_limit(file: IO[bytes], size: int, place: str) -> bytearray:
     """Read in chunks, since one read of the limit would reserve that much memory."""
     data = bytearray()
     while max(size, len(data)) <= MAX_FILE_BYTES:
-        if not (chunk := file.read(_CHUNK_BYTES)):
+        chunk = file.read(_CHUNK_BYTES)
+        if not chunk:
             return data
         data += chunk
     raise BenchError(f"{place} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
 
 
 def decode(data: bytes | bytearray, place: str) -> str:
+    """Decode bytes in the Unicode encoding that they appear to have."""
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
@@ -65,25 +69,27 @@ def decode(data: bytes | bytearray, place: str) -> str:
 
 
 def parse_json(text: str, place: str, first_line: int = 1) -> Any:
+    """Parse JSON, or raise a BenchError that says where it is wrong and why."""
     if not text.strip():
         raise BenchError(f"{place} is empty")
-    deep = BenchError(f"{place}: nested more than {MAX_DEPTH} levels deep")
+    depth_error = BenchError(f"{place}: nested more than {MAX_DEPTH} levels deep")
     try:
         value = json.loads(text.lstrip("\ufeff"))
     except json.JSONDecodeError as error:
         where = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise BenchError(f"{place}, {where}: not valid JSON ({_cause(error)})") from None
     except RecursionError:
-        raise deep from None
+        raise depth_error from None
     except ValueError:
         raise BenchError(f"{place}: holds a number with thousands of digits") from None
     if too_deep(value):
-        raise deep
+        raise depth_error
     return value
 
 
 def _cause(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip()
+    before = error.doc[: error.pos].rstrip()
+    rest = error.doc[error.pos :].strip()
     if not rest:
         return "it ends early"
     if rest.startswith("```"):
@@ -104,17 +110,19 @@ def read_json(path: str) -> Any:
 
 
 def read_records(path: str) -> list[tuple[str, Any]]:
-    """The place and value of each line of JSON Lines, or of each entry if it is one JSON list.
+    """Return the place and value of each line of JSON Lines, or of each entry of one JSON list.
 
     A line that cannot be read gives its BenchError as the value, so that the others are not lost.
     """
-    text, name = read_text(path), label(path)
+    text = read_text(path)
+    name = label(path)
     # Not splitlines, which also splits inside JSON strings.
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     first = lines[0][1].strip() if lines else "{}"
+    opens_one_list = first[0] == "[" and (len(lines) == 1 or not first.endswith("]"))
     if first == "{" and _NEXT_OBJECT in text:
         lines = list(_indented_objects(text))
-    elif first == "{" or (first[0] == "[" and (len(lines) == 1 or not first.endswith("]"))):
+    elif first == "{" or opens_one_list:
         whole = parse_json(text, name)
         entries = whole if isinstance(whole, list) else [whole]
         return [(f"{name}, entry {n}", entry) for n, entry in enumerate(entries, 1)]
@@ -129,8 +137,9 @@ def read_records(path: str) -> list[tuple[str, Any]]:
 
 
 def _indented_objects(text: str) -> Iterator[tuple[int, str]]:
-    """JSON Lines as jq prints them: each object, with the number of its first line."""
+    """Yield each object of JSON Lines as jq prints them, with the number of its first line."""
     number = 1
-    for piece in text.replace(_NEXT_OBJECT, "\n}\r{").split("\r"):  # read_text leaves no other
+    # A carriage return can mark the boundaries, because read_text leaves none in the text.
+    for piece in text.replace(_NEXT_OBJECT, "\n}\r{").split("\r"):
         yield number, piece
         number += piece.count("\n") + 1

@@ -16,6 +16,7 @@ from .values import MAX_DEPTH
 # A step is about a token of JSON, so this is far more than a model can write in one reply.
 MAX_STEPS = 600_000
 MOST_DIGITS = 100
+_STEPS_PER_FAILURE = 10
 
 _GAP = re.compile(r"\s*(?:(?://|#)[^\n]*|/\*(?:.*?\*/|.*))?", re.S)
 _CLOSERS = {'"': '"', "'": "'", "\u201c": "\u201d"}
@@ -43,25 +44,30 @@ class TooManySteps(Exception):
 
 
 class LooseReader:
-    """Reads values from one text, within one limit of work for them all."""
+    """A reader of values from one text, with one limit of work for them all."""
 
     def __init__(self, text: str) -> None:
-        self.text, self.position = text, 0
+        self.text = text
+        self.position = 0
         self.non_finite = False
         self._open_string: int | None = None
         self._steps_left = MAX_STEPS
 
     def read_at(self, position: int) -> Any:
         """Return the value that starts there, and leave `position` just after it."""
-        self.position, self.non_finite, self._open_string = position, False, None
+        self.position = position
+        self.non_finite = False
+        self._open_string = None
         return self.value()
 
     def spend(self, steps: int) -> None:
+        """Count steps of work, and raise TooManySteps past the limit."""
         self._steps_left -= steps
         if self._steps_left < 0:
             raise TooManySteps
 
     def value(self, depth: int = 0) -> Any:
+        """Read the value at the current position."""
         char = self._next()
         if char in ("{", "[", "(") and depth >= MAX_DEPTH:
             raise self._fail(f"nesting past {MAX_DEPTH} levels")
@@ -71,20 +77,23 @@ class LooseReader:
             return self._items("]", depth + 1)
         if char in _CLOSERS:
             return self._string()
-        if (word := _WORD.match(self.text, self.position)) is not None:
+        if word := _WORD.match(self.text, self.position):
             return self._literal(word)
         return self._sum(depth)
 
     def _fail(self, cause: str) -> Unreadable:
-        self.spend(10)
+        self.spend(_STEPS_PER_FAILURE)
         ended = _LAST_TOKEN.match(self.text, self.position) is not None
         # An unclosed string swallows what follows it, so the search goes on from inside it.
         resume = self.position if self._open_string is None else self._open_string + 1
         return Unreadable(cause, self.position, resume, ended)
 
     def _next(self) -> str:
+        """Skip spaces and comments, and return the next character without consuming it."""
         self.spend(1)
-        while (gap := _GAP.match(self.text, self.position)) and gap.end() > self.position:
+        while gap := _GAP.match(self.text, self.position):
+            if gap.end() <= self.position:
+                break
             self.spend(1)
             self.position = gap.end()
             if not gap.group().isspace():  # going back over a comment would not be linear
@@ -105,7 +114,8 @@ class LooseReader:
             if self._next() in _CLOSERS:
                 key = self._string()
             elif word := _WORD.match(self.text, self.position):
-                key, self.position = word.group(), word.end()
+                key = word.group()
+                self.position = word.end()
             else:
                 raise self._fail("expected a key or }")
             if not self._accept(":"):
@@ -125,7 +135,8 @@ class LooseReader:
         return items
 
     def _string(self) -> str:
-        text, mark = self.text, self.text[self.position]
+        text = self.text
+        mark = text[self.position]
         self._open_string = self.position
         self.position += 1
         pieces = []
@@ -145,11 +156,14 @@ class LooseReader:
         self.spend(1)
         char = self.text[self.position : self.position + 1]
         self.position += len(char)
-        if char == "u" and (digits := _HEX.match(self.text, self.position)):
+        digits = _HEX.match(self.text, self.position) if char == "u" else None
+        if digits:
             self.position = digits.end()
             return chr(int(digits.group(), 16))
+        if char in _ESCAPES:
+            return _ESCAPES[char]
         # An unknown escape, such as a pattern's \d, means itself.
-        return _ESCAPES.get(char) or (char if char in "\"'\\/" else "\\" + char)
+        return char if char in "\"'\\/" else "\\" + char
 
     def _literal(self, word: re.Match[str]) -> Any:
         spelled = word.group().lower()
@@ -164,7 +178,9 @@ class LooseReader:
         terms = [self._operand(depth)]
         while sign := _OPERATOR.match(self.text, self.position):
             self.position = sign.end()
-            operator, left, right = sign.group(1), terms[-1], self._operand(depth)
+            operator = sign.group(1)
+            left = terms[-1]
+            right = self._operand(depth)
             if not all(type(n) in (int, float) for n in (left, right)):
                 raise self._fail("expected a number")
             if operator in "+-":
@@ -185,7 +201,8 @@ class LooseReader:
         if self._next() == "(" and depth < MAX_DEPTH:
             items = self._items(")", depth + 1)
             return items[0] if len(items) == 1 else items  # a bracketed sum, or a tuple
-        if (digits := _NUMBER.match(self.text, self.position)) is None:
+        digits = _NUMBER.match(self.text, self.position)
+        if digits is None:
             raise self._fail("expected a value")
         self.position = digits.end()
         return self._bounded(to_number(digits.group()))
@@ -198,6 +215,7 @@ class LooseReader:
 
 
 def to_number(digits: str) -> int | float:
+    """Return the number that digits spell, or infinity if there are too many of them."""
     if len(digits) > MOST_DIGITS:
         return math.inf
     return int(digits) if digits.lstrip("-").replace("_", "").isdigit() else float(digits)
@@ -215,7 +233,8 @@ def read_strictly(text: str) -> Any:
 
 
 def _finite(digits: str) -> int | float:
-    if not math.isfinite(value := to_number(digits)):
+    value = to_number(digits)
+    if not math.isfinite(value):
         raise ValueError(digits)
     return value
 

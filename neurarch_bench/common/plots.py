@@ -16,9 +16,12 @@ _STYLE = (
 Tick = tuple[float, str]  # where it is, and its label
 COLOURS = ("#2f7fe0", "#d9730d", "#17967a", "#9a63d6", "#d6453d", "#7d8799")
 _MOST_TICKS = 9
+_MARGIN = 1.2  # an axis runs past its values by this factor
 
 
 class LogAxis(NamedTuple):
+    """A logarithmic scale from values to pixels."""
+
     low: float
     high: float
     start: float  # in pixels
@@ -26,16 +29,20 @@ class LogAxis(NamedTuple):
 
     @classmethod
     def across(cls, shown: Sequence[float]) -> LogAxis:
-        return cls(min(shown) / 1.2, max(shown) * 1.2, PLOT_LEFT, PLOT_WIDTH)
+        """Return a horizontal axis that covers these values."""
+        return cls(min(shown) / _MARGIN, max(shown) * _MARGIN, PLOT_LEFT, PLOT_WIDTH)
 
     @classmethod
     def upward(cls, shown: Sequence[float]) -> LogAxis:
+        """Return a vertical axis that covers these values."""
         return cls.across(shown)._replace(start=PLOT_TOP + PLOT_HEIGHT, length=-PLOT_HEIGHT)
 
     def at(self, value: float) -> float:
+        """Return the pixel position of a value."""
         return round(self.start + self.length * math.log(value / self.low, self.high / self.low), 1)
 
     def ticks(self) -> list[Tick]:
+        """Return the densest set of round ticks that fits."""
         powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
         for digits in (range(1, 10), (1, 2, 5), (1,)):
             marks = [digit * 10.0**power for power in powers for digit in digits]
@@ -46,7 +53,9 @@ class LogAxis(NamedTuple):
 
 
 def legend(colours: Mapping[str, str]) -> list[str]:
-    entries, x = [], 8
+    """Return the SVG text of each series' name, in its colour."""
+    entries = []
+    x = 8
     for name, colour in colours.items():
         entries.append(f'<text x="{x}" y="34" fill="{colour}" font-weight="600">{name}</text>')
         x += max(68, 7 * len(name))
@@ -56,13 +65,15 @@ def legend(colours: Mapping[str, str]) -> list[str]:
 def frame(
     title: str, rows: Sequence[Tick], columns: Sequence[Tick], axis: str, body: Sequence[str]
 ) -> str:
+    """Return a whole SVG plot: the title, grid and labels, with `body` drawn over them."""
     right, bottom = PLOT_LEFT + PLOT_WIDTH, PLOT_TOP + PLOT_HEIGHT
     parts = [f'<text x="8" y="16" font-weight="600">{title}</text>']
     for y, label in rows:
         parts.append(f'<line x1="{PLOT_LEFT}" x2="{right}" y1="{y}" y2="{y}"/>')
         parts.append(f'<text x="{PLOT_LEFT - 6}" y="{y + 4}" text-anchor="end">{label}</text>')
     labels = [(x, 16, label) for x, label in columns]
-    for x, below, label in (*labels, ((PLOT_LEFT + right) / 2, 32, axis)):
+    labels.append(((PLOT_LEFT + right) / 2, 32, axis))
+    for x, below, label in labels:
         parts.append(f'<text x="{x}" y="{bottom + below}" text-anchor="middle">{label}</text>')
     width, height = right + 16, bottom + 40
     return (

@@ -44,7 +44,7 @@ def _start_worker(set_up: Callable[[], object] | None) -> None:
 
 
 def _exit_with_parent() -> None:
-    """A parent that is killed cannot end its workers itself."""
+    """Exit when the parent does, since a parent that is killed cannot end its workers."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

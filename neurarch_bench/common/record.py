@@ -28,6 +28,8 @@ class Derived(NamedTuple):
 
 
 class Field:
+    """One declared attribute of a record: its reader, its default and its JSON spellings."""
+
     attribute: str
 
     def __init__(
@@ -38,19 +40,23 @@ class Field:
     def __set_name__(self, owner: type, attribute: str) -> None:
         first, *rest = attribute.split("_")
         self.attribute = attribute
-        self.key = self.key or first + "".join("KV" if w == "kv" else w.title() for w in rest)
+        capitalised = ["KV" if word == "kv" else word.title() for word in rest]
+        self.key = self.key or first + "".join(capitalised)
 
     def bind(self, owner: Any) -> tuple[Reader[Any], Any]:
-        """The reader and the default for one class."""
+        """Return the reader and the default for one class."""
         return self.read, self.default
 
     def signature(self) -> str:
+        """Return the field as `key`, `key?` or `key=default`."""
         if self.default is REQUIRED:
             return self.key
         if self.default is None or self.default == ():
             return f"{self.key}?"
         shown = self.default.wording if isinstance(self.default, Derived) else self.default
-        return f"{self.key}={str(shown).lower() if isinstance(shown, bool) else shown}"
+        if isinstance(shown, bool):
+            shown = str(shown).lower()
+        return f"{self.key}={shown}"
 
 
 def field(
@@ -61,11 +67,15 @@ def field(
 
 
 class Complaint(NamedTuple):
+    """One thing that is wrong with the JSON of a record."""
+
     kind: str  # "missing" and "invalid" leave the record unbuilt; "ignored" does not
     message: str
 
 
 class Record:
+    """The base of classes that declare their attributes with `field`."""
+
     fields: ClassVar[dict[str, Field]] = {}
     _by_spelling: ClassVar[dict[str, tuple[Field, Reader[Any]]]]
     _required: ClassVar[frozenset[str]]
@@ -97,11 +107,13 @@ class Record:
 
     @classmethod
     def field_named(cls, spelling: str) -> Field | None:
+        """Return the field that a key or alias names, in any letter case."""
         entry = cls._by_spelling.get(spelling) or cls._by_spelling.get(fold(str(spelling)))
         return entry[0] if entry else None
 
     @classmethod
     def signature(cls) -> str:
+        """Return the signatures of all fields, the required ones first."""
         ordered = sorted(cls.fields.values(), key=lambda f: f.default is not REQUIRED)
         return ", ".join(item.signature() for item in ordered)
 
@@ -110,12 +122,12 @@ class Record:
         """Build from untrusted JSON, adding all that is wrong with it to `complaints`."""
         values: dict[str, Any] = {}
         by_spelling = cls._by_spelling
-        strays: list[str] = []
+        unknown_keys: list[str] = []
         usable = True
         for spelling, value in raw.items():
             entry = by_spelling.get(spelling) or by_spelling.get(fold(str(spelling)))
             if entry is None:
-                strays.append(str(spelling))
+                unknown_keys.append(str(spelling))
                 continue
             item, read = entry
             if value is None:
@@ -133,10 +145,10 @@ class Record:
                     continue
             values[item.attribute] = value
         if not values.keys() >= cls._required:
-            complaints.append(cls._missing(values, strays))
+            complaints.append(cls._missing(values, unknown_keys))
             usable = False
-        if strays:
-            complaints.append(cls._strays(strays))
+        if unknown_keys:
+            complaints.append(cls._unknown(unknown_keys))
         if not usable:
             return None
         return cls(**values)
@@ -151,23 +163,27 @@ class Record:
         return record
 
     @classmethod
-    def _missing(cls, values: dict[str, Any], strays: list[str]) -> Complaint:
+    def _missing(cls, values: dict[str, Any], unknown_keys: list[str]) -> Complaint:
         absent = cls._required - values.keys()
         keys = [item.key for item in cls.fields.values() if item.attribute in absent]
-        message = f"{join(keys)} {'is' if len(keys) == 1 else 'are'} required but missing"
+        verb = "is" if len(keys) == 1 else "are"
+        message = f"{join(keys)} {verb} required but missing"
         for key in keys:
-            if (typo := nearest(key, strays)) is not None:
-                strays.remove(typo)
+            typo = nearest(key, unknown_keys)
+            if typo is not None:
+                unknown_keys.remove(typo)
                 message += f"; {quote(typo)} may be a misspelling of {key}"
         return Complaint("missing", message)
 
     @classmethod
-    def _strays(cls, strays: list[str]) -> Complaint:
-        hint = suggest(strays[0], cls.fields, f"it takes {join(cls.fields) or 'none'}")
-        noun = "parameter" if len(strays) == 1 else "parameters"
-        return Complaint("ignored", f"unknown {noun} {join(map(quote, strays), limit=4)}{hint}")
+    def _unknown(cls, unknown_keys: list[str]) -> Complaint:
+        hint = suggest(unknown_keys[0], cls.fields, f"it takes {join(cls.fields) or 'none'}")
+        noun = "parameter" if len(unknown_keys) == 1 else "parameters"
+        names = join(map(quote, unknown_keys), limit=4)
+        return Complaint("ignored", f"unknown {noun} {names}{hint}")
 
     def given(self, item: Field) -> bool:
+        """Say whether the field was set, and not left to its default."""
         return item.attribute in self.__dict__
 
     def to_json(self) -> dict[str, Any]:
@@ -182,6 +198,8 @@ def _plain(value: Any) -> Any:
 
 
 def records_of(kind: type[R], most: int = 10_000) -> Reader[tuple[R, ...]]:
+    """Return a reader of a list of records of one class."""
+
     def read(raw: Any) -> tuple[R, ...]:
         entries = enumerate(list_of(mapping, most=most)(raw))
         try:

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Rng:
-    """Built on `Random.random` alone, the one method whose stream Python promises to keep.
+    """A generator built on `Random.random` alone, the one stream that Python promises to keep.
 
     A string seed is hashed, so nearby seeds share nothing.
     """
@@ -19,7 +19,7 @@ class Rng:
         self.unit = Random(seed).random  # from 0 up to 1
 
     def between(self, low: int, high: int, step: int = 1) -> int:
-        """One of low, low + step, ... up to and including high."""
+        """Draw one of low, low + step, ... up to and including high."""
         if high < low:
             raise ValueError(f"between({low}, {high}) is an empty range")
         return low + step * int(self.unit() * ((high - low) // step + 1))
@@ -28,13 +28,16 @@ class Rng:
         return choices[int(self.unit() * len(choices))]
 
     def chance(self, probability: float = 0.5) -> bool:
+        """Return True with this probability."""
         return self.unit() < probability
 
     def choices(self, choices: Sequence[T], count: int) -> list[T]:
-        """With replacement."""
-        unit, size = self.unit, len(choices)
+        """Draw `count` items with replacement."""
+        unit = self.unit
+        size = len(choices)
         return [choices[int(unit() * size)] for _ in range(count)]
 
     def sample(self, choices: Sequence[T], count: int) -> list[T]:
+        """Draw `count` items without replacement."""
         left = list(choices)
         return [left.pop(int(self.unit() * len(left))) for _ in range(count)]

@@ -61,6 +61,7 @@ def is_scored(row: Row) -> bool:
 
 
 def all_turns(row: Row) -> list[TurnRecord]:
+    """Return a row's turns, followed by those of its control."""
     return [*row["turns"], *row.get("control", ())]
 
 

@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    """Both the groups and their members keep the order in which they came."""
+    """Group items by key. Groups and their members keep the order in which they came."""
     groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
@@ -18,7 +18,7 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 class Mapped(Sequence[T]):
-    """As `map`, but a sequence. It keeps no item, so it takes no more memory than its source."""
+    """A lazy `map` that is a sequence. It keeps no item, so it adds no memory to its source's."""
 
     def __init__(self, function: Callable[[Any], T], source: Sequence[Any]) -> None:
         self._function, self._source = function, source

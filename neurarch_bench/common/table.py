@@ -13,6 +13,8 @@ _NUMERIC = re.compile(r"[-+$]?[\d,.]+%?|\d+/\d+|-")
 
 
 class Table(NamedTuple):
+    """A titled table, with an optional note below it."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
@@ -34,10 +36,12 @@ def _show(cell: Cell) -> str:
 
 
 def markdown_text(text: str) -> str:
+    """Escape text so that Markdown shows it as it is."""
     return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", printable(text))
 
 
 def render(header: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "text") -> str:
+    """Return a table as "text", "md" or "csv". Columns of numbers are aligned right."""
     if style == "csv":
         return "\n".join(",".join(map(_csv_cell, row)) for row in (header, *rows))
     cells = [[_show(cell) for cell in row] for row in (header, *rows)]
@@ -48,13 +52,15 @@ def render(header: Sequence[str], rows: Sequence[Sequence[Cell]], style: str = "
         lines.insert(1, ["--:" if right else "---" for right in numeric])
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
     widths = [max(len(row[i]) for row in cells) for i in columns]
-    return "\n".join(
-        "  ".join(
-            cell.rjust(width) if right else cell.ljust(width)
-            for cell, width, right in zip(row, widths, numeric)
-        ).rstrip()
-        for row in cells
-    )
+    return "\n".join(_text_line(row, widths, numeric) for row in cells)
+
+
+def _text_line(row: Sequence[str], widths: Sequence[int], numeric: Sequence[bool]) -> str:
+    padded = [
+        cell.rjust(width) if right else cell.ljust(width)
+        for cell, width, right in zip(row, widths, numeric)
+    ]
+    return "  ".join(padded).rstrip()
 
 
 def _csv_cell(cell: Cell) -> str:
@@ -63,14 +69,18 @@ def _csv_cell(cell: Cell) -> str:
     text = printable(cell)
     if text.lstrip().startswith(("=", "+", "-", "@")):  # a spreadsheet would run it as a formula
         text = f"'{text}"
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;]', text) else text
+    if re.search(r'[",;]', text):
+        return '"' + text.replace('"', '""') + '"'
+    return text
 
 
 def render_titled(table: Table, style: str) -> str:
+    """Return a table with its title above it and its note below."""
     import textwrap
 
     body = render(table.header, table.rows, style)
     if style == "md":
         parts = [f"**{markdown_text(table.title)}**", body, markdown_text(table.note)]
         return "\n\n".join(filter(None, parts))
-    return "\n".join([printable(table.title), body, *textwrap.wrap(printable(table.note), 100)])
+    note_lines = textwrap.wrap(printable(table.note), width=100)
+    return "\n".join([printable(table.title), body, *note_lines])

@@ -8,15 +8,18 @@ from itertools import islice
 
 _MOST_CANDIDATES = 500
 _LIKENESS = 0.66
+_COMPARED_CHARS = 64
+_QUOTED_ITEMS = 8
+_QUOTED_BITS = 128
 
 
 def fold(name: str) -> str:
-    """The form in which `Conv2d`, `in_features` and `inFeatures` are compared."""
+    """Return the form in which names such as `in_features` and `inFeatures` are compared."""
     return name.strip().replace("_", "").lower()
 
 
 def printable(text: str) -> str:
-    """Text on one line, with control characters escaped so that it cannot drive a terminal."""
+    """Return text on one line, with control characters escaped so it cannot drive a terminal."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
@@ -39,6 +42,7 @@ def to_json(value: object, indent: int | None = None) -> str:
 
 
 def clip(text: str, limit: int = 80) -> str:
+    """Return printable text, cut short with "..." if it is longer than `limit`."""
     if len(text) <= limit and text.isprintable():
         return text
     return printable(text if len(text) <= limit else text[: limit - 3] + "...")
@@ -49,15 +53,17 @@ def code(name: str) -> str:
 
 
 def quote(value: object, depth: int = 2) -> str:
-    """A short JSON-like picture of any value, however large or deep."""
+    """Return a short JSON-like picture of any value, however large or deep."""
     if isinstance(value, str):
         return f'"{clip(value)}"'
     if isinstance(value, dict):
         return "an object"
     if isinstance(value, (list, tuple)):
-        shown = [quote(item, depth - 1) for item in value[:8]] if depth else []
-        return "[" + ", ".join(shown + ["..."] * (len(value) > len(shown))) + "]"
-    if isinstance(value, int) and value.bit_length() > 128:
+        shown = [quote(item, depth - 1) for item in value[:_QUOTED_ITEMS]] if depth else []
+        if len(value) > len(shown):
+            shown.append("...")
+        return "[" + ", ".join(shown) + "]"
+    if isinstance(value, int) and value.bit_length() > _QUOTED_BITS:
         return "a huge number"
     if value is None or isinstance(value, (int, float)):
         return json.dumps(value)
@@ -65,6 +71,7 @@ def quote(value: object, depth: int = 2) -> str:
 
 
 def join(words: Iterable[str], conjunction: str = "and", limit: int | None = None) -> str:
+    """Join words as "a, b and c". Those past `limit` are only counted."""
     items = list(words)
     if limit is not None and len(items) > limit:
         items = [*items[:limit], f"{len(items) - limit:,} more"]
@@ -74,7 +81,10 @@ def join(words: Iterable[str], conjunction: str = "and", limit: int | None = Non
 
 
 def plural(count: int, noun: str, nouns: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+    """Return a count with its noun. Give `nouns` if the plural is irregular."""
+    if count != 1:
+        noun = nouns or noun + "s"
+    return f"{count:,} {noun}"
 
 
 def dims(shape: Sequence[int]) -> str:
@@ -82,14 +92,15 @@ def dims(shape: Sequence[int]) -> str:
 
 
 def nearest(word: str, candidates: Iterable[str]) -> str | None:
-    """The candidate that `word` most likely misspells."""
-    word = fold(word[:64])
-    others = dict.fromkeys(map(ord, word))
+    """Return the candidate that `word` most likely misspells, or None."""
+    word = fold(word[:_COMPARED_CHARS])
+    letters = dict.fromkeys(map(ord, word))
     by_fold = {}
     for candidate in islice(candidates, _MOST_CANDIDATES):
         # The letters that they share bound the likeness, at far less cost than difflib's bound.
-        size = len(folded := fold(candidate[:64]))
-        shared = min(size - len(folded.translate(others)), len(word))
+        folded = fold(candidate[:_COMPARED_CHARS])
+        size = len(folded)
+        shared = min(size - len(folded.translate(letters)), len(word))
         if 2 * shared >= _LIKENESS * (size + len(word)):
             by_fold[folded] = candidate
     if not by_fold:
@@ -101,7 +112,7 @@ def nearest(word: str, candidates: Iterable[str]) -> str | None:
 
 
 def suggest(word: str, candidates: Iterable[str], otherwise: str = "") -> str:
-    """A clause to end a message with: the nearest name, else `otherwise`, else nothing."""
+    """Return a clause to end a message with: the nearest name, else `otherwise`, else nothing."""
     match = nearest(word, candidates)
     if match is not None:
         return f"; did you mean {clip(match)}?"
@@ -109,6 +120,7 @@ def suggest(word: str, candidates: Iterable[str], otherwise: str = "") -> str:
 
 
 def unknown(what: str, word: object, choices: Iterable[str]) -> str:
+    """Return the message for a word that is none of the choices, with a suggestion."""
     names = list(choices)
     hint = suggest(str(word), names, f"choose from {join(map(clip, names), 'or', limit=30)}")
     return f"unknown {what} {quote(word)}{hint}"

@@ -14,6 +14,7 @@ Reader = Callable[[Any], T]
 MAX_WHOLE = 2**63 - 1  # PyTorch holds sizes in 64 bits
 MAX_NAME_LENGTH = 500
 MAX_DEPTH = 64
+_MOST_DIGITS = 32  # of a number that is written as a string
 
 
 class Invalid(ValueError):
@@ -21,7 +22,13 @@ class Invalid(ValueError):
 
 
 def number(value: Any) -> int | float:
-    if isinstance(value, str) and len(value) <= 32 and value.isascii() and "_" not in value:
+    """Read a finite number, which may be written as a string."""
+    if (
+        isinstance(value, str)
+        and len(value) <= _MOST_DIGITS
+        and value.isascii()
+        and "_" not in value
+    ):
         try:
             value = int(value) if value.strip().lstrip("-").isdigit() else float(value)
         except ValueError:
@@ -34,6 +41,8 @@ def number(value: Any) -> int | float:
 
 
 def whole_from(low: int, wanted: str, high: int = MAX_WHOLE) -> Reader[int]:
+    """Return a reader of whole numbers from `low` to `high`. `wanted` words its error."""
+
     def read(value: Any) -> int:
         if type(value) is int and low <= value <= high:
             return value
@@ -59,12 +68,14 @@ size = whole_from(1, "a positive whole number")
 
 
 def probability(value: Any) -> float:
-    if not 0 <= (value := number(value)) <= 1:
+    value = number(value)
+    if not 0 <= value <= 1:
         raise Invalid("a number from 0 to 1")
     return float(value)
 
 
 def flag(value: Any) -> bool:
+    """Read true or false, which may be written as a string or as 0 or 1."""
     if type(value) is bool:
         return value
     if isinstance(value, str):
@@ -81,7 +92,7 @@ def text(value: Any) -> str:
 
 
 def name(value: Any) -> str:
-    """A name. Whole numbers are taken too, since ids are often written so."""
+    """Read a name. Whole numbers are taken too, since ids are often written so."""
     if type(value) is int and abs(value) <= MAX_WHOLE:
         return str(value)
     if not isinstance(value, str) or not 0 < len(value) <= MAX_NAME_LENGTH:
@@ -102,6 +113,7 @@ def array(value: Any) -> list[Any]:
 
 
 def one_of(*choices: str, **synonyms: str) -> Reader[str]:
+    """Return a reader of one of these words, in any letter case or by a synonym."""
     by_fold = {fold(choice): choice for choice in choices} | synonyms
 
     def read(value: Any) -> str:
@@ -113,6 +125,8 @@ def one_of(*choices: str, **synonyms: str) -> Reader[str]:
 
 
 def list_of(item: Reader[T], least: int = 1, most: int = 10_000) -> Reader[tuple[T, ...]]:
+    """Return a reader of a list with `least` to `most` entries."""
+
     def read(value: Any) -> tuple[T, ...]:
         if not isinstance(value, (list, tuple)) or not least <= len(value) <= most:
             raise Invalid(f"a list of {least} to {most:,} entries")
@@ -125,12 +139,13 @@ def list_of(item: Reader[T], least: int = 1, most: int = 10_000) -> Reader[tuple
 
 
 def one_or_list_of(item: Reader[T], most: int = 10_000) -> Reader[tuple[T, ...]]:
+    """Return a reader of a list, which takes a lone value as a list of one."""
     several = list_of(item, most=most)
     return lambda value: several(value) if isinstance(value, (list, tuple)) else (item(value),)
 
 
 def words_of(item: Reader[T]) -> Reader[tuple[T, ...]]:
-    """A list, one value, or values between commas as on a command line."""
+    """Return a reader of a list, one value, or values between commas as on a command line."""
     several = list_of(item, least=0)
 
     def read(value: Any) -> tuple[T, ...]:
@@ -142,7 +157,7 @@ def words_of(item: Reader[T]) -> Reader[tuple[T, ...]]:
 
 
 def lookup(raw: dict[Any, Any], key: str, *other_spellings: str) -> Any:
-    """The value under a key in any letter case, or None. Give the keys folded."""
+    """Return the value under a key in any letter case, or None. Give the keys folded."""
     if key in raw:
         return raw[key]
     wanted = (key, *other_spellings)
@@ -153,13 +168,13 @@ def lookup(raw: dict[Any, Any], key: str, *other_spellings: str) -> Any:
 
 
 def too_deep(value: object) -> bool:
-    """Whether containers nest past MAX_DEPTH, where recursive code would stop being safe."""
+    """Say whether containers nest past MAX_DEPTH, where recursive code stops being safe."""
     level: list[Any] = [value] if isinstance(value, (dict, list)) else []
     for _ in range(MAX_DEPTH):
         level = [
             item
-            for holder in level
-            for item in (holder.values() if isinstance(holder, dict) else holder)
+            for container in level
+            for item in (container.values() if isinstance(container, dict) else container)
             if type(item) is not str and isinstance(item, (dict, list))
         ]
         if not level:

@@ -18,6 +18,7 @@ from .errors import BenchError
 from .files import inputs, label
 
 JOURNAL_SUFFIX = ".journal.jsonl"
+_HEAD_BYTES = 4000
 _JOURNAL_OPENING = re.compile(rb'\s*\{\s*"journal"\s*:')
 _OTHER_FORMATS = (".csv", ".parquet", ".xlsx", ".gz", ".png", ".jpg", ".jpeg", ".pdf")
 
@@ -25,18 +26,19 @@ IsOurs = Callable[[str], bool]  # says whether the file at a path may be replace
 
 
 def never(path: str) -> bool:
+    """Say that no existing file is ours to replace."""
     return False
 
 
 def opens_with(pattern: bytes) -> IsOurs:
-    """Know a report or a drawing of ours by its first bytes."""
+    """Return a test that knows a report or a drawing of ours by its first bytes."""
     return lambda path: re.match(pattern, _head(path), re.S) is not None
 
 
 def _head(path: str) -> bytes:
     with open(path, "rb") as file:
         # Without the marks and zeros of UTF-16, a file reads the same however it was saved.
-        return file.read(4000).translate(None, b"\0\xfe\xff\xef\xbb\xbf")
+        return file.read(_HEAD_BYTES).translate(None, b"\0\xfe\xff\xef\xbb\xbf")
 
 
 def holds_data(path: str) -> bool:
@@ -49,6 +51,7 @@ def is_stream(path: str) -> bool:
 
 
 def same_file(first: str, second: str) -> bool:
+    """Say whether two paths name one file, which need not exist yet."""
     if os.path.exists(first) and os.path.exists(second):
         return os.path.samefile(first, second)
     return os.path.normcase(os.path.realpath(first)) == os.path.normcase(os.path.realpath(second))
@@ -100,7 +103,7 @@ class OutputFile:
                 raise BenchError(f"{label(path)} exists; choose another name, or pass --overwrite")
             self._seen = _version(path)
             with self._draft():
-                pass  # the folder can be written
+                pass  # an empty draft shows that the folder can be written
 
     def write(self, chunks: Iterable[str]) -> None:
         """Replace the file whole or not at all. It keeps its permissions."""
@@ -134,12 +137,14 @@ class OutputFile:
 
 
 def copy_mode(source: str, target: str, at_least: int = 0) -> None:
+    """Give `target` the permissions of `source`, if that is a file, plus those of `at_least`."""
     if os.path.isfile(source):
         with contextlib.suppress(PermissionError):  # some drives have no modes
             os.chmod(target, stat.S_IMODE(os.stat(source).st_mode) | at_least)
 
 
 def _version(path: str) -> tuple[int, int, int] | None:
+    """Return a value that changes when the file is written or replaced."""
     if not os.path.exists(path):
         return None
     status = os.stat(path)
@@ -150,7 +155,8 @@ def _check_name(path: str) -> None:
     folder = os.path.dirname(path) or "."
     if path == "-":
         raise BenchError("- is no file to write; for standard output use --format=json")
-    if (suffix := os.path.splitext(path)[1].lower()) in _OTHER_FORMATS:
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix in _OTHER_FORMATS:
         raise BenchError(f"cannot write {label(path)}: the content would not be {suffix[1:]}")
     if os.path.isdir(path) or not os.path.basename(path):
         raise BenchError(f"cannot write {label(path)}: it is a folder; name a file")
@@ -160,8 +166,8 @@ def _check_name(path: str) -> None:
 
 def _check_unprotected(path: str) -> None:
     """Refuse an input or a journal. No flag lifts this."""
-    named_so = os.path.realpath(path).lower().endswith(JOURNAL_SUFFIX)
-    if named_so or (holds_data(path) and _JOURNAL_OPENING.match(_head(path))):
+    named_like_journal = os.path.realpath(path).lower().endswith(JOURNAL_SUFFIX)
+    if named_like_journal or (holds_data(path) and _JOURNAL_OPENING.match(_head(path))):
         raise BenchError(f"cannot write {label(path)}: it is a run's journal, or is named like one")
     if os.path.exists(path):
         status = os.stat(path)
@@ -170,7 +176,8 @@ def _check_unprotected(path: str) -> None:
 
 
 def _check_no_run_writes(path: str) -> None:
-    if os.path.isfile(journal := journal_beside(path)):
+    journal = journal_beside(path)
+    if os.path.isfile(journal):
         with open(journal, "rb") as file:
             if not try_lock(file):
                 raise BenchError(f"another run is writing {label(path)}; wait, or name another")

@@ -18,13 +18,15 @@ _STOPS = {
     "refusal": REFUSAL,
 }
 _LEAST_BUDGET = 1024
-_BUDGET_SHARES = {"low": 0.125, "medium": 0.375}  # of the token limit; otherwise three quarters
+_BUDGET_SHARES = {"low": 0.125, "medium": 0.375}  # of the token limit, by effort
+_DEFAULT_BUDGET_SHARE = 0.75
+_NEWEST_GENERATION = (9, 9)
 
 
 def _generation(model: str) -> tuple[int, int]:
-    """A name that gives no number is taken for the newest."""
+    """Return a model's major and minor version. A name without one is taken for the newest."""
     found = re.search(r"claude-(?:[a-z]+-)?(\d)(?:[-.](\d)(?!\d))?", model)
-    return (int(found[1]), int(found[2] or 0)) if found else (9, 9)
+    return (int(found[1]), int(found[2] or 0)) if found else _NEWEST_GENERATION
 
 
 def takes_temperature(model: str) -> bool:
@@ -36,27 +38,34 @@ def must_be_asked_to_think(model: str) -> bool:
 
 
 def _thinking(model: str, settings: Settings) -> dict[str, Any]:
-    """Claude 5 thinks unasked. An earlier one must be asked, and then takes no temperature."""
-    generation, effort = _generation(model), settings.reasoning_effort
+    """Return the request's fields for thinking and effort.
+
+    Claude 5 thinks unasked. An earlier one must be asked, and then takes no temperature.
+    """
+    generation = _generation(model)
+    effort = settings.reasoning_effort
     config = {"output_config": present({"effort": effort})}
     if generation >= (5, 0):
         return config
     may_think = settings.thinking and effort != "none" and settings.temperature in (None, 1)
     if generation >= (4, 6):
-        return ({} if effort == "none" else config) | {
-            "thinking": {"type": "adaptive"} if may_think else None
-        }
+        adaptive = {"thinking": {"type": "adaptive"} if may_think else None}
+        return adaptive if effort == "none" else config | adaptive
     limit = settings.max_tokens or 0
-    budget = max(_LEAST_BUDGET, int(limit * _BUDGET_SHARES.get(effort or "", 0.75)))
+    share = _BUDGET_SHARES.get(effort or "", _DEFAULT_BUDGET_SHARE)
+    budget = max(_LEAST_BUDGET, int(limit * share))
     thinking = {"type": "enabled", "budget_tokens": budget}
     return {"thinking": thinking} if may_think and budget < limit else {}
 
 
 def cached_system(system: str) -> list[dict[str, Any]]:
+    """Return a system prompt as a content block that is marked for caching."""
     return [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
 
 
 class AnthropicWire:
+    """The wire format of the Messages API."""
+
     stream_fields: dict[str, Any] = {"stream": True}
 
     def url(self, base: str, model: str, stream: bool) -> str:
@@ -91,30 +100,29 @@ class AnthropicWire:
         )
 
     def reply(self, body: dict[str, Any]) -> Reply:
-        blocks, stop = body.get("content"), text_at(body, "stop_reason")
+        blocks = body.get("content")
+        stop = text_at(body, "stop_reason")
         if not isinstance(blocks, list):
             raise Transient("the answer holds no finished message")
         usage = body.get("usage")
         cached = count_at(usage, "cache_read_input_tokens")
         written = count_at(usage, "cache_creation_input_tokens")
-        taken = count_at(usage, "input_tokens") + written + cached
+        input_tokens = count_at(usage, "input_tokens") + written + cached
         thinking = count_at(usage, "output_tokens_details", "thinking_tokens")
         return Reply(
             "".join(text_at(block, "text") for block in blocks if dig(block, "type") == "text"),
             stop_for(stop, _STOPS),
-            counted(Usage(taken, count_at(usage, "output_tokens"), thinking, cached)),
+            counted(Usage(input_tokens, count_at(usage, "output_tokens"), thinking, cached)),
             text_at(body, "model"),
-            tuple(
-                ToolCall(
-                    text_at(block, "id"), text_at(block, "name"), json.dumps(dig(block, "input"))
-                )
-                for block in blocks
-                if dig(block, "type") == "tool_use"
-            ),
+            tuple(_call(block) for block in blocks if dig(block, "type") == "tool_use"),
             blocks,
             category=text_at(body, "stop_details", "category")[:40] or None,
             cache_writes=written,
         )
+
+
+def _call(block: Any) -> ToolCall:
+    return ToolCall(text_at(block, "id"), text_at(block, "name"), json.dumps(dig(block, "input")))
 
 
 def _message(entry: Entry) -> dict[str, Any]:

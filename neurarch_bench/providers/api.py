@@ -30,21 +30,26 @@ _HEAD_START_SECONDS = 3.0
 
 
 class ApiProvider:
+    """A provider that sends each conversation to a vendor's endpoint, in its wire format."""
+
     def __init__(
         self, vendor: str, model: str, endpoint: Endpoint, settings: Settings, price: Price | None
     ) -> None:
         self.vendor, self.model, self.settings, self.price = vendor, model, settings, price
-        self.endpoint, self.server = endpoint, f"{vendor} {endpoint.base_url}"
+        self.endpoint = endpoint
+        self.server = f"{vendor} {endpoint.base_url}"
         wires: dict[str, Wire] = {
             "anthropic": AnthropicWire(),
             "gemini": GeminiWire(),
             "chat": ChatWire(VENDORS[vendor].limit_field, vendor),
         }
         self.wire = wires[VENDORS[vendor].wire]
-        self.limit_was_asked = self._needs_responses = False
+        self.limit_was_asked = False
+        self._needs_responses = False
         # What is paid for of an answer that broke off after a pause, and the request for the rest.
         self._paused: dict[str, tuple[list[Reply], dict[str, Any]]] = {}
-        self._first_call, self._cache_written = threading.Lock(), threading.Event()
+        self._first_call = threading.Lock()
+        self._cache_written = threading.Event()
 
     def complete(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
         if VENDORS[self.vendor].batches and not self._first_call.acquire(blocking=False):
@@ -59,7 +64,7 @@ class ApiProvider:
             self._cache_written.set()
 
     def reply_despite(self, error: ProviderError, conversation: Sequence[Entry]) -> Reply:
-        """Raise the error, unless it is the model's own doing."""
+        """Return a cut-off reply if the model outgrew its context; otherwise raise the error."""
         # Conversations grow when a model fails, so to leave such tasks out would flatter it.
         if len(conversation) > _PROMPT_MESSAGES and errors.is_overflow(error):
             return Reply("", CUT_OFF)
@@ -67,12 +72,17 @@ class ApiProvider:
         raise error
 
     def close(self) -> None:
-        """Connections end with the process."""
+        """Do nothing, since connections end with the process."""
 
     def _openai_with_tools(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
-        """Which models take tools in a chat changes often, and being told no costs nothing."""
+        """Try Chat Completions, and use the Responses API if the model takes no tools there.
+
+        Which models take tools in a chat changes often, and being told no costs nothing.
+        """
         echoed = [entry.raw for entry in conversation if isinstance(entry, Reply)]
-        if isinstance(echoed[0], list) if echoed else self._needs_responses:
+        # A conversation stays in the format of its first reply, which for Responses is a list.
+        use_responses = isinstance(echoed[0], list) if echoed else self._needs_responses
+        if use_responses:
             return self._call(ResponsesWire(), conversation, tools)
         try:
             return self._call(self.wire, conversation, tools)
@@ -85,23 +95,28 @@ class ApiProvider:
     def request(
         self, wire: Wire, conversation: Sequence[Entry], tools: Sequence[Tool], stream: bool
     ) -> dict[str, Any]:
+        """Return the body of a request, with the user's extra fields merged in."""
         request = wire.request(self.model, self.settings, conversation, tools)
-        return _merged(request | (wire.stream_fields if stream else {}), self.settings.extra or {})
+        if stream:
+            request = request | wire.stream_fields
+        return _merged(request, self.settings.extra or {})
 
     def _call(self, wire: Wire, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
         request = self.request(wire, conversation, tools, self.endpoint.stream)
         key = digest(request)
-        hops, request = self._paused.pop(key, ([], request))
-        while len(hops) < _MOST_CONTINUATIONS:
+        segments, request = self._paused.pop(key, ([], request))
+        while len(segments) < _MOST_CONTINUATIONS:
             try:
                 status, headers, body = self._post(wire, request)
-                hops.append(self.reply_in(wire, status, headers, body))
+                segments.append(self.reply_in(wire, status, headers, body))
             except Transient:
-                self._paused |= {key: (hops, request)} if hops else {}
+                if segments:
+                    self._paused[key] = (segments, request)
                 raise
             paused = dig(body, "candidates", 0, "finishReason") == "CONTINUATION"
-            if not (paused and (token := text_at(body, "candidates", 0, "continuationToken"))):
-                return _joined(hops)
+            token = text_at(body, "candidates", 0, "continuationToken")
+            if not (paused and token):
+                return _joined(segments)
             request |= {"continuationToken": token}
         raise ProviderError(f"the answer was paused {_MOST_CONTINUATIONS} times")
 
@@ -114,6 +129,7 @@ class ApiProvider:
             return response.status, response.headers, _body_of(wire, read_events(response.lines))
 
     def reply_in(self, wire: Wire, status: int, headers: dict[str, str], body: Any) -> Reply:
+        """Return the reply that a response holds, or raise the ProviderError that it means."""
         body = redact(body)
         if dig(body, "choices", 0, "error"):
             body = body["choices"][0]
@@ -122,8 +138,8 @@ class ApiProvider:
                 return reply
             raise errors.classify(status, headers, body, VENDORS[self.vendor].prefix)
         if not isinstance(body, dict):
-            said = clip(str(body).strip()) or "blank"
-            raise Transient(f"the answer is not a JSON object: {said}")
+            excerpt = clip(str(body).strip()) or "blank"
+            raise Transient(f"the answer is not a JSON object: {excerpt}")
         reply = wire.reply(body)
         if reply.stop == DONE and not (reply.text or reply.calls or reply.usage):
             raise Transient("the answer is empty, and counts no tokens")
@@ -134,38 +150,41 @@ def _body_of(wire: Wire, events: Iterator[Any]) -> Any:
     """Return the rebuilt stream; or else the error or plain body that came in its place."""
     instead: list[Any] = []
 
-    def until_then(events: Iterable[Any]) -> Iterator[Any]:
+    def stream_events(events: Iterable[Any]) -> Iterator[Any]:
         for event in events:
             if isinstance(event, PlainBody) and isinstance(event.body, list):
-                yield from until_then(event.body)  # Gemini's, where a gateway drops alt=sse
+                yield from stream_events(event.body)  # Gemini's, where a gateway drops alt=sse
             elif isinstance(event, PlainBody):
-                return instead.append(event.body)
+                instead.append(event.body)
+                return
             elif dig(event, "error") or dig(event, "choices", 0, "error"):
-                return instead.append(event)
+                instead.append(event)
+                return
             elif dig(event, "type") == "error":
-                return instead.append({"error": event})
+                instead.append({"error": event})
+                return
             else:
                 yield event
 
-    body = wire.body_of(until_then(events))
+    body = wire.body_of(stream_events(events))
     if body is None and not instead:
         raise Transient("the stream ended early (if it always does, try --no-stream)")
     return instead[0] if body is None else body
 
 
-def _joined(hops: Sequence[Reply]) -> Reply:
-    if len(hops) == 1:
-        return hops[0]
-    return hops[-1]._replace(
-        text="".join(hop.text for hop in hops),
-        usage=total_usage(hops),
-        calls=tuple(call for hop in hops for call in hop.calls),
-        raw=[part for hop in hops for part in hop.raw or ()],
+def _joined(segments: Sequence[Reply]) -> Reply:
+    if len(segments) == 1:
+        return segments[0]
+    return segments[-1]._replace(
+        text="".join(segment.text for segment in segments),
+        usage=total_usage(segments),
+        calls=tuple(call for segment in segments for call in segment.calls),
+        raw=[part for segment in segments for part in segment.raw or ()],
     )
 
 
 def _merged(request: dict[str, Any], extra: dict[str, Any]) -> dict[str, Any]:
-    """Objects merge at every depth, and null removes a field."""
+    """Return the request with `extra` merged in at every depth. A null removes a field."""
     merged = dict(request)
     for key, value in extra.items():
         if value is None:

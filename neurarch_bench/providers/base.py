@@ -30,7 +30,7 @@ class Settings(NamedTuple):
 
 
 class Usage(NamedTuple):
-    """`input` includes `cached` and `output` includes `reasoning`, whatever the vendor does."""
+    """Token counts. `input` always includes `cached`, and `output` includes `reasoning`."""
 
     input: int = 0
     output: int = 0
@@ -39,12 +39,16 @@ class Usage(NamedTuple):
 
 
 class ToolCall(NamedTuple):
+    """A model's request to use a tool."""
+
     id: str
     name: str
     arguments: str  # JSON text as the model wrote it, so perhaps invalid
 
 
 class Reply(NamedTuple):
+    """A model's answer to one call, with what it used and cost."""
+
     text: str
     stop: str = DONE
     usage: Usage | None = None
@@ -72,14 +76,17 @@ class Reply(NamedTuple):
 
 
 def total_usage(replies: Sequence[Reply]) -> Usage | None:
-    """Return None if any reply that says something went uncounted."""
+    """Return the summed usage, or None if any reply that says something went uncounted."""
     counted = [reply.usage for reply in replies if reply.usage]
-    if not counted or any((r.text or r.calls) and not r.usage for r in replies):
+    any_uncounted = any((reply.text or reply.calls) and not reply.usage for reply in replies)
+    if not counted or any_uncounted:
         return None
     return Usage(*map(sum, zip(*counted)))
 
 
 class ToolResults(NamedTuple):
+    """The answers to the tool calls of one reply."""
+
     answers: tuple[tuple[ToolCall, str], ...]
 
 
@@ -119,6 +126,8 @@ class Fatal(ProviderError):
 
 
 class Provider(Protocol):
+    """A contender that turns a conversation into a reply."""
+
     vendor: str
     server: str  # contenders of one server share its concurrency and its rate limit
     price: Price | None
@@ -127,7 +136,7 @@ class Provider(Protocol):
     settings: Settings
 
     def complete(self, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
-        """One attempt. Raises ProviderError. Safe to call from several threads."""
+        """Make one attempt, which may raise ProviderError. Several threads may call at once."""
 
     def close(self) -> None:
         """Abandon whatever is in flight, for good."""

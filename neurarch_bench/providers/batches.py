@@ -24,11 +24,15 @@ _BOUNDARY = "neurarch-bench-5b1f0c7e9a3d4e62"  # JSON Lines can have no line tha
 
 
 class BatchRequest(NamedTuple):
+    """One call that is to be made in a batch."""
+
     conversation: Sequence[Entry]
     tools: Sequence[Tool]
 
 
 class BatchResult(NamedTuple):
+    """The HTTP status and body that one request of a batch got."""
+
     status: int
     body: Any
 
@@ -38,6 +42,8 @@ class Rejected(ProviderError):
 
 
 class BatchApi:
+    """The part of a batch API that the vendors share."""
+
     def __init__(self, provider: ApiProvider) -> None:
         self.provider = provider
 
@@ -53,31 +59,33 @@ class BatchApi:
         """Return each request's outcome by its id, or None while the batch is running."""
         raise NotImplementedError
 
-    def reply(self, outcome: BatchResult, asked: BatchRequest) -> Reply:
+    def reply(self, outcome: BatchResult, request: BatchRequest) -> Reply:
+        """Return the reply in a request's outcome, or raise the ProviderError that it means."""
         try:
-            reply = self.provider.reply_in(self._wire(asked), outcome.status, {}, outcome.body)
+            reply = self.provider.reply_in(self._wire(request), outcome.status, {}, outcome.body)
         except ProviderError as error:
-            reply = self.provider.reply_despite(error, asked.conversation)
+            reply = self.provider.reply_despite(error, request.conversation)
         return reply._replace(batched=True)
 
-    def _wire(self, asked: BatchRequest) -> Wire:
+    def _wire(self, request: BatchRequest) -> Wire:
         return self.provider.wire
 
-    def _request(self, asked: BatchRequest) -> dict[str, Any]:
-        return self.provider.request(self._wire(asked), *asked, stream=False)
+    def _request(self, request: BatchRequest) -> dict[str, Any]:
+        return self.provider.request(self._wire(request), *request, stream=False)
 
     def _url(self, path: str) -> str:
         raise NotImplementedError
 
     @contextmanager
     def _open(self, path: str, body: bytes | None = None, **headers: str) -> Iterator[Response]:
-        provider, endpoint = self.provider, self.provider.endpoint
+        provider = self.provider
+        endpoint = provider.endpoint
         headers = provider.wire.headers(endpoint.usual_key, provider.settings) | headers
         with endpoint.send(self._url(path), headers, body) as response:
             if response.status != 200:
-                said = redact(decoded("".join(response.lines)))
+                error_body = redact(decoded("".join(response.lines)))
                 prefix = VENDORS[provider.vendor].prefix
-                raise errors.classify(response.status, response.headers, said, prefix)
+                raise errors.classify(response.status, response.headers, error_body, prefix)
             yield response
 
     def _json(self, path: str, body: bytes | None = None, **headers: str) -> dict[str, Any]:
@@ -96,27 +104,32 @@ class BatchApi:
 
 
 def _id_in(answer: Any) -> str:
-    if not (found := text_at(answer, "id")):
+    found = text_at(answer, "id")
+    if not found:
         raise Transient("the answer holds no id")
     return quote(found, safe="")
 
 
 class AnthropicBatches(BatchApi):
+    """Anthropic's Message Batches API."""
+
     def _url(self, path: str) -> str:
         provider = self.provider
         return f"{provider.wire.url(provider.endpoint.base_url, '', False)}/batches{path}"
 
     def create(self, token: str, requests: Mapping[str, BatchRequest]) -> str:
-        entries = [{"custom_id": k, "params": self._request(v)} for k, v in requests.items()]
+        entries = [
+            {"custom_id": key, "params": self._request(request)}
+            for key, request in requests.items()
+        ]
         return _id_in(self._json("", json.dumps({"requests": entries}).encode()))
 
     def candidates(self, token: str, count: int) -> list[str]:
-        """A batch has no name of ours here, so only its size tells until its results are in."""
+        """Match by size, since a batch has no name of ours here until its results are in."""
 
         def size(batch: Any) -> int:
-            return sum(
-                count_at(batch, "request_counts", k) for k in fields(batch, "request_counts")
-            )
+            counts = fields(batch, "request_counts")
+            return sum(count_at(counts, state) for state in counts)
 
         batches = listed(self._json(f"?limit={_LISTED}").get("data"))
         return [_id_in(batch) for batch in batches if size(batch) == count]
@@ -134,19 +147,23 @@ class AnthropicBatches(BatchApi):
 
 
 class OpenAiBatches(BatchApi):
+    """OpenAI's Batch API, which takes and returns files of JSON Lines."""
+
     def _url(self, path: str) -> str:
         return self.provider.endpoint.base_url.removesuffix("/chat/completions") + path
 
-    def _wire(self, asked: BatchRequest) -> Wire:
-        """Being told that a chat takes no tools would cost a whole round."""
-        return ResponsesWire() if asked.tools else self.provider.wire
+    def _wire(self, request: BatchRequest) -> Wire:
+        """Use Responses for tools, since being told that a chat takes none would cost a round."""
+        return ResponsesWire() if request.tools else self.provider.wire
 
     def create(self, token: str, requests: Mapping[str, BatchRequest]) -> str:
-        route = self._wire(next(iter(requests.values()))).url("/v1", "", False)
-        lines = "".join(
-            json.dumps({"custom_id": key, "method": "POST", "url": route, "body": body}) + "\n"
-            for key, body in zip(requests, map(self._request, requests.values()))
+        first = next(iter(requests.values()))
+        route = self._wire(first).url("/v1", "", False)
+        entries = (
+            {"custom_id": key, "method": "POST", "url": route, "body": self._request(request)}
+            for key, request in requests.items()
         )
+        lines = "".join(json.dumps(entry) + "\n" for entry in entries)
         part = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
         form = (
             f'{part}"purpose"\r\n\r\nbatch\r\n'
@@ -170,7 +187,8 @@ class OpenAiBatches(BatchApi):
         if state.get("status") not in ("completed", "expired", "cancelled"):
             return None
         outcomes = {}
-        for file in filter(None, (text_at(state, f"{k}_file_id") for k in ("error", "output"))):
+        files = [text_at(state, "error_file_id"), text_at(state, "output_file_id")]
+        for file in filter(None, files):
             for line in self._lines(f"/files/{quote(file, safe='')}/content"):
                 body = dig(line, "response", "body") or {"error": line.get("error") or "no result"}
                 status = count_at(line, "response", "status_code") or 200
@@ -179,4 +197,5 @@ class OpenAiBatches(BatchApi):
 
 
 def batch_api(provider: Any) -> BatchApi:
+    """Return the batch API of a provider's vendor."""
     return {"claude": AnthropicBatches, "openai": OpenAiBatches}[provider.vendor](provider)

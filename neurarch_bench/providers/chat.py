@@ -33,6 +33,8 @@ _STOPS = {
 
 
 class ChatWire:
+    """The wire format of Chat Completions, with each vendor's variations."""
+
     stream_fields: dict[str, Any] = {"stream": True, "stream_options": {"include_usage": True}}
 
     def __init__(self, limit_field: str, vendor: str = "local") -> None:
@@ -48,7 +50,8 @@ class ChatWire:
         return chat_body(events)
 
     def _for_the_vendor(self, message: dict[str, Any], model: str, tools: bool) -> dict[str, Any]:
-        role, vendor = message.get("role"), self._vendor
+        role = message.get("role")
+        vendor = self._vendor
         if role == "system" and vendor == "openai" and marks_its_cache(model):
             return message | {"content": marked("text", message["content"])}
         if role == "system" and vendor == "openrouter" and model.startswith("anthropic/"):
@@ -60,9 +63,10 @@ class ChatWire:
     def request(
         self, model: str, settings: Settings, conversation: Sequence[Entry], tools: Sequence[Tool]
     ) -> dict[str, Any]:
-        effort, nested = settings.reasoning_effort, self._vendor == "openrouter"
+        effort = settings.reasoning_effort
+        nests_effort = self._vendor == "openrouter"
         messages = [message for entry in conversation for message in _messages(entry)]
-        marks = self._vendor == "openai" and marks_its_cache(model)
+        marks_cache = self._vendor == "openai" and marks_its_cache(model)
         functions = [
             {"name": t.name, "description": t.description, "parameters": t.schema} for t in tools
         ]
@@ -72,17 +76,18 @@ class ChatWire:
                 "messages": [self._for_the_vendor(each, model, bool(tools)) for each in messages],
                 self._limit_field: settings.max_tokens,
                 "temperature": settings.temperature,
-                "reasoning": present({"effort": effort}) if nested else None,
-                "reasoning_effort": None if nested else effort,
+                "reasoning": present({"effort": effort}) if nests_effort else None,
+                "reasoning_effort": None if nests_effort else effort,
                 "tools": [{"type": "function", "function": function} for function in functions],
-                **(cache_fields(conversation, tools) if marks else {}),
+                **(cache_fields(conversation, tools) if marks_cache else {}),
             }
         )
 
     def reply(self, body: dict[str, Any]) -> Reply:
         message = dig(body, "choices", 0, "message")
         reason = text_at(body, "choices", 0, "finish_reason")
-        if (stop := stop_for(reason, _STOPS)) == DONE and not isinstance(message, dict):
+        stop = stop_for(reason, _STOPS)
+        if stop == DONE and not isinstance(message, dict):
             raise Transient("the answer is unfinished (no message)")
         pieces = listed(dig(message, "content"))
         text = text_at(message, "content") or "".join(
@@ -108,12 +113,15 @@ def _call(raw: Any) -> ToolCall:
 
 
 def _usage(raw: Any) -> Usage:
-    taken, given = count_at(raw, "prompt_tokens"), count_at(raw, "completion_tokens")
+    input_tokens = count_at(raw, "prompt_tokens")
+    output_tokens = count_at(raw, "completion_tokens")
     reasoning = count_at(raw, "completion_tokens_details", "reasoning_tokens")
-    if taken + given + reasoning == count_at(raw, "total_tokens"):  # xAI counts reasoning apart
-        given += reasoning
+    # xAI counts reasoning apart from the output.
+    if input_tokens + output_tokens + reasoning == count_at(raw, "total_tokens"):
+        output_tokens += reasoning
     cached = count_at(raw, "prompt_tokens_details", "cached_tokens")
-    return Usage(taken, given, reasoning, cached or count_at(raw, "prompt_cache_hit_tokens"))
+    cached = cached or count_at(raw, "prompt_cache_hit_tokens")
+    return Usage(input_tokens, output_tokens, reasoning, cached)
 
 
 def _messages(entry: Entry) -> list[dict[str, Any]]:

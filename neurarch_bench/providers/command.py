@@ -25,8 +25,13 @@ from .base import MAX_RESPONSE_BYTES, Entry, Fatal, ProviderError, Reply, Settin
 from .prices import Price
 from .secrets import redact
 
+_POLL_SECONDS = 0.05
+_STDERR_CHARS = 300  # shown from the end of a failed command's standard error
+
 
 class CommandProvider:
+    """A provider that runs a command once for each call."""
+
     vendor = server = "cmd"
     price: Price | None = None
     limit_was_asked = False
@@ -46,7 +51,8 @@ class CommandProvider:
         if not words:
             raise BenchError('cmd needs a command, as in --providers="cmd:python agent.py"')
         self._words = [word.strip('"') for word in words] if windows else words
-        if (program := shutil.which(self._words[0])) is None:
+        program = shutil.which(self._words[0])
+        if program is None:
             raise BenchError(f"cmd: there is no program {quote(redact(words[0]))} that can be run")
         self._words[0] = program
         for path in filter(os.path.isfile, self._words):  # the agent's own script is an input
@@ -66,8 +72,9 @@ class CommandProvider:
             prompt.seek(0)
             status = self._run(prompt, out, err)
             if status != 0:
-                said = " ".join(_read(err).split())[-300:]
-                raise ProviderError(f"the command exited with {status}: {clip(said, 300)}")
+                tail = " ".join(_read(err).split())[-_STDERR_CHARS:]
+                shown = clip(tail, _STDERR_CHARS)
+                raise ProviderError(f"the command exited with {status}: {shown}")
             return Reply(_read(out))
 
     def close(self) -> None:
@@ -102,7 +109,7 @@ class CommandProvider:
         try:
             while True:
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    process.wait(0.05)
+                    process.wait(_POLL_SECONDS)
                 if max(os.fstat(f.fileno()).st_size for f in (out, err)) > MAX_RESPONSE_BYTES:
                     raise ProviderError(f"the command wrote over {MAX_RESPONSE_BYTES >> 20} MiB")
                 if process.returncode is not None:
@@ -131,11 +138,17 @@ def _read(file: IO[bytes]) -> str:
 
 
 def _as_text(conversation: Sequence[Entry]) -> str:
-    """The prompt as it is, then any later turns under headings."""
-    pieces, replied = [], False
+    """Return the prompt as it is, followed by any later turns under headings."""
+    pieces = []
+    replied = False
     for entry in conversation:
-        if isinstance(entry, Message):
-            replied = replied or entry.role == "assistant"
-            heading = "# Your reply\n" if entry.role == "assistant" else "# Feedback\n" * replied
-            pieces.append(heading + entry.content)
+        if not isinstance(entry, Message):
+            continue
+        if entry.role == "assistant":
+            replied = True
+            pieces.append("# Your reply\n" + entry.content)
+        elif replied:
+            pieces.append("# Feedback\n" + entry.content)
+        else:
+            pieces.append(entry.content)
     return "\n\n".join(pieces) + "\n"

@@ -16,10 +16,11 @@ _NOT_EXTRA = ("model", "messages", "system", "contents", "systemInstruction", "t
 
 
 def read_extra(value: Any) -> dict[str, Any]:
+    """Read the extra fields of a request, which may not be those that the harness sets."""
     if not isinstance(value, dict):
         raise values.Invalid('a JSON object, such as {"seed": 1}')
-    if ours := [key for key in _NOT_EXTRA if key in value]:
-        raise BenchError(f"extra may not set {ours[0]}, which is the harness's to set")
+    if reserved := [key for key in _NOT_EXTRA if key in value]:
+        raise BenchError(f"extra may not set {reserved[0]}, which is the harness's to set")
     return value
 
 
@@ -32,17 +33,21 @@ def read_header_name(value: Any) -> str:
 def read_headers(value: Any) -> dict[str, str]:
     headers = {read_header_name(name): text for name, text in values.mapping(value).items()}
     if not all(isinstance(t, str) and t.isascii() and t.isprintable() for t in headers.values()):
-        raise BenchError("a header's value must be one line of ASCII")  # and may be a secret
+        # The value is not shown, since it may be a secret.
+        raise BenchError("a header's value must be one line of ASCII")
     return headers
 
 
 def _temperature(value: Any) -> float:
-    if not 0 <= (temperature := values.number(value)) <= MAX_TEMPERATURE:
+    temperature = values.number(value)
+    if not 0 <= temperature <= MAX_TEMPERATURE:
         raise values.Invalid(f"a number from 0 to {MAX_TEMPERATURE}")
     return float(temperature)
 
 
 class Contender(Record):
+    """One contender's model, settings and access, as the user gave them."""
+
     provider: str = field(values.text)  # NAME or NAME:MODEL
     label: str | None = field(values.name, None)
     max_tokens: int | None = field(values.whole_from(1, "a number of tokens", MAX_TOKENS), None)
@@ -57,5 +62,6 @@ class Contender(Record):
 
     @property
     def settings(self) -> Settings:
-        asked = self.max_tokens, self.temperature, self.reasoning_effort, self.extra
-        return Settings(*asked, self.label)
+        return Settings(
+            self.max_tokens, self.temperature, self.reasoning_effort, self.extra, self.label
+        )

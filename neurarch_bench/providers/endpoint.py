@@ -1,4 +1,4 @@
-"""Where a contender is reached, and how patiently. None of this is stored in a result."""
+"""Where a contender is reached, and its timeouts. None of this is stored in a result."""
 
 from __future__ import annotations
 
@@ -11,31 +11,35 @@ from .transport import Response, Timeouts, send
 
 
 class Endpoint(NamedTuple):
+    """A server's address, with the key, headers and timeouts of each request to it."""
+
     base_url: str
     key: str
-    patience: Timeouts
+    timeouts: Timeouts
     stream: bool = True
     query: str = ""  # Azure's api-version
     key_header: str | None = None  # in place of the vendor's own
     headers: Mapping[str, str] = {}
 
     def send(
-        self, url: str, own_headers: Mapping[str, str], body: bytes | None
+        self, url: str, wire_headers: Mapping[str, str], body: bytes | None
     ) -> AbstractContextManager[Response]:
-        """POST the body, or with none GET."""
+        """POST the body, or send a GET if there is none."""
         headers = {
             "Content-Type": "application/json",
             "Accept": "application/json, text/event-stream",
             "User-Agent": f"neurarch-bench/{VERSION}",  # Groq refuses urllib's own
-            **own_headers,
-            **({self.key_header: self.key} if self.key_header else {}),
-            **self.headers,
+            **wire_headers,
         }
+        if self.key_header:
+            headers[self.key_header] = self.key
+        headers.update(self.headers)
         if self.query:
-            url += f"{'&' if '?' in url else '?'}{self.query}"
-        return send(url, headers, body, self.patience)
+            separator = "&" if "?" in url else "?"
+            url += separator + self.query
+        return send(url, headers, body, self.timeouts)
 
     @property
     def usual_key(self) -> str:
-        """The key, unless it goes in a header of the user's choice."""
+        """Return the key, or "" if it goes in a header of the user's choice."""
         return "" if self.key_header else self.key

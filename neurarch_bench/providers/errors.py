@@ -41,7 +41,7 @@ _FILTER_CODES = (
     *("invalid_prompt", "content_policy_violation", "content_filter", "bio_policy"),
     *("cyber_policy", "misalignment_policy_violation"),
 )
-# OpenRouter's, Anthropic's and xAI's words, in turn.
+# These are OpenRouter's, Anthropic's and xAI's words, in turn.
 _FILTERED = re.compile(
     r"input was flagged|requires moderation|flagged_input|content filtering policy|"
     r"violates usage guidelines|SAFETY_CHECK_TYPE",
@@ -57,18 +57,20 @@ def as_models_doing(status: int, body: Any) -> Reply | None:
         return Reply("", REFUSAL, category=code)
     if code in _MODELS_FAULTS:
         return Reply("")
-    said = json.dumps(dig(body, "error"))
-    if _status(status, body) in (400, 403) and _FILTERED.search(said):
-        check = re.search(r"SAFETY_CHECK_TYPE_(\w{1,40})", said)
+    detail = json.dumps(dig(body, "error"))
+    if _status(status, body) in (400, 403) and _FILTERED.search(detail):
+        check = re.search(r"SAFETY_CHECK_TYPE_(\w{1,40})", detail)
         return Reply("", REFUSAL, category=check[1].lower() if check else "content_filter")
     return None
 
 
 def is_overflow(error: ProviderError) -> bool:
+    """Say whether the error means that the conversation is too long for the model."""
     return error.status in (400, 413, 422) and bool(_OVERFLOW.search(str(error)))
 
 
 def _status(sent: int, body: Any) -> int:
+    """Return the HTTP status, or the one that the body's error stands for if 200 was sent."""
     if sent != 200:
         return sent
     code = str(dig(body, "error", "code"))  # the failure came after the headers had gone
@@ -80,26 +82,29 @@ def _status(sent: int, body: Any) -> int:
 
 
 def classify(sent: int, headers: dict[str, str], body: Any, prefix: str) -> ProviderError:
-    """`body` is the answer's JSON, or its text; `prefix` starts the vendor's variables."""
+    """Return the error that a response means: Transient, Fatal, or of this call alone.
+
+    `body` is the answer's JSON, or its text; `prefix` starts the vendor's variables.
+    """
     status = _status(sent, body)
-    said = dig(body, "error", "message") or dig(body, "error") or dig(body, "detail") or body
-    message = f"HTTP {status}: {clip(' '.join(str(said).split()), 300)}"
-    everything = body if isinstance(body, str) else json.dumps(body)
+    detail = dig(body, "error", "message") or dig(body, "error") or dig(body, "detail") or body
+    one_line = " ".join(str(detail).split())
+    message = f"HTTP {status}: {clip(one_line, limit=300)}"
+    body_text = body if isinstance(body, str) else json.dumps(body)
     if 300 <= status < 400:
         advice = f"redirects are not followed; set {prefix}_BASE_URL to the final address"
-    elif status == 402 or (status < 500 and _SPENT.search(everything)):
+    elif status == 402 or (status < 500 and _SPENT.search(body_text)):
         advice = "the quota or credit is spent; add some, or wait for it to renew"
-    elif status in (401, 403) or (status == 400 and _BAD_KEY.search(everything)):
+    elif status in (401, 403) or (status == 400 and _BAD_KEY.search(body_text)):
         advice = f"check {prefix}_API_KEY, and that it may use this model"
-    elif status == 404 or (status == 400 and _NO_MODEL.search(everything)):
+    elif status == 404 or (status == 400 and _NO_MODEL.search(body_text)):
         advice = "check the model's name (write it as provider:model) and the base URL"
     elif status == 407:
         advice = "check the proxy's credentials"
     else:
-        told = headers.get("x-should-retry")
-        if told == "true" or (
-            told != "false" and (status >= 500 or status in (408, 409, 429, 498))
-        ):
+        should_retry = headers.get("x-should-retry")
+        retryable = status >= 500 or status in (408, 409, 429, 498)
+        if should_retry == "true" or (should_retry != "false" and retryable):
             return Transient(message, status, _delay(headers, body))
         if status == 413:  # Groq counts the limit towards a request's size
             message += " (try a lower --max-tokens)"
@@ -108,16 +113,18 @@ def classify(sent: int, headers: dict[str, str], body: Any, prefix: str) -> Prov
 
 
 def _delay(headers: dict[str, str], body: Any) -> float | None:
+    """Return the seconds that the server asks us to wait, if it names any."""
     after = headers.get("retry-after", "")
     candidates = [(headers.get("retry-after-ms", ""), 1e-3), (after, 1.0)]
     for detail in listed(dig(body, "error", "details")):
         candidates.append((str(dig(detail, "retryDelay")).removesuffix("s"), 1.0))
     for text, unit in candidates:
         try:
-            if math.isfinite(seconds := float(text) * unit):
-                return max(0.0, seconds)
+            seconds = float(text) * unit
         except ValueError:
             continue
+        if math.isfinite(seconds):
+            return max(0.0, seconds)
     try:
         date = parsedate_tz(after)
         return max(0.0, mktime_tz(date) - time.time()) if date else None

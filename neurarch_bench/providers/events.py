@@ -29,18 +29,25 @@ def decoded(text: str) -> Any:
 
 
 def read_events(lines: Iterable[str]) -> Iterator[Any]:
-    """Yield each event's data as it arrives, and last a Plain if there is one."""
+    """Yield each event's data as it arrives, and last a PlainBody if there is one."""
     data: list[str] = []
     stray: list[str] = []
-    held, streamed = 0, False
+    held_chars = 0
+    streamed = False
     for line in lines:
         line = line.rstrip("\r\n").removeprefix("\ufeff")
         if not line and data:
             yield _event(data)
-            data, held, streamed = [], 0, True
+            data = []
+            held_chars = 0
+            streamed = True
         elif line.strip() and not line.startswith(_IDLE_FIELDS):
-            (data if line.startswith("data:") else stray).append(line)
-            if (held := held + len(line)) > MAX_RESPONSE_BYTES:
+            if line.startswith("data:"):
+                data.append(line)
+            else:
+                stray.append(line)
+            held_chars += len(line)
+            if held_chars > MAX_RESPONSE_BYTES:
                 raise too_large()
     if data:
         yield _event(data)
@@ -64,14 +71,17 @@ class TextPieces:
         self._size = 0
 
     def add(self, holder: dict[str, Any], key: str, piece: Any) -> None:
+        """Note a piece that is to be appended to `holder[key]`."""
         if not isinstance(piece, str) or not piece:
             return
         self._size += len(piece)
         if self._size > MAX_RESPONSE_BYTES:
             raise too_large()
         start = holder[key] if isinstance(holder.get(key), str) else ""
-        self._texts.setdefault((id(holder), key), (holder, [start]))[1].append(piece)
+        _, pieces = self._texts.setdefault((id(holder), key), (holder, [start]))
+        pieces.append(piece)
 
     def join(self) -> None:
+        """Write each whole text into its holder."""
         for (_, key), (holder, pieces) in self._texts.items():
             holder[key] = "".join(pieces)

@@ -37,6 +37,7 @@ def make_provider(
     need_key: bool = True,
     access: Access = _USUAL,
 ) -> Provider:
+    """Return the provider that `name[:model]` stands for, or raise a BenchError."""
     name, _, model = spec.partition(":")
     if name == "cmd":
         from .command import CommandProvider
@@ -50,16 +51,19 @@ def make_provider(
     from .endpoint import Endpoint
     from .transport import Timeouts
 
-    vendor, limit_was_asked = VENDORS[name], settings.max_tokens is not None
+    vendor = VENDORS[name]
+    limit_was_asked = settings.max_tokens is not None
     model = model or os.environ.get(f"{vendor.prefix}_MODEL", "").strip() or vendor.model or ""
     if not model:
         raise BenchError(f"{name} needs a model: write {name}:MODEL, or set {vendor.prefix}_MODEL")
-    key = read_key(variable := access.key_variable or f"{vendor.prefix}_API_KEY")
+    variable = access.key_variable or f"{vendor.prefix}_API_KEY"
+    key = read_key(variable)
     if not key and need_key and (name != "local" or access.key_variable):
         raise BenchError(f"{name} needs a key: set {variable}")
     if name == "claude" and settings.temperature is not None and not takes_temperature(model):
         raise BenchError(f"{model} rejects any temperature; run it without --temperature")
-    if settings.max_tokens is None and name != "local":  # whose context may be smaller than this
+    # A local model's context may be smaller than the default limit.
+    if settings.max_tokens is None and name != "local":
         settings = settings._replace(max_tokens=DEFAULT_MAX_TOKENS)
 
     if name == "claude" and must_be_asked_to_think(model):
@@ -68,14 +72,12 @@ def make_provider(
         keep_secret(value)
 
     seconds = timeout or CALL_SECONDS
-    patience = Timeouts(seconds, access.silence if access.stream else seconds)
+    timeouts = Timeouts(seconds, access.silence if access.stream else seconds)
     url, query = _address(name, base_url)
-    gateway = query, access.key_header, access.headers
-    endpoint = Endpoint(url, key, patience, access.stream, *gateway)
-    own = (
-        access.prices.get(each or "") for each in (settings.label, spec, f"{name}:{model}", model)
-    )
-    price = next(filter(None, own), None) or list_price(name, model)
+    endpoint = Endpoint(url, key, timeouts, access.stream, query, access.key_header, access.headers)
+    price_keys = (settings.label or "", spec, f"{name}:{model}", model)
+    user_prices = map(access.prices.get, price_keys)
+    price = next(filter(None, user_prices), None) or list_price(name, model)
     provider = ApiProvider(name, model, endpoint, settings, price)
     provider.limit_was_asked = limit_was_asked
     return provider
@@ -87,7 +89,8 @@ def _address(name: str, given: str | None) -> tuple[str, str]:
     source = f"{vendor.prefix}_BASE_URL"
     url = os.environ.get(source, "").strip() or vendor.base_url or ""
     if given or not url:
-        source, url = "--base-url", given or ""
+        source = "--base-url"
+        url = given or ""
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -101,4 +104,6 @@ def _address(name: str, given: str | None) -> tuple[str, str]:
         allowed = "no password or query but api-version"
         raise BenchError(f"{source} may hold {allowed}; use {vendor.prefix}_API_KEY")
     url = url.partition("?")[0].rstrip("/")
-    return f"{url}/v1" if name == "local" and not parts.path.strip("/") else url, parts.query
+    if name == "local" and not parts.path.strip("/"):
+        url += "/v1"
+    return url, parts.query

@@ -23,6 +23,8 @@ _PAUSED = "paused"  # the provider goes on from there
 
 
 class GeminiWire:
+    """The wire format of generateContent."""
+
     stream_fields: dict[str, Any] = {}
 
     def url(self, base: str, model: str, stream: bool) -> str:
@@ -63,13 +65,12 @@ class GeminiWire:
         candidate = dig(body, "candidates", 0)
         parts = listed(dig(candidate, "content", "parts"))
         text = "".join(text_at(part, "text") for part in parts if not dig(part, "thought"))
-        calls = tuple(
-            ToolCall(text_at(call, "id"), text_at(call, "name"), json.dumps(dig(call, "args")))
-            for part in parts
-            if (call := dig(part, "functionCall"))
-        )
+        function_calls = [dig(part, "functionCall") for part in parts]
+        calls = tuple(_call(call) for call in function_calls if call)
         blocked = text_at(body, "promptFeedback", "blockReason")
-        reason = text_at(candidate, "finishReason") or ("STOP" if text or calls else "")
+        reason = text_at(candidate, "finishReason")
+        if not reason and (text or calls):
+            reason = "STOP"
         if reason == "PUP_LIMITED_DISABLED":
             raise Fatal("Google has restricted this account (PUP_LIMITED_DISABLED)")
         pauses = {"CONTINUATION": _PAUSED} if text_at(candidate, "continuationToken") else {}
@@ -87,6 +88,10 @@ class GeminiWire:
         return Reply(text, stop, counted(usage), model, calls, parts, category=category)
 
 
+def _call(raw: Any) -> ToolCall:
+    return ToolCall(text_at(raw, "id"), text_at(raw, "name"), json.dumps(dig(raw, "args")))
+
+
 def _content(entry: Entry) -> dict[str, Any]:
     if isinstance(entry, Message):
         return {
@@ -95,12 +100,8 @@ def _content(entry: Entry) -> dict[str, Any]:
         }
     if isinstance(entry, Reply):
         return {"role": "model", "parts": entry.raw}
-    parts = [
-        {
-            "functionResponse": present(
-                {"id": call.id, "name": call.name, "response": {"output": text}}
-            )
-        }
-        for call, text in entry.answers
-    ]
+    parts = []
+    for call, text in entry.answers:
+        response = present({"id": call.id, "name": call.name, "response": {"output": text}})
+        parts.append({"functionResponse": response})
     return {"role": "user", "parts": parts}

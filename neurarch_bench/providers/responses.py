@@ -27,6 +27,8 @@ _WHY_INCOMPLETE = {"max_output_tokens": CUT_OFF, "max_tokens": CUT_OFF, "content
 
 
 class ResponsesWire:
+    """The wire format of the Responses API."""
+
     stream_fields: dict[str, Any] = {"stream": True}
 
     def url(self, base: str, model: str, stream: bool) -> str:
@@ -62,12 +64,12 @@ class ResponsesWire:
         )
 
     def reply(self, body: dict[str, Any]) -> Reply:
-        items, status = body.get("output"), text_at(body, "status")
+        items = body.get("output")
+        status = text_at(body, "status")
         if not isinstance(items, list) or status not in ("completed", "incomplete"):
             raise Transient(f"the answer is unfinished ({status[:40] or 'no output'})")
-        pieces = [
-            p for i in items if dig(i, "type") == "message" for p in listed(dig(i, "content"))
-        ]
+        messages = [item for item in items if dig(item, "type") == "message"]
+        pieces = [piece for message in messages for piece in listed(dig(message, "content"))]
         refusal = "".join(text_at(piece, "refusal") for piece in pieces)
         reason = text_at(body, "incomplete_details", "reason")
         stop = stop_for(reason, _WHY_INCOMPLETE) if status == "incomplete" else DONE
@@ -75,26 +77,26 @@ class ResponsesWire:
         return Reply(
             "".join(text_at(piece, "text") for piece in pieces) or refusal,
             REFUSAL if refusal else stop,
-            counted(
-                Usage(
-                    count_at(usage, "input_tokens"),
-                    count_at(usage, "output_tokens"),
-                    count_at(usage, "output_tokens_details", "reasoning_tokens"),
-                    count_at(usage, "input_tokens_details", "cached_tokens"),
-                )
-            ),
+            counted(_usage(usage)),
             text_at(body, "model"),
-            tuple(
-                ToolCall(
-                    text_at(item, "call_id"), text_at(item, "name"), text_at(item, "arguments")
-                )
-                for item in items
-                if dig(item, "type") == "function_call"
-            ),
+            tuple(_call(item) for item in items if dig(item, "type") == "function_call"),
             items,
             category=reason if stop == REFUSAL else None,
             cache_writes=count_at(usage, "input_tokens_details", "cache_write_tokens"),
         )
+
+
+def _usage(raw: Any) -> Usage:
+    return Usage(
+        count_at(raw, "input_tokens"),
+        count_at(raw, "output_tokens"),
+        count_at(raw, "output_tokens_details", "reasoning_tokens"),
+        count_at(raw, "input_tokens_details", "cached_tokens"),
+    )
+
+
+def _call(item: Any) -> ToolCall:
+    return ToolCall(text_at(item, "call_id"), text_at(item, "name"), text_at(item, "arguments"))
 
 
 def _function(tool: Tool) -> dict[str, Any]:

@@ -15,10 +15,12 @@ _HEADER_VALUES: set[str] = set()
 
 
 def keep_secret(header_value: str) -> None:
+    """Have `redact` blank this header's value too."""
     _HEADER_VALUES.add(header_value.removeprefix("Bearer "))
 
 
 def read_key(variable: str) -> str:
+    """Return the key in an environment variable, and have `redact` blank it from now on."""
     key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()) or " " in key:
         raise BenchError(f"{variable} holds a space or a character that no key has; set it again")
@@ -27,7 +29,7 @@ def read_key(variable: str) -> str:
 
 
 def redact(value: Any) -> Any:
-    """`value` with every API key of the environment blanked, in any string at any depth."""
+    """Return `value` with every API key of the environment blanked, in strings at any depth."""
     keys = [os.environ.get(variable, "").strip() for variable in _VARIABLES]
     keys += _HEADER_VALUES
     secrets = sorted((key for key in keys if len(key) >= _SHORTEST_SECRET), key=len, reverse=True)

@@ -25,7 +25,9 @@ def anthropic_body(events: Iterable[Any]) -> Body | None:
     blocks: dict[int, Body] = {}
     pieces = TextPieces()
     for event in events:
-        kind, index, delta = dig(event, "type"), count_at(event, "index"), fields(event, "delta")
+        kind = dig(event, "type")
+        index = count_at(event, "index")
+        delta = fields(event, "delta")
         if kind == "message_start":
             message = fields(event, "message")
         elif kind == "content_block_start":
@@ -45,7 +47,10 @@ def anthropic_body(events: Iterable[Any]) -> Body | None:
 
 
 def _with_input(block: Body) -> Body:
-    """A token limit can leave a tool's input unfinished, and then the empty one stays."""
+    """Return the block with its tool input parsed.
+
+    A token limit can leave that input unfinished, and then the empty one stays.
+    """
     parsed = decoded(text_at(block, "partial_json"))
     block.pop("partial_json", None)
     return block | ({"input": parsed} if isinstance(parsed, dict) else {})
@@ -56,7 +61,8 @@ def chat_body(events: Iterable[Any]) -> Body | None:
     body: Body = {}
     calls: dict[int, Body] = {}
     details: dict[tuple[str, int], Body] = {}
-    pieces, reason = TextPieces(), None
+    pieces = TextPieces()
+    reason = None
     for event in events:
         if event == END_OF_CHAT:
             pieces.join()
@@ -69,7 +75,8 @@ def chat_body(events: Iterable[Any]) -> Body | None:
         for key in _CHAT_TEXTS:
             pieces.add(message, key, delta.get(key))
         for part in listed(delta.get("content")):
-            pieces.add(message, "content", dig(part, "type") == "text" and dig(part, "text"))
+            if dig(part, "type") == "text":
+                pieces.add(message, "content", dig(part, "text"))
         for piece in listed(delta.get("tool_calls")):
             blank = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
             call = calls.setdefault(count_at(piece, "index"), blank)
@@ -114,6 +121,6 @@ def gemini_body(events: Iterable[Any]) -> Body | None:
 
 
 def _is_more_text(earlier: Body, part: Body) -> bool:
-    """A part with a signature or a call must be echoed as it came."""
-    plain = earlier.keys() | part.keys() <= {"text", "thought"}
+    """Say whether a part continues plain text. A signature or call must be echoed as it came."""
+    plain = (earlier.keys() | part.keys()) <= {"text", "thought"}
     return plain and earlier.get("thought") == part.get("thought")

@@ -19,15 +19,20 @@ from typing import Any, NamedTuple
 from .base import MAX_RESPONSE_BYTES, DeadlinePassed, Fatal, Transient, Unreachable, too_large
 
 _CONNECT_SECONDS = 30.0
+_KEEP_ALIVE_SECONDS = 60
 _MAX_STREAM_BYTES = 1 << 30  # an event of some 300 bytes may carry one token
 
 
 class Timeouts(NamedTuple):
+    """How long a call may take, and how long its server may be silent."""
+
     deadline: float  # seconds for the whole call
     silence: float  # and for any one part of its answer
 
 
 class Response(NamedTuple):
+    """An HTTP response whose body is still arriving."""
+
     status: int
     headers: dict[str, str]  # with lower-case names
     lines: Iterator[str]  # as they arrive
@@ -38,8 +43,8 @@ def _tls() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-class _Call(urllib.request.HTTPHandler):
-    """Opens connections that a timer can cut: a socket's own timeout restarts with each byte."""
+class _DeadlineHandler(urllib.request.HTTPHandler):
+    """A handler whose connections a timer can cut: a socket's timeout restarts with each byte."""
 
     https_request = urllib.request.AbstractHTTPHandler.do_request_
 
@@ -81,11 +86,11 @@ class _Call(urllib.request.HTTPHandler):
 
 
 def _keep_alive(sock: socket.socket) -> None:
-    """A model can think in silence for longer than a NAT remembers a connection."""
+    """Turn on TCP keep-alive, since a NAT may forget a connection while a model thinks."""
     with contextlib.suppress(OSError):
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         idle = getattr(socket, "TCP_KEEPIDLE", None) or getattr(socket, "TCP_KEEPALIVE", 0)
-        sock.setsockopt(socket.IPPROTO_TCP, idle, 60)
+        sock.setsockopt(socket.IPPROTO_TCP, idle, _KEEP_ALIVE_SECONDS)
 
 
 def _lines(response: Any) -> Iterator[str]:
@@ -103,19 +108,22 @@ def _lines(response: Any) -> Iterator[str]:
 
 @contextlib.contextmanager
 def send(
-    url: str, headers: dict[str, str], body: bytes | None, patience: Timeouts
+    url: str, headers: dict[str, str], body: bytes | None, timeouts: Timeouts
 ) -> Iterator[Response]:
-    call = _Call(patience.silence)
+    """Make one request and yield its response. A network failure raises a ProviderError."""
+    call = _DeadlineHandler(timeouts.silence)
     opener = urllib.request.OpenerDirector()  # bare: no redirects, and any status is a response
     for handler in (urllib.request.ProxyHandler(), urllib.request.UnknownHandler(), call):
         opener.add_handler(handler)
-    timer = threading.Timer(patience.deadline, call.expire)
+    timer = threading.Timer(timeouts.deadline, call.expire)
     timer.daemon = True
     timer.start()
-    late = DeadlinePassed(f"no complete answer in {patience.deadline:g} s (see --timeout)")
+    deadline_error = DeadlinePassed(
+        f"no complete answer in {timeouts.deadline:g} s (see --timeout)"
+    )
     try:
         request = urllib.request.Request(url, body, headers)
-        with opener.open(request, timeout=min(patience.deadline, _CONNECT_SECONDS)) as response:
+        with opener.open(request, timeout=min(timeouts.deadline, _CONNECT_SECONDS)) as response:
             names = {name.lower(): value for name, value in response.headers.items()}
             yield Response(response.status, names, _lines(response))
     except (OSError, http.client.HTTPException, ValueError, Transient) as error:
@@ -125,11 +133,11 @@ def send(
         if call.socket is None:
             raise Unreachable(f"cannot connect: {cause}") from None
         timed_out = isinstance(cause, TimeoutError)
-        if call.expired or (timed_out and patience.silence >= patience.deadline):
-            raise late from None
+        if call.expired or (timed_out and timeouts.silence >= timeouts.deadline):
+            raise deadline_error from None
         if timed_out:
             raise DeadlinePassed(
-                f"nothing came for {patience.silence:g} s (see --max-silence)"
+                f"nothing came for {timeouts.silence:g} s (see --max-silence)"
             ) from None
         if isinstance(error, Transient):
             raise
@@ -137,4 +145,4 @@ def send(
     finally:
         timer.cancel()
     if call.expired:
-        raise late
+        raise deadline_error

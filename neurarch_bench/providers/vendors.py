@@ -11,6 +11,8 @@ AGENT_SECONDS = 600
 
 
 class Vendor(NamedTuple):
+    """One vendor's wire format, default address and default model."""
+
     prefix: str  # of its environment variables: _API_KEY, _MODEL and _BASE_URL
     wire: str
     base_url: str | None

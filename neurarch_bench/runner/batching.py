@@ -29,11 +29,13 @@ Batch = dict[str, Any]  # as it is journalled: token, provider, count; then id; 
 
 FIRST_POLL, LONGEST_POLL = 1.0, 60.0  # seconds
 _MOST_REQUESTS, _MOST_CHARACTERS = 10_000, 100 * 10**6  # well within both vendors' limits
-_LOOKS = 10  # over about two minutes
+_MOST_SEARCHES = 10  # over about two minutes
 _MOST_ROUNDS_FAILED = 3  # for one request; each may take a day
 
 
 class Batching:
+    """A gatherer of the calls that episodes want, which sends them as batches."""
+
     def __init__(self, ledger: Ledger, retries: int) -> None:
         self._ledger, self._journal, self._retries = ledger, ledger.journal, retries
         self._wanted: dict[str, dict[str, BatchRequest]] = {}  # by contender, then by request
@@ -45,7 +47,8 @@ class Batching:
     ) -> Reply:
         """Return the reply if it is held; otherwise note that it is wanted, and raise."""
         request = request_key(job, fresh_try, conversation, tools)
-        if (reply := self._ledger.held(job.provider, request)) is not None:
+        reply = self._ledger.held(job.provider, request)
+        if reply is not None:
             return reply
         if reason := self._given_up.get(request) or self._given_up.get(job.provider):
             raise ProviderError(reason)
@@ -55,24 +58,30 @@ class Batching:
     def next_round(self, may_send: bool) -> bool:
         """Collect the batches that are out, or else send what is wanted. Say if either was done."""
         wanted, self._wanted = self._wanted, {}
-        out = [b for b in self._journal.open_batches() if b["provider"] not in self._given_up]
-        if not out and may_send:
+        pending = self._pending()
+        if not pending and may_send:
             reserved = [0.0]
             for label, requests in wanted.items():
                 if reason := self._ledger.known_change(label):  # to find out again costs a batch
                     self._stop(label, reason)
                 for part in _in_parts(self._affordable(label, requests, reserved)):
                     self._guarded(label, partial(self._send, label, part))
-            out = [b for b in self._journal.open_batches() if b["provider"] not in self._given_up]
-        for batch in out:
+            pending = self._pending()
+        for batch in pending:
             label = batch["provider"]
             self._guarded(label, partial(self._collect, batch, wanted.get(label, {})))
-        return bool(out or (wanted and may_send))
+        return bool(pending or (wanted and may_send))
 
     def stopped(self) -> dict[str, str]:
-        return {k: why for k, why in self._given_up.items() if k in self._ledger.providers}
+        """Return why each stopped contender was stopped, by its label."""
+        return {key: why for key, why in self._given_up.items() if key in self._ledger.providers}
+
+    def _pending(self) -> list[Batch]:
+        batches = self._journal.open_batches()
+        return [batch for batch in batches if batch["provider"] not in self._given_up]
 
     def _guarded(self, label: str, step: Callable[[], None]) -> None:
+        """Take a step unless the contender is stopped, and stop it if the step fails."""
         try:
             if label not in self._given_up:
                 step()
@@ -86,8 +95,12 @@ class Batching:
     def _affordable(
         self, label: str, requests: dict[str, BatchRequest], reserved: list[float]
     ) -> dict[str, BatchRequest]:
-        """A batch cannot be stopped half way, so each request must be affordable at its worst."""
-        provider, chosen = self._ledger.providers[label], dict[str, BatchRequest]()
+        """Return the requests that are affordable at their worst, since a batch cannot stop.
+
+        `reserved[0]` is the running total of this round's worst costs, over all contenders.
+        """
+        provider = self._ledger.providers[label]
+        chosen: dict[str, BatchRequest] = {}
         if self._ledger.max_cost is None or provider.price is None:
             return requests
         for request, asked in requests.items():
@@ -97,7 +110,8 @@ class Batching:
                 if not reserved[0]:
                     self._stop(label, f"one more call could cost ${worst:,.2f}, but {reason}")
                 break
-            chosen[request], reserved[0] = asked, reserved[0] + worst
+            chosen[request] = asked
+            reserved[0] += worst
         return chosen
 
     def _send(self, label: str, requests: dict[str, BatchRequest]) -> None:
@@ -108,7 +122,7 @@ class Batching:
         try:
             sent = batch_api(self._ledger.providers[label]).create(token, named)
         except ProviderError as error:
-            if error.status and error.status < 500:  # so it was not made
+            if error.status and error.status < 500:  # the vendor refused, so no batch was made
                 self._journal.record_batch(batch | {"ended": True})
             if not isinstance(error, Transient):
                 raise
@@ -121,37 +135,47 @@ class Batching:
             say(f"{label}: sent {plural(len(requests), 'request')} as batch {sent}")
 
     def _collect(self, batch: Batch, wanted: dict[str, BatchRequest]) -> None:
-        label, prefix = batch["provider"], f"{batch['token']}-"
+        label = batch["provider"]
+        prefix = f"{batch['token']}-"
         api = batch_api(self._ledger.providers[label])
-        ours: dict[str, BatchResult] = {}
-        for each in [batch["id"]] if "id" in batch else self._candidates(api, batch):
-            say(f"{label}: waiting for batch {each}; it goes on if you stop, and --resume finds it")
+        results: dict[str, BatchResult] = {}
+        batch_ids = [batch["id"]] if "id" in batch else self._candidates(api, batch)
+        for batch_id in batch_ids:
+            say(
+                f"{label}: waiting for batch {batch_id}; "
+                "it goes on if you stop, and --resume finds it"
+            )
             try:
-                outcomes = self._patiently(partial(api.outcomes, each))
+                outcomes = self._poll(partial(api.outcomes, batch_id))
             except Rejected:
                 self._journal.record_batch(batch | {"ended": True})
                 raise
             except ProviderError as error:
-                mend = f"if it is gone for good, delete the journal's lines with {batch['token']}"
-                raise ProviderError(f"cannot collect batch {each}: {error}; {mend}") from None
-            if ours := {k[len(prefix) :]: v for k, v in outcomes.items() if k.startswith(prefix)}:
+                advice = f"if it is gone for good, delete the journal's lines with {batch['token']}"
+                raise ProviderError(f"cannot collect batch {batch_id}: {error}; {advice}") from None
+            results = {
+                key.removeprefix(prefix): outcome
+                for key, outcome in outcomes.items()
+                if key.startswith(prefix)
+            }
+            if results:
                 break
-        if "id" in batch and not ours:
+        if "id" in batch and not results:
             self._stop(label, f"batch {batch['id']} ended with no results")
-        for request, outcome in ours.items():
+        for request, outcome in results.items():
             if request in wanted:
                 self._take(label, request, partial(api.reply, outcome), wanted[request])
         self._journal.record_batch(batch | {"ended": True})
 
     def _candidates(self, api: BatchApi, batch: Batch) -> Iterator[str]:
-        """A batch whose making timed out can take a while to be listed."""
+        """Yield each batch that may be this one. After a timeout, it may be listed late."""
         say(f"{batch['provider']}: looking for a batch that may have been sent")
         seen: set[str] = set()
-        for look in range(1, _LOOKS + 1):
-            listed = self._patiently(partial(api.candidates, batch["token"], batch["count"]))
+        for search in range(1, _MOST_SEARCHES + 1):
+            listed = self._poll(partial(api.candidates, batch["token"], batch["count"]))
             yield from (each for each in listed if each not in seen)
             seen.update(listed)
-            time.sleep(_pause(look))
+            time.sleep(_pause(search))
 
     def _take(
         self, label: str, request: str, read: Callable[[BatchRequest], Reply], asked: BatchRequest
@@ -167,30 +191,38 @@ class Batching:
             if last or not isinstance(error, Transient):
                 self._given_up[request] = str(error)
 
-    def _patiently(self, attempt: Callable[[], T | None]) -> T:
+    def _poll(self, attempt: Callable[[], T | None]) -> T:
         """Try until there is an answer. Only a run of transient errors ends the wait."""
         polls = failures = 0
         while True:
             try:
-                if (answer := attempt()) is not None:
+                answer = attempt()
+                if answer is not None:
                     return answer
                 failures = 0
             except Transient:
-                if (failures := failures + 1) > self._retries:
+                failures += 1
+                if failures > self._retries:
                     raise
-            time.sleep(_pause(polls := polls + 1))
+            polls += 1
+            time.sleep(_pause(polls))
 
 
 def _pause(tries: int) -> float:
+    """Return the seconds to wait after this many tries."""
     return min(LONGEST_POLL, FIRST_POLL * 1.5 ** min(tries - 1, 30))
 
 
 def _in_parts(requests: dict[str, BatchRequest]) -> Iterator[dict[str, BatchRequest]]:
-    part, size = dict[str, BatchRequest](), 0
+    """Split the requests into batches that the vendors accept."""
+    part: dict[str, BatchRequest] = {}
+    size = 0
     for request, asked in requests.items():
-        part[request], size = asked, size + len(json.dumps(asked))
+        part[request] = asked
+        size += len(json.dumps(asked))
         if len(part) == _MOST_REQUESTS or size > _MOST_CHARACTERS:
             yield part
-            part, size = {}, 0
+            part = {}
+            size = 0
     if part:
         yield part

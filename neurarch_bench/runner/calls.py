@@ -16,17 +16,21 @@ from .progress import Progress
 from .retry import Caller, RateLimitGate
 
 R = TypeVar("R")
-# Takes the number of the fresh try, which is 0 outside a control, and returns the reply.
+# A call takes the number of the fresh try, which is 0 outside a control, and returns the reply.
 Call = Callable[[int, Sequence[Entry], Sequence[Tool]], Reply]
 
 
 class Job(NamedTuple):
+    """One sample of one task or prompt, for one contender."""
+
     provider: str  # its label
     name: str  # of the task or prompt
     sample: int = 0
 
 
 class CallLimits(NamedTuple):
+    """How many calls may run at once, and how often each is retried."""
+
     concurrency: int  # for each server
     retries: int  # for each call
 
@@ -34,12 +38,13 @@ class CallLimits(NamedTuple):
 def request_key(
     job: Job, fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]
 ) -> str:
+    """Return the hash under which the journal keeps the reply to a request."""
     entries = [e.as_first_released() if isinstance(e, Reply) else e for e in conversation]
     return digest([*job, fresh_try, entries, tools])
 
 
 class Calls(Generic[R]):
-    """Runs `work` on each job. It returns the outcome, and a status for the progress line."""
+    """Threads that run `work` on each job. `work` returns an outcome and a status for progress."""
 
     def __init__(
         self, ledger: Ledger, limits: CallLimits, work: Callable[[Job, Call], tuple[R, str]]
@@ -52,6 +57,7 @@ class Calls(Generic[R]):
         self._finished: queue.SimpleQueue[tuple[Job, R, str] | Exception] = queue.SimpleQueue()
 
     def run(self, jobs: Sequence[Job], progress: Progress) -> dict[Job, R]:
+        """Return the outcome of each job. Any error ends them all."""
         gates: dict[str, RateLimitGate] = {}
         waiting: dict[str, queue.SimpleQueue[Job]] = {}
         for label, provider in self._providers.items():
@@ -62,10 +68,13 @@ class Calls(Generic[R]):
         for job in jobs:
             waiting[self._providers[job.provider].server].put(job)
         try:
-            for own in waiting.values():
-                for _ in range(min(self._limits.concurrency, own.qsize())):
+            for server_jobs in waiting.values():
+                for _ in range(min(self._limits.concurrency, server_jobs.qsize())):
                     # Daemons, so that Ctrl-C need not wait for a call that may take minutes.
-                    threading.Thread(target=self._take_jobs, args=(own,), daemon=True).start()
+                    thread = threading.Thread(
+                        target=self._take_jobs, args=(server_jobs,), daemon=True
+                    )
+                    thread.start()
             return self._collect(len(jobs), progress)
         except BaseException:
             self._stopping = True
@@ -94,7 +103,8 @@ class Calls(Generic[R]):
         try:
             while not self._stopping:
                 job = jobs.get_nowait()
-                self._finished.put((job, *self._work(job, partial(self._call, job))))
+                outcome, status = self._work(job, partial(self._call, job))
+                self._finished.put((job, outcome, status))
         except queue.Empty:
             return
         except Exception as error:  # raised again in the main thread
@@ -104,17 +114,17 @@ class Calls(Generic[R]):
         self, job: Job, fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]
     ) -> Reply:
         request = request_key(job, fresh_try, conversation, tools)
-        if (reply := self._ledger.held(job.provider, request)) is not None:
+        reply = self._ledger.held(job.provider, request)
+        if reply is not None:
             return reply
         caller = self._callers[job.provider]
         if why_not := self._ledger.why_not_to_ask():
             raise caller.stop(why_not)
         self._asked.add(job)
         try:
+            reply = caller(conversation, tools)
             # Only a turn with tools needs the vendor's own form echoed.
-            return self._ledger.record(
-                job.provider, request, caller(conversation, tools), bool(tools)
-            )
+            return self._ledger.record(job.provider, request, reply, echoed=bool(tools))
         except StopAsking as reason:
             raise caller.stop(str(reason)) from None
 
@@ -142,7 +152,8 @@ def ask_all(
     outcomes = calls.run(jobs, Progress(len(jobs), graded=False))
     texts = []
     for job in jobs:
-        if isinstance(outcome := outcomes[job], ProviderError):
+        outcome = outcomes[job]
+        if isinstance(outcome, ProviderError):
             raise outcome
         texts.append(outcome)
     return texts

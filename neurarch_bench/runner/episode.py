@@ -19,6 +19,8 @@ NO_CALLS_LEFT = "No calls are left. Give your final answer now, as text."
 
 
 class Mode(NamedTuple):
+    """How each task is played: its turns, samples, tool calls, control and feedback."""
+
     turns: int = 1
     samples: int | None = 1  # None where replies were brought in any number
     tool_calls: int = 0  # allowed in each turn
@@ -26,8 +28,15 @@ class Mode(NamedTuple):
     feedback: str | None = None  # its level; None where there is none, or only that of edition 1
 
     def to_json(self) -> dict[str, Any]:
-        raw: dict[str, Any] = dict(zip(("turns", "samples", "toolCalls", "control"), self))
-        return raw | ({"feedback": self.feedback} if self.feedback else {})
+        raw: dict[str, Any] = {
+            "turns": self.turns,
+            "samples": self.samples,
+            "toolCalls": self.tool_calls,
+            "control": self.control,
+        }
+        if self.feedback:
+            raw["feedback"] = self.feedback
+        return raw
 
     @classmethod
     def from_json(cls, raw: dict[str, Any]) -> Mode:
@@ -64,7 +73,8 @@ class Episode:
             grade = self._grade("", facts)
         if stop != providers.DONE and not grade.passed:
             grade = _with_cause(grade, stop)
-        self.turn, self.grade = self.turn + 1, grade
+        self.turn += 1
+        self.grade = grade
         return grade
 
     def _grade(self, reply: str, facts: Json | None) -> Grade:
@@ -87,6 +97,7 @@ class Episode:
 
 
 def _with_cause(grade: Grade, stop: str) -> Grade:
+    """Return the grade with the refusal or cut-off as its first failure."""
     if stop == providers.REFUSAL:
         cause = Failure(tracks.REFUSAL, "The model refused, or its reply was filtered.")
     else:
@@ -111,6 +122,7 @@ class History(NamedTuple):
     fresh_try: int = 0  # above 0 in the control arm
 
     def conversation(self, track: Track[Any], task: Any) -> list[Entry]:
+        """Return the prompt, followed by each played turn and its feedback."""
         entries: list[Entry] = list(track.messages(task))
         for turn, grade in self.played:
             reply = turn.reply
@@ -134,14 +146,16 @@ def play(track: Track[Any], task: Any, label: str, sample: int, mode: Mode, ask:
     """Ask until the episode is done; then, for the control, ask afresh."""
     played: list[tuple[Turn, Grade]] = []
     control: list[tuple[Turn, Grade]] = []
-    error, void = None, track.why_void(task)
+    error = None
+    void = track.why_void(task)
 
     def take(episode: Episode, history: History) -> tuple[Turn, Grade]:
         turn = ask(history)
         return turn, episode.step(turn.reply.text, turn.reply.stop, turn.facts)
 
     def is_settled(last: tuple[Turn, Grade]) -> bool:
-        return track.ends_at_pass and last[1].passed
+        _, grade = last
+        return track.ends_at_pass and grade.passed
 
     try:
         episode = Episode(track, task, mode.turns)
@@ -149,7 +163,8 @@ def play(track: Track[Any], task: Any, label: str, sample: int, mode: Mode, ask:
             played.append(take(episode, History(played)))
         tries = mode.turns - 1 if mode.control and not is_settled(played[0]) else 0
         while len(control) < tries and not (control and is_settled(control[-1])):
-            control.append(take(Episode(track, task), History((), len(control) + 1)))
+            fresh = History((), fresh_try=len(control) + 1)
+            control.append(take(Episode(track, task), fresh))
     except (ProviderError, NoVerdict) as failed:
         error = str(failed)
     except NotApplicable:
@@ -181,8 +196,10 @@ def play(track: Track[Any], task: Any, label: str, sample: int, mode: Mode, ask:
     else:
         last = row["turns"][-1]
         row["status"] = "PASS" if last["pass"] else "FAIL"
-        row["pass"], row["score"] = last["pass"], last["score"]
-        row["failures"], row["failureCategories"] = last["failures"], last["failureCategories"]
+        row["pass"] = last["pass"]
+        row["score"] = last["score"]
+        row["failures"] = last["failures"]
+        row["failureCategories"] = last["failureCategories"]
     return row
 
 
@@ -231,6 +248,10 @@ def stored_turn(record: TurnRecord) -> Turn:
 
 def turn_stored_in(row: Row, history: History) -> Turn | None:
     """Return the row's turn at that point of an episode, if it has one."""
-    records = row.get("control", []) if history.fresh_try else row["turns"]
-    position = history.fresh_try - 1 if history.fresh_try else len(history.played)
+    if history.fresh_try:
+        records = row.get("control", [])
+        position = history.fresh_try - 1
+    else:
+        records = row["turns"]
+        position = len(history.played)
     return stored_turn(records[position]) if position < len(records) else None

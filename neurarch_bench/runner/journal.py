@@ -27,7 +27,7 @@ Header = dict[str, Any]
 
 
 def read_header(path: str) -> Header | None:
-    """Return None where there is no journal, or it was torn before its first line was whole."""
+    """Return a journal's header, or None if it is missing or torn within its first line."""
     try:
         with open(path, "rb") as file:
             line = file.readline()
@@ -59,9 +59,11 @@ def changes_from(stored: Header, header: Header) -> list[str]:
 
 
 def require_same_run(path: str, header: Header) -> None:
+    """Raise a BenchError unless the journal is of the run that `header` describes."""
     stored = read_header(path) or {}
     if changes := changes_from(stored, header):
-        if (edition := stored.get("generatorVersion")) != header.get("generatorVersion"):
+        edition = stored.get("generatorVersion")
+        if edition != header.get("generatorVersion"):
             changes = [f"that run is of edition {edition}"]
         afresh = "to start afresh, give --overwrite in place of --resume"
         raise BenchError(f"cannot resume from {label(path)}: {join(changes)}; {afresh}")
@@ -87,11 +89,13 @@ class JournalContents:
                 try:
                     self.take(json.loads(line))
                 except (ValueError, LookupError, TypeError, RecursionError):
-                    self.unreadable += bool(line.strip())
+                    if line.strip():
+                        self.unreadable += 1
                 else:
                     self.sound_bytes = file.tell()
 
     def take(self, entry: Any) -> None:
+        """Add one line of the journal to what is held."""
         if "row" in entry:
             self.rows[row_key(entry["row"])] = entry["row"]
         elif "measurement" in entry:
@@ -99,9 +103,15 @@ class JournalContents:
         elif "batch" in entry:
             self.batches[entry["batch"]["token"]] = entry["batch"]
         else:
-            self.replies[request := entry["request"]] = Reply.from_json(entry["reply"])
-            self.owners |= {request: entry["provider"]} if "provider" in entry else {}
-            (self.moved.add if entry.get("moved") else self.moved.discard)(request)
+            reply = Reply.from_json(entry["reply"])
+            request = entry["request"]
+            self.replies[request] = reply
+            if "provider" in entry:
+                self.owners[request] = entry["provider"]
+            if entry.get("moved"):
+                self.moved.add(request)
+            else:
+                self.moved.discard(request)
 
     def record_measurement(self, key: str, value: dict[str, Any]) -> None:
         self.measurements[key] = value
@@ -160,7 +170,8 @@ class Journal:
         names = (f"{stem}.{number}{JOURNAL_SUFFIX}" for number in count(1))
         self.set_aside = next(name for name in names if not os.path.lexists(name))
         with self._file:  # its lock is held until it has moved
-            if sys.platform == "win32":  # which cannot rename an open file, and has no lock to hold
+            # Windows cannot rename an open file, and has no lock to hold.
+            if sys.platform == "win32":
                 self._file.close()
             os.rename(self.path, self.set_aside)
         self._file = open_locked(self.path)
@@ -168,14 +179,21 @@ class Journal:
     def record(
         self, request: str, reply: Reply, provider: str | None = None, moved: bool = False
     ) -> None:
-        marks = {key: mark for key, mark in (("provider", provider), ("moved", moved)) if mark}
-        self._record({"request": request, "reply": reply.to_json(), **marks})
+        """Store a reply. `moved` says that a model other than the run's gave it."""
+        entry: dict[str, Any] = {"request": request, "reply": reply.to_json()}
+        if provider:
+            entry["provider"] = provider
+        if moved:
+            entry["moved"] = moved
+        self._record(entry)
 
     def record_batch(self, batch: dict[str, Any]) -> None:
+        """Store the latest state of a batch."""
         self._record({"batch": batch})
         os.fsync(self._file.fileno())  # to lose this line would cost a whole batch
 
     def open_batches(self) -> list[dict[str, Any]]:
+        """Return the batches that have not ended."""
         return [batch for batch in self._contents.batches.values() if not batch.get("ended")]
 
     def _record(self, entry: dict[str, Any]) -> None:
@@ -186,6 +204,7 @@ class Journal:
         self._append(to_json({"measurement": key, "value": value}) + "\n")
 
     def keep(self, row: Row) -> None:
+        """Store a whole row, taken from an earlier result."""
         self.rows[row_key(row)] = row
         self._append(to_json({"row": row}) + "\n")
 
@@ -196,7 +215,8 @@ class Journal:
             end = self._file.seek(0, os.SEEK_END)
             try:
                 while rest:
-                    rest = rest[self._file.write(rest) :]
+                    written = self._file.write(rest)
+                    rest = rest[written:]
             finally:
                 if rest:
                     self._file.truncate(end)

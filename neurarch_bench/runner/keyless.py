@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,20 +16,27 @@ from .episode import History, Mode, NotApplicable, Turn, play, turn_stored_in
 def run_policies(
     track: Track[Any], tasks: Iterable[Any], mode: Mode, names: Sequence[str]
 ) -> dict[str, list[Row]]:
+    """Play the named built-in policies on the tasks, and return each policy's rows."""
+
     def ask(policy: Callable[[Any, int], str | None], task: Any, history: History) -> Turn:
-        if (text := policy(task, len(history.played))) is None:
+        text = policy(task, len(history.played))
+        if text is None:
             raise NotApplicable
         return Turn(Reply(text))
 
     by_sample = [track.policies(sample) for sample in range(mode.samples or 1)]
-    episodes = (
-        partial(play, track, task, name, sample, mode, partial(ask, policies[name], task))
-        for task in (tasks if names else ())
-        for name in names
-        for sample, policies in enumerate(by_sample)
-    )
+
+    def episodes() -> Iterator[Callable[[], Row]]:
+        if not names:  # with no policy to play, no task need be generated
+            return
+        for task in tasks:
+            for name in names:
+                for sample, policies in enumerate(by_sample):
+                    ask_policy = partial(ask, policies[name], task)
+                    yield partial(play, track, task, name, sample, mode, ask_policy)
+
     rows: dict[str, list[Row]] = {name: [] for name in names}
-    for row in play_each(track, episodes):
+    for row in play_each(track, episodes()):
         rows[row["provider"]].append(row)
     return rows
 
@@ -44,7 +51,7 @@ def play_each(track: Track[Any], episodes: Iterable[Callable[[], Row]]) -> list[
 
 
 def admission_problems(track: Track[Any], task: Any) -> list[str]:
-    """Why a task should not be trusted: its reference fails, or another policy passes."""
+    """Return why a task should not be trusted: its reference fails, or another policy passes."""
     if track.to_json(task).get("reference", True) is None:
         return ["it has no reference, so nothing shows that it can be solved"]
     if reason := track.why_void(task):
@@ -63,10 +70,11 @@ def admission_problems(track: Track[Any], task: Any) -> list[str]:
 
 
 def replay(track: Track[Any], task: Any, mode: Mode, row: Row) -> Row:
-    """The row that its stored replies earn today."""
+    """Return the row that a row's stored replies earn today."""
 
     def ask(history: History) -> Turn:
-        if (turn := turn_stored_in(row, history)) is not None:
+        turn = turn_stored_in(row, history)
+        if turn is not None:
             return turn
         if row["status"] == "VOID" and not row["turns"] and track.may_decline(row["provider"]):
             raise NotApplicable

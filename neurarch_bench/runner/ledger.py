@@ -11,6 +11,8 @@ from ..providers.base import Provider, ProviderError, Reply
 from ..providers.prices import BATCH_DISCOUNT
 from .journal import Journal
 
+COST_DECIMALS = 8
+
 
 class Ledger:
     """A run's view of its journal. `earlier` are rows that it takes over from a result."""
@@ -24,35 +26,42 @@ class Ledger:
         earlier: Iterable[Row] = (),
     ) -> None:
         self.journal, self.providers, self.max_cost = journal, providers, max_cost
-        self._any_model, self._lock = any_model, threading.Lock()
+        self._any_model = any_model
+        self._lock = threading.Lock()
         self.spent = 0.0
         self._served: dict[str, set[str]] = {label: set() for label in providers}
         for request, reply in journal.replies.items():
-            owner, moved = journal.owners.get(request), request in journal.moved
+            owner = journal.owners.get(request)
             if owner is not None and owner in providers:
                 self.spent += self._priced(owner, reply).cost or 0
-            # The first release did not say whose a reply was.
-            for label in providers if owner is None else {owner} & providers.keys():
-                self._served[label] |= {reply.model} if reply.model and not moved else set()
+            if reply.model and request not in journal.moved:
+                for label in providers:
+                    # The first release did not say whose a reply was.
+                    if owner is None or owner == label:
+                        self._served[label].add(reply.model)
         for row in (*journal.rows.values(), *earlier):
             if row["provider"] in providers:
-                self.spent += sum(turn.get("cost", 0) for turn in all_turns(row))
-                self._served[row["provider"]] |= {
-                    t["model"] for t in all_turns(row) if "model" in t
-                }
+                turns = all_turns(row)
+                self.spent += sum(turn.get("cost", 0) for turn in turns)
+                models = {turn["model"] for turn in turns if "model" in turn}
+                self._served[row["provider"]] |= models
 
     @property
     def is_priced(self) -> bool:
         return any(provider.price for provider in self.providers.values())
 
     def _priced(self, label: str, reply: Reply) -> Reply:
-        price, usage = self.providers[label].price, reply.usage
+        price = self.providers[label].price
+        usage = reply.usage
         if price is None or usage is None:
             return reply
         cost = price.of(usage.input, usage.output, usage.cached, reply.cache_writes)
-        return reply._replace(cost=round(cost * (BATCH_DISCOUNT if reply.batched else 1), 8))
+        if reply.batched:
+            cost *= BATCH_DISCOUNT
+        return reply._replace(cost=round(cost, COST_DECIMALS))
 
     def held(self, label: str, request: str) -> Reply | None:
+        """Return the journal's reply to a request with its cost, if this run may use it."""
         reply = self.journal.replies.get(request)
         if reply is None or (request in self.journal.moved and not self._any_model):
             return None
@@ -60,8 +69,8 @@ class Ledger:
 
     def _change(self, label: str, reply: Reply) -> str:
         was = join(map(quote, sorted(self._served[label])))
-        mend = "to mix them, add --allow-model-change"
-        return f"it is now served by {quote(reply.model)}, and was by {was}; {mend}"
+        advice = "to mix them, add --allow-model-change"
+        return f"it is now served by {quote(reply.model)}, and was by {was}; {advice}"
 
     def known_change(self, label: str) -> str | None:
         """Return what an earlier try found, if another model answered it and may not."""
@@ -71,6 +80,7 @@ class Ledger:
         return None if request is None else self._change(label, journal.replies[request])
 
     def why_not_to_ask(self, further_cost: float = 0.0) -> str | None:
+        """Return a reason to stop if the spend, with `further_cost`, reaches --max-cost."""
         if self.max_cost is None or self.spent + further_cost < self.max_cost:
             return None
         return (

@@ -15,7 +15,7 @@ from .batching import Batching
 from .calls import Call, CallLimits, Calls, Job, request_key
 from .episode import NO_CALLS_LEFT, History, Mode, Turn, play, turn_stored_in
 from .keyless import play_each
-from .ledger import Ledger
+from .ledger import COST_DECIMALS, Ledger
 from .progress import Progress
 
 _ROUNDS_OF_GRACE = 1  # to submit in, after being told that the calls are used up
@@ -31,7 +31,9 @@ def run_live(
     begun: Sequence[Row] = (),
 ) -> dict[str, list[Row]]:
     """Return each contender's rows, by task and then by sample. `begun` are rows to go on from."""
-    by_id, journal, labels = {task.id: task for task in tasks}, ledger.journal, ledger.providers
+    by_id = {task.id: task for task in tasks}
+    journal = ledger.journal
+    labels = ledger.providers
     begun_by_job = {row_key(row): row for row in begun}
 
     def episode(job: Job, call: Call) -> Row:
@@ -44,7 +46,8 @@ def run_live(
         return journal.rows.get(job) or play(track, task, job.provider, job.sample, mode, ask)
 
     def work(job: Job, call: Call) -> tuple[Row, str]:
-        return (row := episode(job, call)), row["status"]
+        row = episode(job, call)
+        return row, row["status"]
 
     samples = range(mode.samples or 1)
     jobs = [Job(label, name, sample) for name in by_id for sample in samples for label in labels]
@@ -52,7 +55,8 @@ def run_live(
     if batch or journal.open_batches():  # what is out is collected, even by a run without --batch
         rows = _in_rounds(track, jobs, episode, Batching(ledger, limits.retries), batch)
     left = [job for job in jobs if job not in rows]
-    rows |= Calls(ledger, limits, work).run(left, Progress(len(left))) if left else {}
+    if left:
+        rows |= Calls(ledger, limits, work).run(left, Progress(len(left)))
     return {label: [rows[job] for job in jobs if job.provider == label] for label in labels}
 
 
@@ -71,12 +75,17 @@ def _in_rounds(
         jobs = [job for job in jobs if rows[job]["status"] == "ERROR"]
         if not batching.next_round(may_send):
             break
-    left = set() if may_send else {job for job in jobs if job.provider not in batching.stopped()}
+    if may_send:
+        return rows
+    left = {job for job in jobs if job.provider not in batching.stopped()}
     return {job: row for job, row in rows.items() if job not in left}
 
 
-def _take_turn(track: Track[Any], task: Any, mode: Mode, any_call: Call, history: History) -> Turn:
-    call = partial(any_call, history.fresh_try)
+def _take_turn(
+    track: Track[Any], task: Any, mode: Mode, call_in_try: Call, history: History
+) -> Turn:
+    """Ask for one turn, answering the model's tool calls until it gives a final reply."""
+    call = partial(call_in_try, history.fresh_try)
     conversation = history.conversation(track, task)
     if not mode.tool_calls:
         return Turn(call(conversation, ()))
@@ -84,40 +93,41 @@ def _take_turn(track: Track[Any], task: Any, mode: Mode, any_call: Call, history
     limit = f" You may call it {plural(mode.tool_calls, 'time')} in a turn."
     assert track.tool is not None
     tool = track.tool._replace(description=track.tool.description + limit)
-    previous = history.played[-1][1] if history.played else None
+    previous_grade = history.played[-1][1] if history.played else None
     exchanges: list[Entry] = []
     log: list[dict[str, str]] = []
     replies: list[Reply] = []
     while True:
-        replies.append(reply := call([*conversation, *exchanges], [tool]))
-        if (
-            reply.stop != DONE
-            or not reply.calls
-            or len(replies) > mode.tool_calls + _ROUNDS_OF_GRACE
-        ):
+        reply = call([*conversation, *exchanges], [tool])
+        replies.append(reply)
+        out_of_rounds = len(replies) > mode.tool_calls + _ROUNDS_OF_GRACE
+        if reply.stop != DONE or not reply.calls or out_of_rounds:
             break
         answers = []
         for request in reply.calls:
             if len(log) >= mode.tool_calls:
                 answer = NO_CALLS_LEFT
             else:
-                known = request.name == tool.name
-                answer = (
-                    track.use_tool(task, request.arguments, previous)
-                    if known
-                    else f"There is no tool {quote(request.name)}; there is only {tool.name}."
-                )
+                if request.name == tool.name:
+                    answer = track.use_tool(task, request.arguments, previous_grade)
+                else:
+                    answer = f"There is no tool {quote(request.name)}; there is only {tool.name}."
                 log.append({"name": request.name, "arguments": request.arguments, "answer": answer})
             answers.append((request, answer))
         exchanges += [reply, ToolResults(tuple(answers))]
-    usage, costs = total_usage(replies), [r.cost for r in replies if r.cost is not None]
-    whole = reply._replace(
+    return Turn(_with_totals(replies), exchanges, log)
+
+
+def _with_totals(replies: Sequence[Reply]) -> Reply:
+    """Return the last reply, with the usage, time and cost of them all."""
+    usage = total_usage(replies)
+    costs = [reply.cost for reply in replies if reply.cost is not None]
+    return replies[-1]._replace(
         usage=usage,
-        ms=sum(r.ms for r in replies),
-        cache_writes=sum(r.cache_writes for r in replies),
-        cost=round(sum(costs), 8) if usage and costs else None,
+        ms=sum(reply.ms for reply in replies),
+        cache_writes=sum(reply.cache_writes for reply in replies),
+        cost=round(sum(costs), COST_DECIMALS) if usage and costs else None,
     )
-    return Turn(whole, exchanges, log)
 
 
 def contradicts(
@@ -127,7 +137,8 @@ def contradicts(
     job = Job(*row_key(row))
 
     def call(fresh_try: int, conversation: Sequence[Entry], tools: Sequence[Tool]) -> Reply:
-        if (reply := replies.get(request_key(job, fresh_try, conversation, tools))) is None:
+        reply = replies.get(request_key(job, fresh_try, conversation, tools))
+        if reply is None:
             raise ProviderError("the reply is not in the journal")
         return reply
 

@@ -11,20 +11,24 @@ from collections import Counter
 from ..common.text import printable
 
 _SECONDS_BETWEEN_PLAIN_LINES = 15
+_SECONDS_BETWEEN_LIVE_LINES = 0.1
 
 
 def _clock(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-    )
+    if minutes >= 60:
+        return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+    return f"{minutes}:{rest:02}"
 
 
 def say(line: str) -> None:
+    """Print one line on standard error, with control characters escaped."""
     print(printable(line), file=sys.stderr, flush=True)
 
 
 class Progress:
+    """The count of finished jobs, and the line that shows it."""
+
     def __init__(self, total: int, graded: bool = True) -> None:
         self._total, self._graded = total, graded
         self._statuses: Counter[str] = Counter()
@@ -35,20 +39,29 @@ class Progress:
         self._lock = threading.Lock()
 
     def add(self, status: str, asked: bool) -> None:
+        """Count a finished job. `asked` says that it was not merely replayed."""
         self._statuses[status] += 1
-        self._asked += asked
+        if asked:
+            self._asked += 1
 
     def show(self, retries: int, spent: float | None = None) -> None:
-        now, done = time.monotonic(), self._statuses.total()
-        pause = 0.1 if self._live else _SECONDS_BETWEEN_PLAIN_LINES
+        """Print the progress line, if one is due."""
+        now = time.monotonic()
+        done = self._statuses.total()
+        pause = _SECONDS_BETWEEN_LIVE_LINES if self._live else _SECONDS_BETWEEN_PLAIN_LINES
         if now - self._shown < pause and done < self._total:
             return
-        self._shown, elapsed = now, now - self._started
-        parts = [f"{done}/{self._total} done", *[f"{self._statuses['PASS']} passed"] * self._graded]
-        parts += [
-            f"{n} {w}" for n, w in ((self._statuses["ERROR"], "errors"), (retries, "retries")) if n
-        ]
-        parts += [] if spent is None else [f"${spent:,.2f} spent"]
+        self._shown = now
+        elapsed = now - self._started
+        parts = [f"{done}/{self._total} done"]
+        if self._graded:
+            parts.append(f"{self._statuses['PASS']} passed")
+        if self._statuses["ERROR"]:
+            parts.append(f"{self._statuses['ERROR']} errors")
+        if retries:
+            parts.append(f"{retries} retries")
+        if spent is not None:
+            parts.append(f"${spent:,.2f} spent")
         parts.append(_clock(elapsed))
         if self._asked and done < self._total:
             parts.append(f"ETA {_clock(elapsed / self._asked * (self._total - done))}")
@@ -62,5 +75,6 @@ class Progress:
             if not keep:
                 line = line[: shutil.get_terminal_size().columns - 1]
             start = "\r" if self._width else ""
-            print(start + line.ljust(self._width), end="\n" * keep, file=sys.stderr, flush=True)
+            end = "\n" if keep else ""
+            print(start + line.ljust(self._width), end=end, file=sys.stderr, flush=True)
             self._width = 0 if keep else len(line)

@@ -23,26 +23,29 @@ FIRST_BACKOFF = 0.25
 LONGEST_BACKOFF = 15.0
 LONGEST_SERVER_DELAY = 300.0
 ERRORS_IN_A_ROW = 12  # calls given up with no reply between, after which the rest would fail too
+_MOST_DOUBLINGS = 16
 _TRIES_AT_FIRST_CONTACT = 4
 _MISSED_DEADLINES = 4  # each is slow, and may have been paid for
 
 
 class RateLimitGate:
-    """Shared by a vendor's calls, so that one 429 holds them all back."""
+    """A gate that a vendor's calls share, so that one 429 holds them all back."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._opens = 0.0
+        self._opens_at = 0.0
 
     def close_for(self, seconds: float) -> None:
         with self._lock:
-            self._opens = max(self._opens, time.monotonic() + seconds)
+            self._opens_at = max(self._opens_at, time.monotonic() + seconds)
 
     def remaining(self) -> float:
-        return self._opens - time.monotonic()
+        return self._opens_at - time.monotonic()
 
 
 class Caller:
+    """One contender's calls, each retried with backoff until the contender is stopped."""
+
     def __init__(
         self, provider: Provider, gate: RateLimitGate, retries: int, on_stop: Callable[[str], None]
     ) -> None:
@@ -62,22 +65,27 @@ class Caller:
             try:
                 reply = self._provider.complete(conversation, tools)
             except ProviderError as error:
-                missed += isinstance(error, DeadlinePassed)
+                if isinstance(error, DeadlinePassed):
+                    missed += 1
                 last = attempt >= self._retries or missed >= _MISSED_DEADLINES
                 self._stopped.wait(self._delay_after(error, attempt, last))
                 attempt += 1
                 continue
-            self._errors_in_a_row, self._reached = 0, True
+            self._errors_in_a_row = 0
+            self._reached = True
             return reply._replace(ms=round(1000 * (time.monotonic() - started)))
 
     def _wait_for_gate(self) -> None:
-        while (seconds := self._gate.remaining()) > 0 and not self._stopped.is_set():
+        while not self._stopped.is_set():
+            seconds = self._gate.remaining()
+            if seconds <= 0:
+                break
             self._stopped.wait(seconds * random.uniform(1, 1.2))  # so that they do not all rush in
         if self._stopped.is_set():
             raise ProviderError(f"not asked: {self._why_stopped}")
 
     def _delay_after(self, error: ProviderError, attempt: int, last: bool) -> float:
-        """How long to wait before trying again. Raises where there is to be no other try."""
+        """Return how long to wait before trying again. Raise if there is to be no other try."""
         if isinstance(error, Fatal):
             raise self.stop(str(error))
         if not isinstance(error, Unreachable):
@@ -92,9 +100,8 @@ class Caller:
             raise error
         if error.delay is not None and error.delay > LONGEST_SERVER_DELAY:
             raise self.stop(f"{error} (the server asks for a wait of {error.delay:,.0f} s)")
-        backoff = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** min(attempt, 16)) * random.uniform(
-            0.5, 1
-        )
+        ceiling = min(LONGEST_BACKOFF, FIRST_BACKOFF * 2 ** min(attempt, _MOST_DOUBLINGS))
+        backoff = ceiling * random.uniform(0.5, 1)
         if error.status == 429:
             self._gate.close_for(backoff if error.delay is None else error.delay)
         with self._lock:
@@ -102,6 +109,7 @@ class Caller:
         return max(backoff, error.delay or 0)
 
     def stop(self, reason: str) -> ProviderError:
+        """Stop asking this contender, and return an error for the caller to raise."""
         with self._lock:
             if not self._stopped.is_set():
                 self._why_stopped = reason

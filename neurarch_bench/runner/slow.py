@@ -17,6 +17,7 @@ R = TypeVar("R")
 
 
 def play_all(episodes: Sequence[Callable[[], Row]]) -> list[Row]:
+    """Play the episodes concurrently, and return their rows in order."""
     return run_all(episodes, Progress(len(episodes)), lambda row: row["status"])
 
 
@@ -46,7 +47,8 @@ def run_all(
         threading.Thread(target=take_jobs, daemon=True).start()
     try:
         for _ in jobs:
-            progress.add(status_of(finished.get().result()), asked=True)
+            outcome = finished.get().result()
+            progress.add(status_of(outcome), asked=True)
             progress.show(retries=0)
     finally:
         for future in futures:

@@ -27,7 +27,8 @@ def run_spread(split: Split, mode: Mode, names: Sequence[str]) -> RowsByPolicy:
     starts = range(0, split.generate or 0, TASKS_IN_A_JOB)
     play = partial(_play, split, mode, names)
     parts: list[RowsByPolicy] = []
-    if (workers := min(cores(), _MOST_WORKERS, len(starts))) > 1:
+    workers = min(cores(), _MOST_WORKERS, len(starts))
+    if workers > 1:
         try:
             with process_pool(workers) as pool:
                 parts.extend(pool.map(play, starts))

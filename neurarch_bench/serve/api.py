@@ -40,7 +40,7 @@ class HttpError(BenchError):
 
 
 class SplitQuery(Record):
-    """A split: "curated", "generated", or the name of a tier."""
+    """A request for a split: "curated", "generated", or the name of a tier."""
 
     track: str = field(values.name, DEFAULT_TRACK)
     prompt: str = field(values.name, FULL_PROMPT)
@@ -55,7 +55,7 @@ class SplitQuery(Record):
         return load_track(self.track, self.prompt)
 
     def as_split(self, default_count: int, edition: int | None) -> Split:
-        """Of tasks that are not generated, `count` only limits how many are listed."""
+        """Return the split that is named. Unless it is generated, `count` only limits a listing."""
         name = self.split.lower()
         track = self.load_track()
         generated = track.generates and name not in ("curated", *track.curated_tiers)
@@ -73,23 +73,29 @@ class SplitQuery(Record):
 
 
 class Listing(SplitQuery):
+    """A request to list a split's tasks, with or without their messages."""
+
     messages: bool = field(values.flag, False)
 
 
 class TaskQuery(SplitQuery):
+    """A request that names one task, by its id or by its index in a split."""
+
     task_id: str | None = field(values.name, None)
     index: int | None = field(values.natural, None)
 
     def scorer(self) -> Scorer:
+        """Return the scorer of the task that is named."""
         self.load_track()  # an unknown prompt is refused, though a grade does not depend on it
         edition = edition_of_ids([self.task_id] if self.task_id else [], self.edition)
-        placed = None
+        id_at_index = None
         if self.index is not None:
-            placed = _id_at(self.as_split(MAX_TASKS, edition), self.index)
-        if (task_id := self.task_id or placed) is None:
+            id_at_index = _id_at(self.as_split(MAX_TASKS, edition), self.index)
+        task_id = self.task_id or id_at_index
+        if task_id is None:
             raise BenchError("name a task: give taskId, or seed, count and index")
-        if placed not in (None, task_id):
-            raise BenchError(f"taskId is {quote(task_id)}, but index names {quote(placed)}")
+        if id_at_index not in (None, task_id):
+            raise BenchError(f"taskId is {quote(task_id)}, but index names {quote(id_at_index)}")
         return scorer_for(task_id, self.track)
 
 
@@ -102,10 +108,13 @@ def _id_at(split: Split, index: int) -> str:
 
 
 class Submission(Record):
+    """An answer, given either as the model's text or as a list of edits."""
+
     reply: str | None = field(values.text, None)
     actions: list[Any] | None = field(values.array, None)
 
     def text(self) -> str:
+        """Return the answer as the text of a reply."""
         if self.reply is not None and self.actions is None:
             return self.reply
         if self.actions is not None and self.reply is None:
@@ -113,14 +122,15 @@ class Submission(Record):
         raise BenchError("give one of actions (a list of edits) and reply (the model's text)")
 
 
-class _Graded(TaskQuery, Submission):
+class _GradeRequest(TaskQuery, Submission):
     fields = TaskQuery.fields | Submission.fields
 
 
-class _Batch(Record):
+class _BatchRequest(Record):
     items: list[Any] = field(values.array)
-    track: str = field(values.name, DEFAULT_TRACK)  # of the items that name none
-    edition: int | None = field(read_edition, None)  # likewise
+    # These two apply to the items that name none of their own.
+    track: str = field(values.name, DEFAULT_TRACK)
+    edition: int | None = field(read_edition, None)
 
 
 def as_object(body: Any) -> Json:
@@ -130,20 +140,26 @@ def as_object(body: Any) -> Json:
 
 
 def describe_task(track: Track[Any], task: Any, with_messages: bool) -> Json:
+    """Return what a client is shown of a task."""
     messages = track.messages(task)
     entry = {"id": task.id, "taskId": task.id, "family": task.family}
     entry["observation"] = messages[-1].content
     entry |= track.describe_task(task)
     if reason := track.why_void(task):
         entry["void"] = reason
-    return entry | ({"messages": [m._asdict() for m in messages]} if with_messages else {})
+    if with_messages:
+        return entry | {"messages": [message._asdict() for message in messages]}
+    return entry
 
 
 def select(listing: SplitQuery, most: int = MAX_TASKS) -> tuple[Track[Any], Sequence[Any]]:
+    """Return the track and the tasks that a query names, refusing a count above `most`."""
     track = listing.load_track()
-    if (listing.count or 0) > (most := min(most, track.most_listed)):
+    most = min(most, track.most_listed)
+    if (listing.count or 0) > most:
         raise BenchError(f"count is {listing.count:,}, but at most {most:,} are listed at once")
-    return track, track.select(listing.as_split(DEFAULT_COUNT, listing.edition))[: listing.count]
+    split = listing.as_split(DEFAULT_COUNT, listing.edition)
+    return track, track.select(split)[: listing.count]
 
 
 def list_tasks(query: Json) -> list[Json]:
@@ -153,8 +169,10 @@ def list_tasks(query: Json) -> list[Json]:
 
 
 def describe_grade(scorer: Scorer, grade: Grade) -> Json:
-    reward, void = scorer.reward(grade), scorer.track.why_void(scorer.task)
-    return {
+    """Return what a client is shown of a grade."""
+    reward = scorer.reward(grade)
+    void = scorer.track.why_void(scorer.task)
+    description: Json = {
         "taskId": scorer.task.id,
         "pass": reward.passed,
         "score": reward.score,
@@ -165,40 +183,45 @@ def describe_grade(scorer: Scorer, grade: Grade) -> Json:
         "failures": list(reward.failures),
         "failureCategories": list(reward.categories),
         **scorer.track.describe_grade(grade),
-        **({"void": void} if void else {}),
     }
+    if void:
+        description["void"] = void
+    return description
 
 
 def grade(body: Any) -> Json:
-    request = _Graded.parse(as_object(body), REQUEST)
+    """Grade one answer to the task that the body names."""
+    request = _GradeRequest.parse(as_object(body), REQUEST)
     scorer = request.scorer()
     return describe_grade(scorer, scorer.grade(request.text()))
 
 
 def grade_batch(body: Any) -> Json:
-    """An item that cannot be graded gets an error of its own, and the others are not lost."""
-    batch = _Batch.parse({"items": body} if isinstance(body, list) else as_object(body), REQUEST)
+    """Grade each item. One that cannot be graded gets its own error, and the rest are kept."""
+    raw = {"items": body} if isinstance(body, list) else as_object(body)
+    batch = _BatchRequest.parse(raw, REQUEST)
     if len(batch.items) > MAX_BATCH:
         raise BenchError(f"there are {len(batch.items):,} items; the limit is {MAX_BATCH:,}")
+    defaults = {"track": batch.track, "edition": batch.edition}
     results = []
     for item in batch.items:
         try:
-            results.append(
-                grade({"track": batch.track, "edition": batch.edition} | as_object(item))
-            )
+            results.append(grade(defaults | as_object(item)))
         except BenchError as error:
             results.append({"error": str(error)})
     return {"results": results}
 
 
 def check(body: Any) -> Json:
-    """The body is the model itself, or holds it under "graph" beside the options of `check`."""
-    raw, options = as_object(body), {}
+    """Check a model: the body itself, or its "graph", beside which stand the options."""
+    raw = as_object(body)
+    options = {}
     if "graph" in raw and "components" not in raw:
         options = dict(raw)
         raw = options.pop("graph")
     answer = checking.check(raw, "the graph", checking.Options.parse(options, REQUEST))[0]
-    if unread := [key for key in checking.Options.fields if isinstance(raw, dict) and key in raw]:
+    unread = [key for key in checking.Options.fields if isinstance(raw, dict) and key in raw]
+    if unread:
         form = '{"graph": ..., "batch": 8}'
         answer["notes"] = [*answer.get("notes", ()), f"{join(unread)} went unread; write {form}"]
     return answer

@@ -28,32 +28,40 @@ MAX_HELD_CHARS = 64 << 20  # of the replies behind all open episodes, whose grap
 _RETRY = {"Retry-After": "5"}
 
 
-class _Start(TaskQuery):
+class _StartRequest(TaskQuery):
     max_turns: int = field(values.whole_from(1, f"from 1 to {MAX_TURNS}", MAX_TURNS), DEFAULT_TURNS)
     feedback: str | None = field(values.name, None)
 
 
-class _Step(Submission):
+class _StepRequest(Submission):
     episode_id: str = field(values.name)
 
 
-class _Open:
+class _OpenEpisode:
     def __init__(self, episode: RewardedEpisode) -> None:
-        self.episode, self.touched, self.chars, self.busy = episode, time.monotonic(), 0, False
+        self.episode = episode
+        self.touched = time.monotonic()
+        self.chars = 0
+        self.busy = False
 
 
 class Episodes:
+    """The server's open episodes, by id. Several threads may use it at once."""
+
     def __init__(self, most: int) -> None:
-        self._most, self._chars = most, 0
-        self._open: dict[str, _Open] = {}  # the longest idle first
+        self._most = most
+        self._chars = 0
+        self._open: dict[str, _OpenEpisode] = {}  # the longest idle first
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self._open)
 
     def start(self, body: Any) -> Json:
-        request = _Start.parse(as_object(body), REQUEST)
-        scorer, key = request.scorer(), secrets.token_urlsafe(16)
+        """Open an episode, and return its id with its task."""
+        request = _StartRequest.parse(as_object(body), REQUEST)
+        scorer = request.scorer()
+        key = secrets.token_urlsafe(16)
         task = describe_task(request.load_track(), scorer.task, with_messages=True)
         episode = RewardedEpisode(scorer, request.max_turns, request.feedback)
         with self._lock:
@@ -61,17 +69,19 @@ class Episodes:
             if len(self._open) >= self._most:
                 message = f"{self._most:,} episodes are open; finish some, or raise --max-episodes"
                 raise HttpError(HTTPStatus.TOO_MANY_REQUESTS, message, _RETRY)
-            self._open[key] = _Open(episode)
+            self._open[key] = _OpenEpisode(episode)
         del task["id"]
         return {"episodeId": key, **task, "turn": 0, "maxTurns": episode.max_turns}
 
     def step(self, body: Any) -> Json:
-        request = _Step.parse(as_object(body), REQUEST)
+        """Grade the next reply of an episode, and close the episode if it is done."""
+        request = _StepRequest.parse(as_object(body), REQUEST)
         reply = request.text()
         entry = self._claim(request.episode_id, len(reply))
         episode = entry.episode
         try:
-            step, grade = episode.reward_step(reply), episode.grade
+            step = episode.reward_step(reply)
+            grade = episode.grade
             assert grade is not None
         finally:
             with self._lock:
@@ -86,10 +96,12 @@ class Episodes:
             "done": step.done,
         }
 
-    def _claim(self, key: str, chars: int) -> _Open:
+    def _claim(self, key: str, chars: int) -> _OpenEpisode:
+        """Mark an episode as busy, and count its new reply against the limit on size."""
         with self._lock:
             self._expire()
-            if (entry := self._open.get(key)) is None:
+            entry = self._open.get(key)
+            if entry is None:
                 message = "no such episode is open: it is done, or was idle for an hour"
                 raise HttpError(HTTPStatus.NOT_FOUND, message)
             if entry.busy:
@@ -98,8 +110,10 @@ class Episodes:
                 message = f"the open episodes hold {MAX_HELD_CHARS >> 20} MiB of replies already"
                 raise HttpError(HTTPStatus.TOO_MANY_REQUESTS, message, _RETRY)
             self._chars += chars
-            entry.chars, entry.touched, entry.busy = entry.chars + chars, time.monotonic(), True
-            self._open[key] = self._open.pop(key)
+            entry.chars += chars
+            entry.touched = time.monotonic()
+            entry.busy = True
+            self._open[key] = self._open.pop(key)  # it moves to the end, as the least idle
             return entry
 
     def _close(self, key: str) -> None:
@@ -108,5 +122,8 @@ class Episodes:
 
     def _expire(self) -> None:
         stale = time.monotonic() - IDLE_SECONDS
-        while self._open and self._open[key := next(iter(self._open))].touched < stale:
+        while self._open:
+            key = next(iter(self._open))
+            if self._open[key].touched >= stale:
+                break
             self._close(key)

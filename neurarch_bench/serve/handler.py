@@ -18,6 +18,8 @@ _LINGER_SECONDS = 2
 
 
 class RequestLimits(NamedTuple):
+    """The server's limits on size, number and time."""
+
     body_bytes: int = 16 << 20
     connections: int = 512
     episodes: int = 10_000
@@ -48,6 +50,7 @@ def _response(answer: Answer, keep_alive: bool = False, with_body: bool = True) 
 
 
 def turn_away(connection: socket.socket) -> None:
+    """Answer 503 on a connection for which there is no room."""
     message = "every connection is busy; try again, or raise --max-connections"
     busy = HttpError(HTTPStatus.SERVICE_UNAVAILABLE, message, {"Retry-After": "1"})
     with suppress(OSError):
@@ -57,6 +60,8 @@ def turn_away(connection: socket.socket) -> None:
 
 
 class Handler(BaseHTTPRequestHandler):
+    """A handler that reads each request within the limits, and has the server answer it."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     rfile: RequestStream
@@ -68,7 +73,8 @@ class Handler(BaseHTTPRequestHandler):
         self.service = cast(Service, self.server)
 
     def handle_one_request(self) -> None:
-        self.close_connection, self.command = True, ""
+        self.close_connection = True
+        self.command = ""
         if not self._await_request():
             return
         try:
@@ -86,7 +92,7 @@ class Handler(BaseHTTPRequestHandler):
             self._send(_response(answer, not self.close_connection, self.command != "HEAD"))
 
     def send_error(self, code: int, message: str | None = None, explain: str | None = None) -> None:
-        """`parse_request` calls this on a request that it cannot read."""
+        """Raise an HttpError. `parse_request` calls this on a request that it cannot read."""
         if code == HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE:
             raise HttpError(HTTPStatus(code), "there are too many headers")
         raise HttpError(HTTPStatus.BAD_REQUEST, "the first line must be like POST /grade HTTP/1.1")
@@ -95,9 +101,12 @@ class Handler(BaseHTTPRequestHandler):
         return True  # the body is asked for only once the headers are found acceptable
 
     def _await_request(self) -> bool:
+        """Wait for the next request, and say whether one came."""
         self.rfile.allow(self.service.limits.idle_seconds)
-        while (ahead := self.rfile.peek(1)).startswith((b"\r", b"\n")):  # left after a body
+        ahead = self.rfile.peek(1)
+        while ahead.startswith((b"\r", b"\n")):  # a client may leave these after a body
             self.rfile.read(len(ahead) - len(ahead.lstrip(b"\r\n")))
+            ahead = self.rfile.peek(1)
         return bool(ahead)
 
     def _read_request(self) -> HttpRequest:
@@ -117,12 +126,12 @@ class Handler(BaseHTTPRequestHandler):
         length = declared_length(self.headers, limits.body_bytes)
         if self.headers.get("Expect", "").lower() == "100-continue":
             self._send(b"HTTP/1.1 100 Continue\r\n\r\n")
-        return HttpRequest(
-            self.command, path, query, read_body(self.rfile, length, limits.body_bytes)
-        )
+        body = read_body(self.rfile, length, limits.body_bytes)
+        return HttpRequest(self.command, path, query, body)
 
     def _require_token(self) -> None:
-        if not (token := self.service.token):
+        token = self.service.token
+        if not token:
             return
         scheme, _, given = self.headers.get("Authorization", "").partition(" ")
         matches = hmac.compare_digest(given.strip().encode(), token.encode())

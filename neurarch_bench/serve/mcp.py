@@ -15,18 +15,22 @@ from .tools import TOOLS
 
 MAX_MESSAGE_BYTES = 16 << 20
 VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-PARSE_ERROR, INVALID_REQUEST, NO_METHOD, INVALID_PARAMS, INTERNAL = (
-    -32700, -32600, -32601, -32602, -32603,
-)  # fmt: skip
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+NO_METHOD = -32601
+INVALID_PARAMS = -32602
+INTERNAL = -32603
+UNSUPPORTED_VERSION = -32022
 _MESSAGE = "the message"
 # This revision has no handshake: each request names its version.
-STATELESS, UNSUPPORTED_VERSION = "2026-07-28", -32022
+STATELESS = "2026-07-28"
 _META = "io.modelcontextprotocol/"
 _SERVER = {"name": "neurarch-bench", "version": VERSION}
 _CACHEABLE = {"ttlMs": 3_600_000, "cacheScope": "public"}
 
 
 def serve(source: BinaryIO, sink: BinaryIO) -> None:
+    """Answer each message from `source` on `sink`, until the input ends."""
     while line := source.readline(MAX_MESSAGE_BYTES + 1):
         answer: Any
         if len(line) > MAX_MESSAGE_BYTES:
@@ -50,38 +54,41 @@ def _answer_line(line: bytes) -> Json | list[Json] | None:
     return _answer(message)
 
 
-def _error(key: Any, code: int, message: str) -> Json:
-    return {"jsonrpc": "2.0", "id": key, "error": {"code": code, "message": message}}
+def _error(request_id: Any, code: int, message: str) -> Json:
+    return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": message}}
 
 
 def _answer(message: Any) -> Json | None:
     fields = message if isinstance(message, dict) else {}
-    key, method, params = fields.get("id"), fields.get("method"), fields.get("params") or {}
-    if "result" in fields or "error" in fields or (isinstance(method, str) and key is None):
+    request_id = fields.get("id")
+    method = fields.get("method")
+    params = fields.get("params") or {}
+    if "result" in fields or "error" in fields or (isinstance(method, str) and request_id is None):
         return None  # a response or a notification
     if not isinstance(method, str):
-        return _error(key, INVALID_REQUEST, "a request is an object with a method")
+        return _error(request_id, INVALID_REQUEST, "a request is an object with a method")
     if method not in _METHODS:
-        return _error(key, NO_METHOD, f"unknown method {quote(method)}")
+        return _error(request_id, NO_METHOD, f"unknown method {quote(method)}")
     if not isinstance(params, dict):
-        return _error(key, INVALID_PARAMS, "params must be an object")
+        return _error(request_id, INVALID_PARAMS, "params must be an object")
     meta = params.get("_meta")
     version = meta.get(f"{_META}protocolVersion") if isinstance(meta, dict) else None
     if version not in (None, STATELESS, *VERSIONS):
-        refusal = _error(key, UNSUPPORTED_VERSION, f"unsupported version {quote(version)}")
+        refusal = _error(request_id, UNSUPPORTED_VERSION, f"unsupported version {quote(version)}")
         refusal["error"]["data"] = {"requested": str(version), "supported": [STATELESS, *VERSIONS]}
         return refusal
     try:
         result = _METHODS[method](params)
         if version == STATELESS or method == "server/discover":
             result |= {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
-            result |= {} if method == "tools/call" else _CACHEABLE
-        return {"jsonrpc": "2.0", "id": key, "result": result}
+            if method != "tools/call":
+                result |= _CACHEABLE
+        return {"jsonrpc": "2.0", "id": request_id, "result": result}
     except BenchError as error:
-        return _error(key, INVALID_PARAMS, str(error))
+        return _error(request_id, INVALID_PARAMS, str(error))
     except Exception:  # a bug of ours should cost one call, not the agent's connection
         traceback.print_exc()
-        return _error(key, INTERNAL, "a bug; see the server's log")
+        return _error(request_id, INTERNAL, "a bug; see the server's log")
 
 
 def _initialize(params: Json) -> Json:
@@ -99,12 +106,21 @@ def _discover(params: Json) -> Json:
 
 def _list(params: Json) -> Json:
     hints = {"readOnlyHint": True, "openWorldHint": False}
-    keys = ("name", "description", "inputSchema")
-    return {"tools": [{**dict(zip(keys, tool)), "annotations": hints} for tool, _ in TOOLS]}
+    tools = [
+        {
+            "name": tool.name,
+            "description": tool.description,
+            "inputSchema": tool.schema,
+            "annotations": hints,
+        }
+        for tool, _ in TOOLS
+    ]
+    return {"tools": tools}
 
 
 def _call(params: Json) -> Json:
-    name, arguments = params.get("name"), params.get("arguments") or {}
+    name = params.get("name")
+    arguments = params.get("arguments") or {}
     if not isinstance(name, str) or not isinstance(arguments, dict):
         raise BenchError("a call needs a name, and its arguments must be an object")
     by_name = {tool.name: run for tool, run in TOOLS}

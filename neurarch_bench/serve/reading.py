@@ -13,31 +13,37 @@ from typing import Any
 from .api import HttpError
 
 MAX_HEAD_BYTES = 1 << 16
+_MAX_LINE_BYTES = 1024  # of a chunk's size line, or of a trailer
 
 
 class DeadlineSocket(io.RawIOBase):
-    """A socket's own timeout starts afresh at each byte, so a trickle would never meet it."""
+    """A socket with a deadline, since a plain timeout restarts at each byte of a trickle."""
 
     def __init__(self, connection: socket.socket) -> None:
-        self._connection, self.deadline = connection, 0.0
+        self._connection = connection
+        self.deadline = 0.0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if (left := self.deadline - time.monotonic()) <= 0:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
             raise TimeoutError
         self._connection.settimeout(left)
         return self._connection.recv_into(buffer)
 
 
 class RequestStream(io.BufferedReader):
+    """A buffered reader of a connection, with a deadline and a limit on the headers' size."""
+
     def __init__(self, connection: socket.socket) -> None:
         self._socket = DeadlineSocket(connection)
         super().__init__(self._socket)
         self.head_room: int | None = None  # the bytes left for the headers, while they are read
 
     def allow(self, seconds: float) -> None:
+        """Set the deadline to this many seconds from now."""
         self._socket.deadline = time.monotonic() + seconds
 
     def readline(self, size: int | None = -1, /) -> bytes:
@@ -57,10 +63,8 @@ def declared_length(headers: Message, limit: int) -> int | None:
     """Return the length of the body, or None if it is chunked."""
     if headers.defects or any("\n" in str(value) for value in headers.values()):
         raise _malformed("a header must be a name, a colon and a value, on one line")
-    codings, lengths = (
-        {str(value).strip().lower() for value in headers.get_all(name, ())}
-        for name in ("Transfer-Encoding", "Content-Length")
-    )
+    codings = _header_values(headers, "Transfer-Encoding")
+    lengths = _header_values(headers, "Content-Length")
     if codings:
         if codings != {"chunked"} or lengths:
             raise _malformed("send either Content-Length or Transfer-Encoding: chunked")
@@ -71,24 +75,32 @@ def declared_length(headers: Message, limit: int) -> int | None:
     return _within(int(length), limit)
 
 
+def _header_values(headers: Message, name: str) -> set[str]:
+    return {str(value).strip().lower() for value in headers.get_all(name, ())}
+
+
 def read_body(stream: io.BufferedIOBase, length: int | None, limit: int) -> bytes:
+    """Read a body of this length, or a chunked one if the length is None."""
     if length is not None:
         return _exactly(stream, length)
     body = bytearray()
     while True:
-        if not (size := re.match(rb"[0-9a-fA-F]{1,16}(?=[;\s])", stream.readline(1024))):
+        size = re.match(rb"[0-9a-fA-F]{1,16}(?=[;\s])", stream.readline(_MAX_LINE_BYTES))
+        if not size:
             raise _malformed("a chunk does not begin with its size")
-        if not (length := int(size[0], 16)):
+        length = int(size[0], 16)
+        if not length:
             break
         _within(len(body) + length, limit)
-        body += _exactly(stream, length + 2)[:-2]
-    while stream.readline(1024).strip():  # trailers
+        body += _exactly(stream, length + 2)[:-2]  # each chunk ends in CRLF
+    while stream.readline(_MAX_LINE_BYTES).strip():  # trailers are skipped
         pass
     return bytes(body)
 
 
 def _exactly(stream: io.BufferedIOBase, length: int) -> bytes:
-    if len(data := stream.read(length)) < length:
+    data = stream.read(length)
+    if len(data) < length:
         raise _malformed("the body ends early")
     return data
 

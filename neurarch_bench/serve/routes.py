@@ -22,11 +22,15 @@ _BODY = "the body"
 
 
 class Route(NamedTuple):
+    """The method that a path takes, and the function that answers it."""
+
     method: str
     answer: Callable[[Any], Any]  # of the query for a GET, and of the body for a POST
 
 
 class HttpRequest(NamedTuple):
+    """A request that has been read to its end."""
+
     method: str
     path: str
     query: str
@@ -34,6 +38,8 @@ class HttpRequest(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """An HTTP response with a JSON body."""
+
     status: HTTPStatus
     json: str  # in ASCII
     headers: dict[str, str]
@@ -44,15 +50,18 @@ GRADING = {GRADE: Route("POST", api.grade), BATCH: Route("POST", api.grade_batch
 
 
 def refusal(error: BenchError) -> Answer:
-    said = json.dumps({"error": str(error)})
+    """Return the HTTP response for an error."""
+    body = json.dumps({"error": str(error)})
     if isinstance(error, HttpError):
-        return Answer(error.status, said, error.headers)
+        return Answer(error.status, body, error.headers)
     if isinstance(error, NoVerdict):
-        return Answer(HTTPStatus.SERVICE_UNAVAILABLE, said, {"Retry-After": "5"})
-    return Answer(HTTPStatus.BAD_REQUEST, said, {})
+        return Answer(HTTPStatus.SERVICE_UNAVAILABLE, body, {"Retry-After": "5"})
+    return Answer(HTTPStatus.BAD_REQUEST, body, {})
 
 
 def make_routes(episodes: Episodes) -> dict[str, Route]:
+    """Return every route by its path."""
+
     def health(query: Any) -> api.Json:
         return {"ok": True, "version": VERSION, "openEpisodes": len(episodes)}
 
@@ -67,12 +76,15 @@ def make_routes(episodes: Episodes) -> dict[str, Route]:
 
 
 def answer(routes: dict[str, Route], request: HttpRequest) -> Answer:
-    """Never raises."""
+    """Return the response to a request. This never raises."""
     method, path, query, body = request
     try:
-        if (route := routes.get(path)) is None:
+        route = routes.get(path)
+        if route is None:
             raise HttpError(HTTPStatus.NOT_FOUND, unknown("route", path, routes))
-        if ("GET" if method == "HEAD" else method) != route.method:
+        if method == "HEAD":
+            method = "GET"
+        if method != route.method:
             allow = {"Allow": route.method}
             raise HttpError(HTTPStatus.METHOD_NOT_ALLOWED, f"use {route.method}", allow)
         reads_query = route.method == "GET"

@@ -22,11 +22,11 @@ from .workers import start_workers
 DEFAULT_PORT = 8737
 TOKEN_VARIABLE = "NEURARCH_BENCH_TOKEN"
 _GRACE_SECONDS = 0.2  # a connection that has waited less may be in the middle of a request
-# Of one route. A second keeps one slow job from holding up the rest; more would only queue.
+# A route works on two requests, so that one slow job holds up no others. More would only queue.
 _AT_ONCE = 2
 
 
-def _places(paths: Iterable[str], workers: int) -> dict[str, threading.Semaphore]:
+def _route_slots(paths: Iterable[str], workers: int) -> dict[str, threading.Semaphore]:
     """Return how many requests each route may work on, so that none holds up the others."""
     counts = {path: _AT_ONCE for path in paths if path != HEALTH}
     if workers:
@@ -36,6 +36,8 @@ def _places(paths: Iterable[str], workers: int) -> dict[str, threading.Semaphore
 
 
 class Server(socketserver.ThreadingTCPServer):
+    """The grading server. It needs a token to listen on any address but loopback."""
+
     daemon_threads = True
     allow_reuse_address = sys.platform != "win32"  # where it would share a port that is in use
     request_queue_size = 1024
@@ -49,12 +51,12 @@ class Server(socketserver.ThreadingTCPServer):
         workers: int = 0,
         plugins: Sequence[str] = (),
     ) -> None:
-        """`plugins` are the files that this process has loaded, for the workers to load too."""
+        """Start any workers, which load the same `plugins` as this process, and listen."""
         self.token, self.limits = token, limits
         self.routes = make_routes(Episodes(limits.episodes))
         self._waiting_since: dict[socket.socket, float | None] = {}  # None while it is served
         self._lock = threading.Lock()
-        self._places = _places(self.routes, workers)
+        self._route_slots = _route_slots(self.routes, workers)
         # The workers come first, so that they do not inherit the socket.
         self._running = contextlib.ExitStack()
         self._workers = None
@@ -62,7 +64,8 @@ class Server(socketserver.ThreadingTCPServer):
             self._workers = self._running.enter_context(start_workers(workers, plugins))
         try:
             found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-            self.address_family, *_, address = min(found, key=lambda e: e[0] != socket.AF_INET)
+            preferred = min(found, key=lambda entry: entry[0] != socket.AF_INET)  # IPv4 first
+            self.address_family, *_, address = preferred
             if not (token or ipaddress.ip_address(address[0]).is_loopback):
                 self._running.close()
                 raise BenchError(f"other machines can reach {host}, so set {TOKEN_VARIABLE} first")
@@ -73,7 +76,8 @@ class Server(socketserver.ThreadingTCPServer):
             raise BenchError(f"cannot listen on {quote(host)}, port {port}: {cause}") from None
 
     def answer(self, request: HttpRequest) -> Answer:
-        with self._places.get(request.path, contextlib.nullcontext()):
+        """Answer a request when its route has a free slot, in a worker if it is a grade."""
+        with self._route_slots.get(request.path, contextlib.nullcontext()):
             by_worker = None
             if self._workers and request.path in GRADING:
                 by_worker = self._workers.answer(request)
@@ -86,9 +90,12 @@ class Server(socketserver.ThreadingTCPServer):
     @property
     def url(self) -> str:
         host, port = self.socket.getsockname()[:2]
-        return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        if ":" in host:
+            host = f"[{host}]"
+        return f"http://{host}:{port}"
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
+        """Admit a connection if room is found for it soon; otherwise turn it away."""
         deadline = time.monotonic() + 1.5 * _GRACE_SECONDS
         while not self._find_room(request):
             if time.monotonic() > deadline:
@@ -98,20 +105,26 @@ class Server(socketserver.ThreadingTCPServer):
         return True
 
     def _find_room(self, connection: socket.socket) -> bool:
-        """At the limit, the client that has kept us waiting longest makes room."""
+        """Say whether there is room. At the limit, drop the client that has idled longest."""
         with self._lock:
             if len(self._waiting_since) >= self.limits.connections:
                 stale = time.monotonic() - _GRACE_SECONDS
-                idle = {s: t for s, t in self._waiting_since.items() if t and t < stale}
+                idle = {
+                    client: since
+                    for client, since in self._waiting_since.items()
+                    if since and since < stale
+                }
                 if not idle:
                     return False
-                del self._waiting_since[slowest := min(idle, key=idle.__getitem__)]
+                slowest = min(idle, key=idle.__getitem__)
+                del self._waiting_since[slowest]
                 with contextlib.suppress(OSError):
                     slowest.shutdown(socket.SHUT_RDWR)
             self._waiting_since[connection] = time.monotonic()
         return True
 
     def set_waiting(self, connection: socket.socket, waiting: bool) -> None:
+        """Note whether the server is waiting on this client, which may then be dropped."""
         with self._lock:
             if connection in self._waiting_since:
                 self._waiting_since[connection] = time.monotonic() if waiting else None

@@ -13,12 +13,14 @@ from ..tracks import TRACKS
 from . import api
 from .api import Json
 
+_DEFAULT_TASKS = 5
 _MOST_TASKS = 50  # they go into an agent's context
 
 
 def _schema(*required: str, **fields: tuple[str | list[str], str]) -> Json:
+    """Return the JSON Schema of an object, given each field's type and description."""
     properties: Json = {
-        key: {"type": kind, "description": job} for key, (kind, job) in fields.items()
+        key: {"type": kind, "description": text} for key, (kind, text) in fields.items()
     }
     for item in properties.values():
         if item["type"] == "array":  # some hosts refuse a list whose entries have no type
@@ -27,10 +29,10 @@ def _schema(*required: str, **fields: tuple[str | list[str], str]) -> Json:
 
 
 def _generate_tasks(arguments: Json) -> Json:
-    track, tasks = api.select(
-        api.SplitQuery.parse({"count": 5, **arguments}, api.REQUEST), _MOST_TASKS
-    )
-    rules = dict.fromkeys(m.content for t in tasks for m in track.messages(t) if m.role == "system")
+    query = api.SplitQuery.parse({"count": _DEFAULT_TASKS, **arguments}, api.REQUEST)
+    track, tasks = api.select(query, _MOST_TASKS)
+    messages = (message for task in tasks for message in track.messages(task))
+    rules = dict.fromkeys(message.content for message in messages if message.role == "system")
     listed = [api.describe_task(track, task, with_messages=False) for task in tasks]
     return {"instructions": "\n\n".join(rules), "tasks": listed}
 
@@ -88,7 +90,7 @@ TOOLS: list[tuple[Tool, Callable[[Any], Json]]] = [
             "generate_tasks",
             "Get benchmark tasks, and the instructions that say how to answer them.",
             _schema(
-                count=("integer", f"1 to {_MOST_TASKS}, default 5"),
+                count=("integer", f"1 to {_MOST_TASKS}, default {_DEFAULT_TASKS}"),
                 seed=(["string", "integer"], "the same seed gives the same tasks"),
                 split=(
                     "string",

@@ -24,14 +24,15 @@ def usual_count() -> int:
 
 
 class Workers:
-    """If one dies, none is started again, since a new one might find the plugins edited."""
+    """A pool of graders. One that dies is not replaced: a new one might find plugins edited."""
 
     def __init__(self, pool: Executor) -> None:
         self._pool: Executor | None = pool
 
     def answer(self, request: HttpRequest) -> Answer | None:
-        """Return None if the server must answer the request itself."""
-        if (pool := self._pool) is None:
+        """Return a worker's answer, or None if the server must answer the request itself."""
+        pool = self._pool
+        if pool is None:
             return None
         try:
             return pool.submit(answer, GRADING, request).result()
@@ -42,19 +43,21 @@ class Workers:
             return None
 
     def close(self) -> bool:
-        """Say whether they were still in use."""
+        """Stop using the workers, and say whether they were still in use."""
         pool, self._pool = self._pool, None
         return pool is not None
 
 
 @contextmanager
 def start_workers(count: int, plugins: Sequence[str]) -> Iterator[Workers]:
-    """`plugins` are the files that this process has loaded, for the workers to load too."""
+    """Yield running workers, each of which has loaded the same `plugins` as this process."""
     set_up = partial(_set_up, seeds.unlocked, seeds.name_seed(None), plugins)
     with process_pool(count, set_up) as pool:
         try:
-            for started in [pool.submit(int) for _ in range(count)]:
-                started.result()
+            # Trivial jobs make the pool start its processes now.
+            futures = [pool.submit(int) for _ in range(count)]
+            for future in futures:
+                future.result()
         except (OSError, BrokenExecutor) as error:
             raise BenchError(f"cannot start the workers: {error}; lower --workers") from None
         workers = Workers(pool)
