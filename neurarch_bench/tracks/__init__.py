@@ -19,7 +19,7 @@ class Option(NamedTuple):
     track: str
     most: int
     help: str
-    unit: str  # a title counts these
+    unit: str  # what the number counts, as a title words it
 
 
 OPTIONS = {"graphs": Option("proposals", 50, "asked for in each reply (default 6)", "graph")}
@@ -29,6 +29,7 @@ OWN_FILES = {"loopVersion": "intuition"}
 
 @cache
 def load_track(name: str, prompt: str = FULL_PROMPT) -> Track[Any]:
+    """Import the named track, and return it as it asks with this prompt."""
     if name not in TRACKS:
         raise BenchError(unknown("track", name, TRACKS))
     by_prompt: dict[str, Track[Any]] = import_module(f"{__name__}.{name}.track").PROMPTS

@@ -17,14 +17,17 @@ class RoundRobinTasks(Sequence[T]):
     """Tasks that take the families in turn, each made when it is asked for."""
 
     def __init__(self, split: Split, families: int) -> None:
-        self.seed, self.edition = seed_in_id(split.seed), split.edition
-        self._positions, self._families = range(split.generate or 0), families
+        self.seed = seed_in_id(split.seed)
+        self.edition = split.edition
+        self._positions = range(split.generate or 0)
+        self._families = families
 
     @abstractmethod
-    def make(self, ordinal: int, turn: int) -> T: ...
+    def make(self, ordinal: int, turn: int) -> T:
+        """Make the task with this ordinal, in the family whose turn it is."""
 
     def place(self, index: int) -> tuple[int, int]:
-        """The task's ordinal within its family, and that family's turn."""
+        """Return the task's ordinal within its family, and that family's turn."""
         return divmod(self._positions[index], self._families)
 
     def __len__(self) -> int:

@@ -39,7 +39,7 @@ read_level = whole_from(1, "from 1 to 5", 5)
 
 
 class Split(NamedTuple):
-    """Which tasks to take. Without `generate` or `tasks_file`, the curated ones."""
+    """A split says which tasks to take: the curated ones, unless it generates or names a file."""
 
     track: str = DEFAULT_TRACK
     generate: int | None = None
@@ -55,6 +55,8 @@ class Split(NamedTuple):
 
 
 class Failure(NamedTuple):
+    """One reason why a reply did not pass."""
+
     category: str
     message: str
     nearness: float = 0.0  # 0 to 1: how close the answer came on this point
@@ -62,6 +64,8 @@ class Failure(NamedTuple):
 
 
 class Grade(NamedTuple):
+    """The verdict on one reply. It passes if it has no failures."""
+
     score: float  # from 0 to 100
     failures: tuple[Failure, ...]
     state: Any = None  # the track's own: what the next turn starts from
@@ -87,6 +91,8 @@ PASS_RATE = Headline("pass rate", lambda row: row["pass"])
 
 
 class TaskLike(Protocol):
+    """The fields that a task has on every track."""
+
     @property
     def id(self) -> str: ...
 
@@ -109,6 +115,8 @@ T = TypeVar("T", bound=TaskLike)
 
 
 class Track(ABC, Generic[T]):
+    """A track gives tasks, renders them as messages, grades replies and words the feedback."""
+
     name: str
     about: About
     corrections: tuple[Correction, ...] = ()  # what earlier versions of its rubric got wrong
@@ -121,8 +129,8 @@ class Track(ABC, Generic[T]):
     makes_tasks_quickly = False  # so a large run makes each again, and does not keep them all
     most_listed = 10_000  # generated tasks, in one answer of the service
     one_turn = False  # feedback would give the answer away
-    answer_key = "reference"  # of `to_json`; it is never printed with a prompt
-    secret_keys: tuple[str, ...] = ()  # likewise, though they are no answer
+    answer_key = "reference"  # a key of `to_json` that is never printed with a prompt
+    secret_keys: tuple[str, ...] = ()  # other keys that are never printed with a prompt
     ends_at_pass = True  # otherwise an episode takes all its turns
     slow = False  # a grade takes seconds: runs show progress, and journal what was measured
 
@@ -132,30 +140,31 @@ class Track(ABC, Generic[T]):
 
     @abstractmethod
     def select(self, split: Split) -> Sequence[T]:
-        """The split's tasks. Generated ones are made on access, so any count is cheap."""
+        """Return the split's tasks. Generated ones are made on access, so any count is cheap."""
 
     @abstractmethod
     def find(self, task_id: str) -> T:
-        """The curated or generated task with this id."""
+        """Return the curated or generated task with this id."""
 
     @abstractmethod
     def with_id(self, task: T, task_id: str) -> T:
-        """The same task, as the edition of this id asks it."""
+        """Return the same task, as the edition of this id asks it."""
 
     @abstractmethod
     def messages(self, task: T) -> list[Message]:
-        """A system message, then a user message."""
+        """Return the task's prompt: a system message, then a user message."""
 
     @abstractmethod
     def grade(self, task: T, reply: str, previous: Grade | None = None) -> Grade:
-        """No reply makes it raise. A slow track raises NoVerdict if it cannot measure."""
+        """Grade any reply without raising. A slow track raises NoVerdict if it cannot measure."""
 
     @abstractmethod
-    def feedback(self, task: T, grade: Grade) -> str: ...
+    def feedback(self, task: T, grade: Grade) -> str:
+        """Return the message that tells a contender about its grade."""
 
     @abstractmethod
     def policies(self, sample: int = 0) -> Mapping[str, Callable[[T, int], str | None]]:
-        """Contenders that need no key: a task and a turn, counted from 0, give a reply.
+        """Return the contenders that need no key. Each maps a task and a turn (from 0) to a reply.
 
         "reference" passes every task, and "noop" none. One that does not apply to the task
         gives None.
@@ -163,10 +172,11 @@ class Track(ABC, Generic[T]):
 
     @abstractmethod
     def to_json(self, task: T) -> Json:
-        """All that `from_json` needs. An answer that grading can do without is "reference"."""
+        """Return all that `from_json` needs. "reference" holds any answer not needed to grade."""
 
     @abstractmethod
-    def from_json(self, raw: Any, place: str) -> T: ...
+    def from_json(self, raw: Any, place: str) -> T:
+        """Read a task that `to_json` wrote. `place` names it in an error."""
 
     def regrade(self, task: T, reply: str, previous: Grade | None, facts: Json) -> Grade:
         """Grade a stored reply. A slow track goes by the facts that were stored with it."""
@@ -184,7 +194,7 @@ class Track(ABC, Generic[T]):
         """Raise BenchError if grading needs a library that is missing."""
 
     def best_try(self, tries: Sequence[TurnRecord]) -> TurnRecord:
-        """Return the one that counts of a contender's tries. They end at the first pass."""
+        """Return the try that counts. A contender's tries end at the first pass."""
         return tries[-1]
 
     def standing(self, task: T, grade: Grade) -> Any:
@@ -206,27 +216,27 @@ class Track(ABC, Generic[T]):
         return None
 
     def why_void(self, task: T) -> str | None:
-        """Why the task cannot be solved, if so. It is then shown, and counts in no score."""
+        """Say why the task cannot be solved, if so. It is then shown, and counts in no score."""
         return None
 
     def keeps_edits(self, message: str) -> bool:
-        """Whether this is feedback that tells a contender to build on its last reply."""
+        """Say whether this is feedback that tells a contender to build on its last reply."""
         return False
 
     def complete_split(self, split: Split) -> Split:
-        """The split, with whatever its other choices imply."""
+        """Return the split, with whatever its other choices imply."""
         return split
 
     def describe_task(self, task: T) -> Json:
-        """The track's own fields in the service's listing of a task."""
+        """Return the track's own fields for the service's listing of a task."""
         return {}
 
     def describe_grade(self, grade: Grade) -> Json:
-        """The track's own fields in the service's answer to a reply."""
+        """Return the track's own fields for the service's answer to a reply."""
         return {}
 
     def observation(self, grade: Grade) -> str | None:
-        """What the next turn starts from, as text."""
+        """Return what the next turn starts from, as text."""
         return None
 
     def reproduce_file(self, raw: Json, place: str) -> Reproduction:
@@ -234,15 +244,15 @@ class Track(ABC, Generic[T]):
         raise NotImplementedError
 
     def may_decline(self, policy: str) -> bool:
-        """Whether this is the name of a policy that does not apply to every task."""
+        """Say whether this is the name of a policy that does not apply to every task."""
         return False
 
     def must_fail(self, edition: int = NEWEST) -> list[str]:
-        """The policies that no sound task of this edition lets pass."""
+        """Return the policies that no sound task of this edition lets pass."""
         return [name for name in self.policies() if name != "reference"]
 
     def families(self, split: Split) -> list[str]:
-        """The names of the families that the split would generate from."""
+        """Return the names of the families that the split would generate from."""
         raise BenchError(f"the {self.name} track generates no tasks")
 
     def load_plugin(self, path: str) -> list[str]:
@@ -250,6 +260,7 @@ class Track(ABC, Generic[T]):
         raise BenchError(f"the {self.name} track takes no plugin; give your tasks with --tasks")
 
     def use_tool(self, task: T, arguments: str, previous: Grade | None) -> str:
+        """Answer one call of the track's tool."""
         raise BenchError(f"the {self.name} track has no tool")
 
     def exhibits(self, task: T, grade: Grade) -> list[Exhibit]:
@@ -261,18 +272,19 @@ class Track(ABC, Generic[T]):
         return []
 
     def slip(self, task: T) -> tuple[str, str] | None:
-        """A reply with one mistake and the next reply, which mends it; for training data."""
+        """Return a reply with one mistake and the next reply, which mends it, as training data."""
         return None
 
     def has_slips(self) -> bool:
+        """Say whether the track overrides `slip`."""
         return type(self).slip is not Track.slip
 
     def measure(self, rows: Sequence[Row]) -> Json | None:
-        """The track's own figures, from the scored rows of one contender's run."""
+        """Return the track's own figures, from the scored rows of one contender's run."""
         return None
 
     def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:
-        """Those figures, each under its contender's name, for people."""
+        """Lay out the figures of `measure` for people, each under its contender's name."""
         return []
 
     def _as_asked(self, tasks: Sequence[T], split: Split) -> Sequence[T]:
@@ -293,6 +305,7 @@ class Track(ABC, Generic[T]):
 
 
 def require_ids(ids: Sequence[str], known: Collection[str]) -> None:
+    """Raise BenchError for the first id that is not known."""
     for task_id in ids:
         if task_id not in known:
             raise BenchError(unknown("task id", task_id, known))

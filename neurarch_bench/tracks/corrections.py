@@ -13,9 +13,11 @@ from .replies import MAX_REPLY_CHARS, OTHER_MARKERS, TAG_BEGIN, TAG_END, without
 
 
 class Correction(NamedTuple):
+    """A fault that the grader had, and a test of which stored rows it could have touched."""
+
     rubric: int  # the first version of the rubric without the fault
     reason: str
-    applies: Callable[[Any, Sequence[str]], bool]  # to a task and the replies of one row
+    applies: Callable[[Any, Sequence[str]], bool]  # takes a task and the replies of one row
 
 
 def as_rubric_1_read(reply: str) -> str:

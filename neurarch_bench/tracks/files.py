@@ -23,20 +23,25 @@ def data_folder(name: str) -> str:
 
 
 def curated_files(track: str) -> list[str]:
+    """Return the paths of a track's curated JSON files, in order of name."""
     folder = data_folder(track)
-    return [os.path.join(folder, n) for n in sorted(os.listdir(folder)) if n.endswith(".json")]
+    names = sorted(os.listdir(folder))
+    return [os.path.join(folder, name) for name in names if name.endswith(".json")]
 
 
 def read_task_file(path: str, parse: Callable[[Any, str], T]) -> list[T]:
-    """A file holds one task, a list of them, or {"tasks": [...]}."""
+    """Read a file that holds one task, a list of them, or {"tasks": [...]}."""
     entries = raw = read_json(path)
-    if isinstance(raw, dict) and (entries := lookup(raw, "tasks")) is None:
-        entries = [raw]
+    if isinstance(raw, dict):
+        entries = lookup(raw, "tasks")
+        if entries is None:
+            entries = [raw]
     if not isinstance(entries, list) or not entries:
         raise BenchError(f'{label(path)} holds no tasks; write {{"tasks": [...]}}')
     tasks: dict[str, T] = {}
     for index, entry in enumerate(entries):
-        task = parse(entry, place := f"{label(path)}, tasks[{index}]")
+        place = f"{label(path)}, tasks[{index}]"
+        task = parse(entry, place)
         if tasks.setdefault(task.id, task) is not task:
             raise BenchError(f"{place}: an earlier task also has the id {quote(task.id)}")
     return list(tasks.values())

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from ..common.loose_json import MAX_STEPS, LooseReader, TooManySteps, Unreadable
 
 MAX_REPLY_CHARS = 4_000_000
+_PROMPT_TAIL_CHARS = 200  # a template's opening marker is within these
+_STEPS_PER_LANDMARK = 3
 TOO_MUCH_JSON = f"it takes over {MAX_STEPS:,} steps to read; write less, or only plain JSON"
 
 _TAG = r"(?:think|thinking|thought|reasoning)"
@@ -37,8 +39,8 @@ THINK_BEGIN = "|".join([TAG_BEGIN, *(f"(?<!`){begin}" for begin, _ in _MARKERS)]
 THINK_END = "|".join([TAG_END, *_ENDS])
 
 # The lookahead spares most characters the many alternatives.
-_FIRST_SIGNS = r"(?=[<\[\u25c1]|analysis|assistant|Here is)"
-_THOUGHT = rf"{_FIRST_SIGNS}(?:(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END}))"
+_MARKER_START = r"(?=[<\[\u25c1]|analysis|assistant|Here is)"
+_THOUGHT = rf"{_MARKER_START}(?:(?P<begin>{THINK_BEGIN})|(?P<end>{THINK_END}))"
 # LaTeX's `\text{# heads}` opens no comment, so one that touches the brace needs a key after it.
 _COMMENT = r"""\s+#|#[^\n{}]{0,200}\n\s*["']|\s*/[/*]"""
 _OBJECT = rf"""\{{(?={_COMMENT}|\s*(?:["'\u201c]|\w{{1,40}}\s*:|\Z))"""
@@ -46,17 +48,23 @@ _LIST = r"\[(?=\s+#|\s*(?:\{|/[/*]))"
 
 
 class Thought(NamedTuple):
+    """The span of a reply that is thinking."""
+
     start: int  # 0 where the chat template opened it, so that the reply holds only its end
     end: int
     finished: bool = True
 
 
 class ParsedJson(NamedTuple):
+    """A JSON object or list that was read from a reply."""
+
     value: Any
     finite: bool  # false if it held NaN or an infinity
 
 
 class BrokenJson(NamedTuple):
+    """Text that begins as JSON but cannot be read."""
+
     start: int
     error: Unreadable
 
@@ -68,10 +76,12 @@ def scan(reply: str, lists: bool = True) -> Iterator[Thought | ParsedJson | Brok
     Raises TooManySteps.
     """
     patterns = [_THOUGHT, _OBJECT, _LIST] if lists else [_THOUGHT, _OBJECT]
-    landmark, thought_end = re.compile("|".join(patterns), re.I), re.compile(THINK_END, re.I)
-    reader, position = LooseReader(reply), 0
+    landmark = re.compile("|".join(patterns), re.I)
+    thought_end = re.compile(THINK_END, re.I)
+    reader = LooseReader(reply)
+    position = 0
     while mark := landmark.search(reply, position):
-        reader.spend(3)
+        reader.spend(_STEPS_PER_LANDMARK)
         position = mark.end()
         if mark["end"]:
             yield Thought(0, position)
@@ -93,12 +103,14 @@ def scan(reply: str, lists: bool = True) -> Iterator[Thought | ParsedJson | Brok
 
 
 def ends_a_thought(reply: str) -> bool:
+    """Say whether the reply holds a marker that closes a thought."""
     return re.search(THINK_END, reply[:MAX_REPLY_CHARS], re.I) is not None
 
 
 def ends_in_a_thought(prompt: str) -> bool:
     """Say whether a chat template has opened the reply's thought."""
-    return re.search(rf"(?:{THINK_BEGIN})(?:<\|message\|>)?\s*\Z", prompt[-200:], re.I) is not None
+    tail = prompt[-_PROMPT_TAIL_CHARS:]
+    return re.search(rf"(?:{THINK_BEGIN})(?:<\|message\|>)?\s*\Z", tail, re.I) is not None
 
 
 def without_thinking(reply: str) -> str:
@@ -131,18 +143,19 @@ def objects_with(key: str, text: str, sibling: str = "") -> Iterator[dict[str, A
     try:
         for piece in scan(text, lists=False):
             if isinstance(piece, ParsedJson):
-                yield from _holders(piece.value, key)
-            if isinstance(piece, BrokenJson) and has_key.search(
-                text, piece.start, piece.error.position
-            ):
-                yield piece.error
+                yield from _objects_holding(piece.value, key)
+            elif isinstance(piece, BrokenJson):
+                error = piece.error
+                if has_key.search(text, piece.start, error.position):
+                    yield error
     except TooManySteps:
         yield Unreadable(TOO_MUCH_JSON, len(text), len(text), ended=False)
 
 
-def _holders(value: Any, key: str) -> Iterator[dict[str, Any]]:
+def _objects_holding(value: Any, key: str) -> Iterator[dict[str, Any]]:
     if isinstance(value, dict) and any(name.lower() == key for name in value):
         yield value
     elif isinstance(value, (dict, list)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _holders(item, key)
+        items = value.values() if isinstance(value, dict) else value
+        for item in items:
+            yield from _objects_holding(item, key)

@@ -35,16 +35,17 @@ class Spelling(NamedTuple):
     """How one interface writes a request, for its error messages."""
 
     to_generate: str  # what a caller must do to get generated tasks
-    names: Mapping[str, str] = {}  # of the fields that it spells in its own way
+    names: Mapping[str, str] = {}  # for the fields that it spells in its own way
 
     def of(self, field: str) -> str:
+        """Return the name by which this interface knows a field of the request."""
         return self.names.get(field, field)
 
 
 def choose_split(request: SplitRequest, spelling: Spelling) -> tuple[Track[Any], Split]:
     """Return the track and the split. Nothing that was asked for is ever ignored."""
     track = load_track(request.track, request.prompt)
-    _refuse_idle_choices(track, request, spelling)
+    _refuse_unused_choices(track, request, spelling)
     generates = request.generate or request.per_family
     split = Split(
         track=track.name,
@@ -72,7 +73,7 @@ def _edition(request: SplitRequest) -> int:
     return edition_of_ids(request.only, request.edition) or NEWEST
 
 
-def _refuse_idle_choices(track: Track[Any], request: SplitRequest, spelling: Spelling) -> None:
+def _refuse_unused_choices(track: Track[Any], request: SplitRequest, spelling: Spelling) -> None:
     def given(*fields: str) -> list[str]:
         return [spelling.of(f) for f in fields if getattr(request, f) not in (None, ())]
 
@@ -81,13 +82,14 @@ def _refuse_idle_choices(track: Track[Any], request: SplitRequest, spelling: Spe
             owner = f"{spelling.of('track')}={OPTIONS[name].track}"
             raise BenchError(f"{spelling.of(name)} is for {owner}")
     if not track.generates:
-        if idle := given("generate", "per_family", "seed", "levels"):
-            raise BenchError(f"the {track.name} track generates no tasks; drop {idle[0]}")
+        if unused := given("generate", "per_family", "seed", "levels"):
+            raise BenchError(f"the {track.name} track generates no tasks; drop {unused[0]}")
     elif not given("generate", "per_family"):
         tiers = [] if names_a_curated_set(track, request.tiers) else ["tiers"]
-        if idle := given("seed", *tiers, "families", "levels"):
-            raise BenchError(f"{idle[0]} applies to generated tasks; {spelling.to_generate}")
+        if unused := given("seed", *tiers, "families", "levels"):
+            raise BenchError(f"{unused[0]} applies to generated tasks; {spelling.to_generate}")
 
 
 def names_a_curated_set(track: Track[Any], tiers: Sequence[str]) -> bool:
+    """Say whether the tiers name exactly one of the track's further curated sets."""
     return len(tiers) == 1 and tiers[0].lower() in track.curated_tiers

@@ -23,6 +23,8 @@ SETS = (TEST, UNBALANCED, LEARNING, DEMONSTRATIONS, PAIRS, CHOICES)
 
 
 class Bank(NamedTuple):
+    """The questions of one minting, with the losses of their recipes."""
+
     seed: str
     torch: str
     questions: list[Question]
@@ -35,7 +37,7 @@ class Bank(NamedTuple):
         return [self.losses[question.setup, recipe] for recipe in question.choices]
 
     def to_json(self) -> dict[str, Any]:
-        """Each dataset once, with the recipes that any question asks about."""
+        """Write each dataset once, with the recipes that any question asks about."""
         used: dict[Setup, tuple[int, dict[Recipe, int]]] = {}
         questions = []
         for question in self.questions:
@@ -59,6 +61,7 @@ def _hash(raw: dict[str, Any]) -> str:
 
 
 def read_bank(path: str) -> Bank:
+    """Read a bank, and raise BenchError if it was changed after it was minted."""
     raw = read_json(path)
     with reading(label(path)):
         if values.size(values.mapping(raw)["bankVersion"]) > BANK_VERSION:
@@ -68,7 +71,8 @@ def read_bank(path: str) -> Bank:
         bank = Bank(values.text(raw["seed"]), values.text(raw["torch"]), [], {})
         datasets = []
         for entry in raw["datasets"]:
-            setup, recipes = Setup.from_json(entry), list(map(Recipe.from_json, entry["recipes"]))
+            setup = Setup.from_json(entry)
+            recipes = list(map(Recipe.from_json, entry["recipes"]))
             datasets.append((setup, recipes))
             for recipe, losses in zip(recipes, entry["losses"], strict=True):
                 bank.losses[setup, recipe] = list(map(float, losses))
@@ -81,5 +85,6 @@ def read_bank(path: str) -> Bank:
 
 @cache
 def shipped_bank() -> Bank:
+    """Return the bank that comes with the package."""
     (path,) = curated_files("intuition")
     return read_bank(path)

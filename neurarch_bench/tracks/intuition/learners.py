@@ -15,19 +15,25 @@ from .setups import Setup
 FOLDS = 5
 Vector = list[float]
 Rater = Callable[[Vector], float]
-_STEPS, _RIDGE = 150, 0.01
-_DEPTH, _SMALLEST_LEAF = 4, 10
+_STEPS = 150
+_LEARNING_RATE = 0.3
+_MOMENTUM = 0.8
+_RIDGE = 0.01
+_DEPTH = 4
+_SMALLEST_LEAF = 10
 
 
 def fold_of(question: Question) -> int:
-    """By dataset, so that no question is helped by another on the same data."""
+    """Return a fold by dataset, so that no question is helped by another on the same data."""
     return int(question.setup.key, 16) % FOLDS
 
 
 def _features(setup: Setup, recipe: Recipe) -> Vector:
     model, optimizer = recipe
-    rate, size = math.log10(optimizer.effective_rate), math.log2(model.params(setup))
-    rows, steps = math.log(setup.rows / 256, 4), math.log2(setup.steps / 128)
+    rate = math.log10(optimizer.effective_rate)
+    size = math.log2(model.params(setup))
+    rows = math.log(setup.rows / 256, 4)
+    steps = math.log2(setup.steps / 128)
     return [
         *(
             rate,
@@ -44,7 +50,7 @@ def _features(setup: Setup, recipe: Recipe) -> Vector:
 
 
 def relative_features(question: Question) -> list[Vector]:
-    """Each choice's features, less their mean over the choices."""
+    """Return each choice's features, less their mean over the choices."""
     rows = [_features(question.setup, recipe) for recipe in question.choices]
     means = [math.fsum(column) / len(rows) for column in zip(*rows)]
     return [[round(value - mean, 6) for value, mean in zip(row, means)] for row in rows]
@@ -55,24 +61,26 @@ def _dot(a: Sequence[float], b: Sequence[float]) -> float:
 
 
 def fit_logistic(questions: Sequence[Question]) -> Rater:
-    """On the winner's features less each rival's, by gradient descent with momentum."""
+    """Fit to the winner's features less each rival's, by gradient descent with momentum."""
     gaps = []
     for question in questions:
         rows = relative_features(question)
         winner = rows.pop(question.answer)
         gaps += [[ours - theirs for ours, theirs in zip(winner, row)] for row in rows]
     columns = list(zip(*gaps))
-    weights = speed = [0.0] * len(columns)
+    weights = velocity = [0.0] * len(columns)
     for _ in range(_STEPS):
-        doubts = [1 / (1 + math.exp(min(50, _dot(weights, gap)))) for gap in gaps]
-        pulls = (_dot(doubts, c) / len(gaps) - _RIDGE * w for c, w in zip(columns, weights))
-        speed = [0.8 * v + 0.3 * pull for v, pull in zip(speed, pulls)]
-        weights = [w + v for w, v in zip(weights, speed)]
+        errors = [1 / (1 + math.exp(min(50, _dot(weights, gap)))) for gap in gaps]
+        gradients = (_dot(errors, c) / len(gaps) - _RIDGE * w for c, w in zip(columns, weights))
+        velocity = [
+            _MOMENTUM * v + _LEARNING_RATE * gradient for v, gradient in zip(velocity, gradients)
+        ]
+        weights = [w + v for w, v in zip(weights, velocity)]
     return lambda features: round(_dot(weights, features), 6)
 
 
 def fit_tree(questions: Sequence[Question]) -> Rater:
-    """Rates a choice by the share of winners in its leaf."""
+    """Fit a tree that rates a choice by the share of winners in its leaf."""
     cases = [
         (features, index == question.answer)
         for question in questions
@@ -82,21 +90,24 @@ def fit_tree(questions: Sequence[Question]) -> Rater:
 
 
 def _grow(cases: list[tuple[Vector, bool]], depth: int) -> Rater:
-    total, wins = len(cases), sum(won for _, won in cases)
+    total = len(cases)
+    wins = sum(won for _, won in cases)
+    if not depth:
+        return lambda features: wins / total
     best: tuple[float, int, float] | None = None
-    for column in range(len(cases[0][0]) if depth else 0):
-        ordered, left = sorted((features[column], won) for features, won in cases), 0
+    for column in range(len(cases[0][0])):
+        ordered = sorted((features[column], won) for features, won in cases)
+        left = 0
         for count, ((value, won), (following, _)) in enumerate(pairwise(ordered), 1):
             left += won
             if value < following and _SMALLEST_LEAF <= count <= total - _SMALLEST_LEAF:
-                purity = left**2 / count + (wins - left) ** 2 / (total - count)  # Gini's, upturned
+                # The highest purity is the lowest Gini impurity.
+                purity = left**2 / count + (wins - left) ** 2 / (total - count)
                 if best is None or purity > best[0]:
                     best = purity, column, (value + following) / 2
     if best is None:
         return lambda features: wins / total
-    _, column, edge = best
-    low, high = (
-        _grow([c for c in cases if (c[0][column] > edge) == side], depth - 1)
-        for side in (False, True)
-    )
-    return lambda features: (high if features[column] > edge else low)(features)
+    _, column, threshold = best
+    low = _grow([case for case in cases if case[0][column] <= threshold], depth - 1)
+    high = _grow([case for case in cases if case[0][column] > threshold], depth - 1)
+    return lambda features: high(features) if features[column] > threshold else low(features)

@@ -34,11 +34,13 @@ Ask = Callable[[Sequence[Request]], list[str]]
 
 
 class Course(NamedTuple):
+    """The questions of each epoch, and those that are held out to test on."""
+
     epochs: Sequence[Sequence[Question]]
     held_out: Sequence[Question]
 
     def calls(self) -> int:
-        """At most."""
+        """Return the most model calls that the loop can make."""
         learning = sum(len(epoch) + 1 for epoch in self.epochs)
         return 2 * learning + (len(self.epochs) + 2) * len(self.held_out)
 
@@ -51,37 +53,41 @@ def _listing(shown: Sequence[Proposition]) -> str:
 def _answer(
     ask: Ask, stage: str, questions: Sequence[Question], more: str
 ) -> list[tuple[str, bool]]:
+    """Ask the questions, and return each reply with whether it is right."""
     replies = ask([(f"{stage}/{q.id}", prompt.messages(q, more=more)) for q in questions])
     return [
-        (r, prompt.read_answer(r, len(q.choices)) == q.answer) for r, q in zip(replies, questions)
+        (reply, prompt.read_answer(reply, len(question.choices)) == question.answer)
+        for reply, question in zip(replies, questions)
     ]
 
 
 def _learn(solve: Ask, merge: Ask, course: Course, arm: str) -> Iterator[tuple[RuleBook, Json]]:
-    book = RuleBook()
+    """Yield the rule book after each epoch, with that epoch's counts."""
+    rule_book = RuleBook()
     for epoch, questions in enumerate(course.epochs, 1):
-        shown, stage = book.shown(), f"{arm}/{epoch}"
+        shown = rule_book.shown()
+        stage = f"{arm}/{epoch}"
         answers = _answer(solve, stage, questions, f"{_listing(shown)}\n\n{_CITE}".strip())
         rewards = [right for _, right in answers]
         if arm == CONTROL:
             rewards = Rng(stage).sample(rewards, len(rewards))
         cited = [read_shares(reply, {entry.number for entry in shown}) for reply, _ in answers]
         for shares, right in zip(cited, rewards):
-            book.credit(shares, right)
+            rule_book.credit(shares, right)
         record = "\n".join(
             f"P{e.number} (right {e.successes:.1f}, wrong {e.failures:.1f}): {e.text}"
-            for e in book.entries.values()
+            for e in rule_book.entries.values()
         )
         request = f"{stage}/merge", [Message("system", _MERGE), Message("user", record)]
-        merged = bool(record) and book.revise(merge([request])[0])
-        yield book, {"right": sum(rewards), "cited": sum(map(bool, cited)), "merged": merged}
+        merged = bool(record) and rule_book.revise(merge([request])[0])
+        yield rule_book, {"right": sum(rewards), "cited": sum(map(bool, cited)), "merged": merged}
 
 
 def run_loop(solve: Ask, merge: Ask, course: Course) -> list[Json]:
-    """The snapshots: the empty list, each epoch's, and last the one from shuffled rewards."""
+    """Return the snapshots: the empty list, each epoch's, and last that of shuffled rewards."""
 
-    def snapshot(arm: str, epoch: int, book: RuleBook, learning: Json | None) -> Json:
-        shown = book.shown()
+    def snapshot(arm: str, epoch: int, rule_book: RuleBook, learning: Json | None) -> Json:
+        shown = rule_book.shown()
         answers = _answer(solve, f"{arm}/{epoch}/held-out", course.held_out, _listing(shown))
         return {
             "arm": arm,
@@ -89,7 +95,7 @@ def run_loop(solve: Ask, merge: Ask, course: Course) -> list[Json]:
             "learning": learning,
             "heldOut": "".join(str(int(right)) for _, right in answers),
             "shown": [entry.number for entry in shown],
-            "propositions": [entry._asdict() for entry in book.entries.values()],
+            "propositions": [entry._asdict() for entry in rule_book.entries.values()],
         }
 
     snapshots = [snapshot(LEARNED, 0, RuleBook(), None)]

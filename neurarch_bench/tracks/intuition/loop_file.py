@@ -19,6 +19,7 @@ LOOP_VERSION = 1
 
 
 def record_loop(solve: Ask, merge: Ask, course: Course) -> dict[str, Any]:
+    """Run the loop, and return all that is needed to play it again."""
     replies: list[list[str]] = []
     prompts: list[str] = []
 
@@ -51,6 +52,7 @@ def stored_replies(raw: Any) -> list[str] | None:
 
 
 def reproduce_loop(raw: dict[str, Any], place: str) -> Reproduction:
+    """Play a loop again from its stored replies, and say where the file differs."""
     with reading(place):
         if values.size(raw["loopVersion"]) > LOOP_VERSION:
             raise BenchError(f"{place} is a loop of a later release; upgrade neurarch-bench")
@@ -78,5 +80,5 @@ def reproduce_loop(raw: dict[str, Any], place: str) -> Reproduction:
         return Reproduction([f"the reply to {name} is missing"], notes, [])
     derived["replies"] = [name for name, _ in derived["replies"]]
     del derived["rubricVersion"]
-    held = {key: raw.get(key) for key in derived} | {"replies": [n for n, _ in raw["replies"]]}
-    return Reproduction(list(differences(held, derived, "loop:")), notes, [])
+    recorded = {key: raw.get(key) for key in derived} | {"replies": [n for n, _ in raw["replies"]]}
+    return Reproduction(list(differences(recorded, derived, "loop:")), notes, [])

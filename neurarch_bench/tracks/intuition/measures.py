@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import fsum
+from statistics import fmean
 
 from ...common.rng import Rng
 from ...common.rows import Row
@@ -13,6 +14,7 @@ from ..base import UNREADABLE, Json
 from .recipes import KINDS
 
 _RESAMPLES = 1000
+_TAIL = _RESAMPLES // 40  # the resamples beyond each end of a 95% interval
 
 
 def _facts(row: Row) -> Json:
@@ -20,14 +22,15 @@ def _facts(row: Row) -> Json:
 
 
 def _share(flags: Sequence[float]) -> float | None:
-    return round(fsum(flags) / len(flags), 4) if flags else None
+    return round(fmean(flags), 4) if flags else None
 
 
 def _accuracy(rows: Sequence[Row]) -> Json:
-    """The interval resamples whole datasets, since questions on one dataset go together."""
+    """Return the accuracy. Its interval resamples datasets, whose questions go together."""
     groups = sorted(group_by(rows, lambda row: _facts(row)["dataset"]).items())
-    cells = [(sum(row["pass"] for row in own), len(own)) for _, own in groups]
-    rng, rates = Rng("bootstrap"), []
+    cells = [(sum(row["pass"] for row in group), len(group)) for _, group in groups]
+    rng = Rng("bootstrap")
+    rates = []
     for _ in range(_RESAMPLES):
         right, asked = map(sum, zip(*rng.choices(cells, len(cells))))
         rates.append(right / asked)
@@ -35,7 +38,7 @@ def _accuracy(rows: Sequence[Row]) -> Json:
     return {
         "questions": len(rows),
         "accuracy": _share([row["pass"] for row in rows]),
-        "interval": [round(rates[i], 4) for i in (_RESAMPLES // 40, -1 - _RESAMPLES // 40)],
+        "interval": [round(rates[_TAIL], 4), round(rates[-1 - _TAIL], 4)],
     }
 
 
@@ -44,28 +47,30 @@ def _pairs(rows: Sequence[Row]) -> Json:
     pairs = [pair for pair in halves if len(pair) == 2]
     figures = {}
     for name, flips in (("stays", False), ("flips", True)):
-        own = [pair for pair in pairs if _facts(pair[0])["flips"] == flips]
-        picks = [[_facts(row)["picked"] for row in pair] for pair in own]
+        group = [pair for pair in pairs if _facts(pair[0])["flips"] == flips]
+        picks = [[_facts(row)["picked"] for row in pair] for pair in group]
         figures[name] = {
-            "pairs": len(own),
-            "accuracy": _share([row["pass"] for pair in own for row in pair]),
-            "bothRight": _share([a["pass"] and b["pass"] for a, b in own]),
+            "pairs": len(group),
+            "accuracy": _share([row["pass"] for pair in group for row in pair]),
+            "bothRight": _share([a["pass"] and b["pass"] for a, b in group]),
             "switchRate": _share([a != b for a, b in picks if a and b]),
         }
     return figures
 
 
 def fit_known_share(accuracy: dict[int, float]) -> tuple[float, float | None]:
-    """The least-squares a of accuracy = a + (1 - a) / k, and its R squared."""
+    """Return the least-squares a of accuracy = a + (1 - a) / k, and its R squared."""
     a = fsum((1 - 1 / k) * (rate - 1 / k) for k, rate in accuracy.items())
     a /= fsum((1 - 1 / k) ** 2 for k in accuracy)
-    mean = fsum(accuracy.values()) / len(accuracy)
-    spread = fsum((rate - mean) ** 2 for rate in accuracy.values())
-    missed = fsum((rate - a - (1 - a) / k) ** 2 for k, rate in accuracy.items())
-    return round(a, 4), round(1 - missed / spread, 4) if spread > 1e-12 else None
+    mean = fmean(accuracy.values())
+    total_squares = fsum((rate - mean) ** 2 for rate in accuracy.values())
+    residual_squares = fsum((rate - a - (1 - a) / k) ** 2 for k, rate in accuracy.items())
+    r_squared = round(1 - residual_squares / total_squares, 4) if total_squares > 1e-12 else None
+    return round(a, 4), r_squared
 
 
 def measure(rows: Sequence[Row]) -> Json:
+    """Return the accuracy by kind, and on pairs and by number of choices where asked."""
     by_kind = group_by(rows, lambda row: row["family"])
     measures: Json = {
         "chance": _share([1 / _facts(row)["choices"] for row in rows]),
@@ -75,8 +80,11 @@ def measure(rows: Sequence[Row]) -> Json:
     }
     if paired := [row for row in rows if "flips" in _facts(row)]:
         measures["pairs"] = _pairs(paired)
-    if len(by_count := group_by(rows, lambda row: _facts(row)["choices"])) > 1:
-        rates = {k: _share([r["pass"] for r in own]) or 0 for k, own in sorted(by_count.items())}
+    by_count = group_by(rows, lambda row: _facts(row)["choices"])
+    if len(by_count) > 1:
+        rates = {
+            k: _share([r["pass"] for r in group]) or 0 for k, group in sorted(by_count.items())
+        }
         a, r_squared = fit_known_share(rates)
         accuracy = {str(k): rate for k, rate in rates.items()}
         measures["choices"] = {"accuracy": accuracy, "a": a, "rSquared": r_squared}
@@ -90,6 +98,7 @@ def _with_interval(entry: Json | None) -> str | None:
 
 
 def tables(measured: Sequence[tuple[str, Json]]) -> list[Table]:
+    """Lay out the figures of `measure`, leaving out any table that has no rows."""
     accuracy: list[list[Cell]] = [
         [
             name,
@@ -100,9 +109,14 @@ def tables(measured: Sequence[tuple[str, Json]]) -> list[Table]:
         for name, m in measured
     ]
     pairs: list[list[Cell]] = [
-        [name, sort, p["pairs"], *(percent(p[k]) for k in ("accuracy", "bothRight", "switchRate"))]
+        [
+            name,
+            pair_kind,
+            p["pairs"],
+            *(percent(p[k]) for k in ("accuracy", "bothRight", "switchRate")),
+        ]
         for name, m in measured
-        for sort, p in m.get("pairs", {}).items()
+        for pair_kind, p in m.get("pairs", {}).items()
     ]
     fits = [(name, m["choices"]) for name, m in measured if "choices" in m]
     counts = sorted({k for _, fit in fits for k in fit["accuracy"]}, key=int)

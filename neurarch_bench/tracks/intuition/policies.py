@@ -21,9 +21,11 @@ def _fitted(learner: str, set_name: str, fold: int) -> Rater:
 
 
 def _ratings(name: str, question: Question) -> list[float]:
+    """Return how highly the named policy rates each choice."""
     if name in _LEARNERS:
-        like = TEST if question.set_name in (TEST, "rotations") else UNBALANCED
-        return list(map(_fitted(name, like, fold_of(question)), relative_features(question)))
+        training_set = TEST if question.set_name in (TEST, "rotations") else UNBALANCED
+        rate = _fitted(name, training_set, fold_of(question))
+        return [rate(features) for features in relative_features(question)]
     if name == "reference":
         return [index == question.answer for index in range(len(question.choices))]
     rule = RULES.get(name.removeprefix("rule-"), lambda setup, recipe: 0)
@@ -32,8 +34,10 @@ def _ratings(name: str, question: Question) -> list[float]:
 
 def _reply(name: str, sample: int, question: Question, turn: int) -> str:
     # Ties are drawn by the recipes alone, so that a rule answers both halves of a pair alike.
-    rng = Rng(f"{name}/{sample}/{bare_id(question.id) if name == 'random' else question.choices}")
-    return f"ANSWER: {LETTERS[rng.pick(*favourites(_ratings(name, question)))]}"
+    key = bare_id(question.id) if name == "random" else question.choices
+    rng = Rng(f"{name}/{sample}/{key}")
+    picked = rng.pick(*favourites(_ratings(name, question)))
+    return f"ANSWER: {LETTERS[picked]}"
 
 
 def policies(sample: int) -> dict[str, Callable[[Question, int], str]]:

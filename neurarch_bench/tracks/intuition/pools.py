@@ -10,23 +10,26 @@ from .labels import SEEDS, Losses, learns
 from .recipes import Recipe, draw_recipes
 from .setups import Setup, draw_setup, draw_twins
 
-_PATIENCE = {"optimizer": 6, "architecture": 3, "mixed": 6}  # recipes, if none of them learns
+_PATIENCE = {"optimizer": 6, "architecture": 3, "mixed": 6}  # recipes to try for one that learns
 
 
 class RecipePool(NamedTuple):
+    """The recipes that are trained on one dataset."""
+
     kind: str
     setup: Setup
     recipes: list[Recipe]
 
 
 def draw_pools(rng: Rng, kind: str, recipes: int, twins: bool) -> list[RecipePool]:
+    """Draw one pool, or two that try the same recipes on twin datasets."""
     setups = draw_twins(rng) if twins else (draw_setup(rng),)
     shared = draw_recipes(rng, kind, setups[0], recipes)
     return [RecipePool(kind, setup, shared) for setup in setups]
 
 
 def train_pools(pools: list[RecipePool]) -> list[list[Losses]]:
-    """Each recipe's losses, to four digits. It gives up where nothing learns."""
+    """Return each recipe's losses, to four digits. Give up where nothing learns."""
     from .training import train
 
     results: list[list[Losses]] = [[[] for _ in pool.recipes] for pool in pools]

@@ -32,7 +32,7 @@ for seed in range(10):
         optimizer.step()
     test_losses.append(criterion(model(x_test), y_test).item())"""
 
-# In any Markdown or LaTeX dress. A remark may follow in brackets, or after a dash or a full stop.
+# Markdown or LaTeX may wrap it. A remark may follow in brackets, or after a dash or a full stop.
 _ANSWER = re.compile(
     r"\banswer[*_` ]{0,4}:[\s*_`(\[<$]{0,8}(?:recipe |\\(?:boxed|text|textbf)\{){0,3}"
     r"([A-J])[*_`)\]}>$ \t\r]{0,12}(?:$|[.(<\u2013\u2014-]|(?<= )(?:because|since)\b)",
@@ -52,8 +52,9 @@ def _show(question: Question) -> str:
     )
     loop = _code(_LOOP.format(**setup._asdict()))
     letters = join(LETTERS[: len(question.choices)], "or")
+    data = _code(f"{_IMPORTS}\n{setup.source()}")
     parts = [
-        f"# Data\n{_code(_IMPORTS + chr(10) + setup.source())}",
+        f"# Data\n{data}",
         f"# Training\n{setup.steps} steps, on batches of {setup.batch}.\n{loop}",
         *recipes,
         f"Which recipe has the lowest mean of `test_losses`: {letters}?",
@@ -64,6 +65,7 @@ def _show(question: Question) -> str:
 def messages(
     question: Question, examples: Sequence[Question] = (), more: str = ""
 ) -> list[Message]:
+    """Return the prompt. Any worked examples, and then `more`, end the system message."""
     shown = (
         f"===== Example {number} =====\n{_show(example)}\nANSWER: {LETTERS[example.answer]}"
         for number, example in enumerate(examples, 1)
@@ -73,7 +75,9 @@ def messages(
 
 
 def read_answer(reply: str, choices: int) -> int | None:
-    """The last answer line counts."""
+    """Return the index of the choice that the last answer line names, or None."""
     letters = _ANSWER.findall(without_thinking(reply))
-    picked = LETTERS.index(letters[-1].upper()) if letters else choices
+    if not letters:
+        return None
+    picked = LETTERS.index(letters[-1].upper())
     return picked if picked < choices else None

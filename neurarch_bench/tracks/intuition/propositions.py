@@ -20,6 +20,8 @@ _CITATION = re.compile(
 
 
 class Proposition(NamedTuple):
+    """A written rule, with its credit from right and from wrong answers."""
+
     number: int  # the lower, the older
     text: str
     successes: float = 0.0
@@ -36,25 +38,32 @@ def _usable(text: Any) -> str | None:
 
 
 def read_shares(reply: str, shown: set[int]) -> dict[int | str, float]:
-    """By a shown proposition's number, or a new one's text. Empty unless all of it is valid."""
+    """Return each cited share, by a shown proposition's number or a new one's text.
+
+    The result is empty unless every citation is valid.
+    """
     cited = _CITATION.findall(without_thinking(reply))
     shares: dict[int | str, float] = {}
     for number, share, new_share, text in cited[:MOST_CITED]:
-        if (key := int(number) if number else _usable(text)) and (not number or key in shown):
+        key = int(number) if number else _usable(text)
+        if key and (not number or key in shown):
             shares[key] = float(share or new_share)
-    total, new = math.fsum(shares.values()), sum(isinstance(key, str) for key in shares)
+    total = math.fsum(shares.values())
+    new = sum(isinstance(key, str) for key in shares)
     if len(shares) != len(cited) or new > 1 or not total:
         return {}
     return {key: share / total for key, share in shares.items() if share}
 
 
 class RuleBook:
+    """The propositions that a loop has written so far."""
+
     def __init__(self) -> None:
         self.entries: dict[int, Proposition] = {}
         self._written = 0
 
     def shown(self) -> list[Proposition]:
-        """The best by PUCT: the record so far, and a bonus for being little tried."""
+        """Return the best by PUCT: the record so far, and a bonus for being little tried."""
         entries = list(self.entries.values())
         root = math.sqrt(math.fsum(entry.trials for entry in entries))
 
@@ -65,12 +74,14 @@ class RuleBook:
         return sorted(entries, key=lambda entry: (-score(entry), entry.number))[:MOST_SHOWN]
 
     def credit(self, shares: dict[int | str, float], right: bool) -> None:
+        """Add each share to its proposition's successes or failures."""
         for key, share in shares.items():
             entry = self.entries[key] if isinstance(key, int) else self._with_text(key)
-            self.entries[entry.number] = entry._replace(
-                successes=round(entry.successes + share * right, 6),
-                failures=round(entry.failures + share * (not right), 6),
-            )
+            if right:
+                entry = entry._replace(successes=round(entry.successes + share, 6))
+            else:
+                entry = entry._replace(failures=round(entry.failures + share, 6))
+            self.entries[entry.number] = entry
 
     def _with_text(self, text: str) -> Proposition:
         for entry in self.entries.values():
@@ -80,23 +91,30 @@ class RuleBook:
         return Proposition(self._written, text)
 
     def revise(self, reply: str) -> bool:
-        """Apply the merger's changes, all or none. Says whether they were valid."""
-        *_, last = None, *objects_with("changes", without_thinking(reply))
-        changes = None if last is None or isinstance(last, Unreadable) else last.get("changes")
+        """Apply the merger's changes, all or none, and say whether they were valid."""
+        found = list(objects_with("changes", without_thinking(reply)))
+        if not found or isinstance(found[-1], Unreadable):
+            return False
+        changes = found[-1].get("changes")
         if not isinstance(changes, list):
             return False
-        untouched, revised = {f"P{n}": entry for n, entry in self.entries.items()}, []
+        untouched = {f"P{number}": entry for number, entry in self.entries.items()}
+        revised = []
         for change in changes:
-            ids = change.get("ids") if isinstance(change, dict) else None
-            if not (isinstance(ids, list) and ids and (text := _usable(change.get("text")))):
+            if not isinstance(change, dict):
+                return False
+            ids = change.get("ids")
+            text = _usable(change.get("text"))
+            if not (isinstance(ids, list) and ids and text):
                 return False
             old = [untouched.pop(i) for i in ids if isinstance(i, str) and i in untouched]
             if len(old) < len(ids):
                 return False
             # Duplicates pool their record. A rule that now says something else keeps half.
             kept = 0.5 if len(old) == 1 and text != old[0].text else 1
-            numbers, _texts, *records = zip(*old)
-            counts = (round(kept * math.fsum(record), 6) for record in records)
-            revised.append(Proposition(min(numbers), text, *counts))
+            successes = round(kept * math.fsum(entry.successes for entry in old), 6)
+            failures = round(kept * math.fsum(entry.failures for entry in old), 6)
+            oldest = min(entry.number for entry in old)
+            revised.append(Proposition(oldest, text, successes, failures))
         self.entries = {entry.number: entry for entry in sorted([*untouched.values(), *revised])}
         return True

@@ -17,6 +17,8 @@ LETTERS = "ABCDEFGHIJ"
 
 
 class Question(NamedTuple):
+    """A task of the intuition track: which of these recipes trains best on this dataset."""
+
     id: str  # the set, a slash and a number; the two halves of a pair end in a and b
     family: str  # one of KINDS
     setup: Setup
@@ -30,10 +32,12 @@ class Question(NamedTuple):
         return bare_id(self.id).partition("/")[0]
 
     def rotated(self, steps: int) -> Question:
+        """Return the question with its choices moved this many letters earlier."""
         choices = self.choices[steps:] + self.choices[:steps]
         return self._replace(choices=choices, answer=(self.answer - steps) % len(choices))
 
     def head(self) -> dict[str, Any]:
+        """Return the JSON fields other than the dataset and the choices."""
         pair = {} if self.flips is None else {"flips": self.flips}
         return {"id": self.id, "family": self.family, "answer": LETTERS[self.answer], **pair}
 
@@ -44,7 +48,7 @@ class Question(NamedTuple):
 
 @contextlib.contextmanager
 def reading(place: str) -> Iterator[None]:
-    """Only this package writes these files, so one message serves for any damage."""
+    """Raise BenchError on damage. Only this package writes these files, so one message serves."""
     try:
         yield
     except KeyError as key:
@@ -56,6 +60,7 @@ def reading(place: str) -> Iterator[None]:
 
 
 def make_question(raw: dict[str, Any], setup: Setup, choices: list[Recipe]) -> Question:
+    """Build a question from the fields of `head`, with its dataset and choices already read."""
     if not 2 <= len(choices) <= len(LETTERS):
         raise values.Invalid(f"a list of 2 to {len(LETTERS)} choices")
     return Question(

@@ -21,6 +21,8 @@ _PLAIN_RATES = (1e-3, 3e-3, 1e-2, 3e-2, 1e-1, 3e-1)
 
 
 class Method(NamedTuple):
+    """A PyTorch optimizer, with its options and the learning rates that it is drawn with."""
+
     torch_name: str
     options: dict[str, float]
     rates: tuple[float, ...]
@@ -38,6 +40,8 @@ METHODS = {
 
 
 class Architecture(NamedTuple):
+    """The shape of a multilayer perceptron."""
+
     width: int
     depth: int
     activation: str
@@ -79,6 +83,8 @@ def _source(model: Architecture, inputs: int, outputs: int) -> str:
 
 
 class Optimizer(NamedTuple):
+    """A method, with its learning rate and weight decay."""
+
     method: str
     rate: float
     decay: float
@@ -96,14 +102,19 @@ class Optimizer(NamedTuple):
 
 
 class Recipe(NamedTuple):
+    """One choice of a question: a model and its optimizer."""
+
     model: Architecture
     optimizer: Optimizer
 
     def summary(self, setup: Setup) -> str:
-        m = self.model
-        extras = ["LayerNorm before each"] * m.norm + ["residual"] * m.residual
-        parts = [f"{plural(m.depth, 'block')} of width {m.width}", m.activation, *extras]
-        return f"{', '.join(parts)}; {m.params(setup):,} parameters."
+        model = self.model
+        parts = [f"{plural(model.depth, 'block')} of width {model.width}", model.activation]
+        if model.norm:
+            parts.append("LayerNorm before each")
+        if model.residual:
+            parts.append("residual")
+        return f"{', '.join(parts)}; {model.params(setup):,} parameters."
 
     def source(self, setup: Setup) -> str:
         maker = f"def make_optimizer(model):\n    return {self.optimizer.source()}"
@@ -115,10 +126,10 @@ class Recipe(NamedTuple):
     @classmethod
     def from_json(cls, raw: Any) -> Recipe:
         width, depth, activation, norm, residual, method, rate, decay = values.array(raw)
-        sizes = map(values.whole_from(1, "a whole number from 1 to 1,024", 1024), (width, depth))
+        size = values.whole_from(1, "a whole number from 1 to 1,024", 1024)
         flags = values.flag(norm), values.flag(residual)
         return cls(
-            Architecture(next(sizes), next(sizes), values.one_of(*ACTIVATIONS)(activation), *flags),
+            Architecture(size(width), size(depth), values.one_of(*ACTIVATIONS)(activation), *flags),
             Optimizer(values.one_of(*METHODS)(method), *map(values.probability, (rate, decay))),
         )
 
@@ -135,7 +146,7 @@ def _draw_optimizer(rng: Rng) -> Optimizer:
 
 
 def draw_recipes(rng: Rng, kind: str, setup: Setup, count: int) -> list[Recipe]:
-    """Different ones, with parameter counts within a factor of two."""
+    """Draw distinct recipes, with parameter counts within a factor of two."""
     first = Recipe(rng.pick(*_MODELS), _draw_optimizer(rng))
     size = first.model.params(setup)
     peers = [model for model in _MODELS if 0.71 * size <= model.params(setup) <= 1.41 * size]

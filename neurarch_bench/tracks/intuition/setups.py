@@ -21,6 +21,8 @@ _PROBLEMS = ((False, (1,)), (False, (2, 4, 8)), (True, (4, 8, 16)))  # classifie
 
 
 class Term(NamedTuple):
+    """One term of the target. `i` and `j` are columns, `f` a frequency and `c` an offset."""
+
     form: str
     weight: float
     i: int
@@ -34,6 +36,8 @@ class Term(NamedTuple):
 
 
 class Setup(NamedTuple):
+    """A synthetic dataset, with the batch size and the steps that it is trained for."""
+
     classifies: bool
     inputs: int
     terms: tuple[Term, ...]
@@ -49,16 +53,16 @@ class Setup(NamedTuple):
 
     @property
     def constant_loss(self) -> float:
-        """That of a predictor that ignores its input, before noise."""
+        """Return the loss of a predictor that ignores its input, before noise."""
         return math.log(2) if self.classifies else 1.0
 
     @property
     def key(self) -> str:
-        """Names the dataset."""
+        """Return a hash that names the dataset, whatever the batch size and the steps."""
         return hashlib.sha256(repr(self[:-2]).encode()).hexdigest()[:8]
 
     def source(self) -> str:
-        """What the prompt shows, and what minting runs."""
+        """Return the source of the dataset, which the prompt shows and minting runs."""
         total = self.rows + TEST_ROWS
         target = " + ".join(term.source() for term in self.terms).replace("+ -", "- ")
         lines = [
@@ -78,7 +82,7 @@ class Setup(NamedTuple):
 
     @classmethod
     def from_json(cls, raw: dict[str, Any]) -> Setup:
-        """Every value is read as a number or a known word, since it goes into source that runs."""
+        """Read every value as a number or a known word, since it goes into source that runs."""
         size = values.whole_from(1, "a whole number from 1 to 100,000", 100_000)
         inputs = size(raw["inputs"])
         column = values.whole_from(0, "one of the inputs", inputs - 1)
@@ -100,8 +104,12 @@ def draw_setup(rng: Rng) -> Setup:
     classifies, widths = rng.pick(*_PROBLEMS)
     inputs = rng.pick(*widths)
     terms = tuple(_draw_term(rng, inputs) for _ in range(rng.between(2, 4)))
-    data = rng.pick(0.0, 0.1, 0.3), rng.pick(64, 256, 1024), rng.between(0, 10**9)
-    return Setup(classifies, inputs, terms, *data, rng.pick(16, 32, 64), rng.pick(64, 128, 256))
+    noise = rng.pick(0.0, 0.1, 0.3)
+    rows = rng.pick(64, 256, 1024)
+    seed = rng.between(0, 10**9)
+    batch = rng.pick(16, 32, 64)
+    steps = rng.pick(64, 128, 256)
+    return Setup(classifies, inputs, terms, noise, rows, seed, batch, steps)
 
 
 def _draw_term(rng: Rng, inputs: int) -> Term:
@@ -111,7 +119,7 @@ def _draw_term(rng: Rng, inputs: int) -> Term:
 
 
 def draw_twins(rng: Rng) -> tuple[Setup, Setup]:
-    """Two datasets that differ sharply: few noisy rows of a smooth target, and many clean ones."""
+    """Draw two contrasting datasets: few noisy rows of a smooth target, and many clean ones."""
     base = draw_setup(rng)._replace(steps=256)
     smooth = tuple(term._replace(f=1) for term in base.terms)
     wavy = tuple(term._replace(f=rng.pick(4, 8)) for term in base.terms)

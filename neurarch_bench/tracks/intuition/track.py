@@ -48,6 +48,8 @@ def _shipped_by_id() -> dict[str, Question]:
 
 
 class IntuitionTrack(Track[Question]):
+    """A contender picks the recipe that will reach the lowest test loss."""
+
     name = "intuition"
     corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
     about = About(
@@ -75,15 +77,17 @@ class IntuitionTrack(Track[Question]):
         if split.only and not split.tiers:
             questions = _everything(bank)
         else:
-            questions = [
-                q for name in sorted(split.tiers) or [TEST] for q in _questions(bank, name)
-            ]
-        if not (questions := [q for q in questions if q.family in (split.families or KINDS)]):
+            names = sorted(split.tiers) or [TEST]
+            questions = [question for name in names for question in _questions(bank, name)]
+        kinds = split.families or KINDS
+        questions = [question for question in questions if question.family in kinds]
+        if not questions:
             raise BenchError("this bank has no such questions; mint them with --sets")
         return self._as_asked(questions, split)
 
     def find(self, task_id: str) -> Question:
-        if (question := _shipped_by_id().get(bare_id(task_id))) is None:
+        question = _shipped_by_id().get(bare_id(task_id))
+        if question is None:
             raise BenchError(unknown("task id", task_id, _shipped_by_id()))
         return self.with_id(question, task_id)
 
@@ -98,7 +102,8 @@ class IntuitionTrack(Track[Question]):
         picked = prompt.read_answer(reply, len(task.choices))
         letter = None if picked is None else LETTERS[picked]
         facts: Json = {"dataset": task.setup.key, "choices": len(task.choices), "picked": letter}
-        facts |= {} if task.flips is None else {"flips": task.flips}
+        if task.flips is not None:
+            facts["flips"] = task.flips
         if picked == task.answer:
             return Grade(100, (), None, facts)
         if letter:
@@ -110,10 +115,12 @@ class IntuitionTrack(Track[Question]):
         return grade.failures[0].message
 
     def exhibits(self, task: Question, grade: Grade) -> list[Exhibit]:
-        picked, rows = (grade.facts or {})["picked"], []
+        picked = (grade.facts or {})["picked"]
+        rows = []
         for index, (letter, recipe) in enumerate(zip(LETTERS, task.choices)):
             roles = ["the best"] if index == task.answer else []
-            roles += ["picked"] if letter == picked else []
+            if letter == picked:
+                roles.append("picked")
             losses = shipped_bank().losses.get((task.setup, recipe))
             spread = f"{min(losses):.3g} to {max(losses):.3g}" if losses else None
             mean = f"{fmean(losses):.3g}" if losses else None

@@ -29,16 +29,16 @@ def _data(setup: Setup) -> dict[str, Any]:
 
 
 def _initial_weights(model: Architecture, setup: Setup, seeds: Sequence[int]) -> list[Any]:
-    """What `torch.manual_seed(seed); Model()` draws, in the order that `_forward` uses it."""
+    """Return what `torch.manual_seed(seed); Model()` draws, in the order that `_forward` uses."""
     streams = [torch.Generator().manual_seed(seed) for seed in seeds]
 
-    def linear(taken: int, given: int) -> list[Any]:
-        bound = 1 / math.sqrt(taken)
+    def linear(in_features: int, out_features: int) -> list[Any]:
+        bound = 1 / math.sqrt(in_features)
         return [
             torch.stack(
                 [torch.empty(shape).uniform_(-bound, bound, generator=s) for s in streams]
             ).mT
-            for shape in ((given, taken), (given, 1))
+            for shape in ((out_features, in_features), (out_features, 1))
         ]
 
     weights = linear(setup.inputs, model.width)
@@ -69,8 +69,10 @@ def _forward(model: Architecture, weights: Sequence[Any], x: Any) -> Any:
 
 
 def train(setup: Setup, recipe: Recipe, seeds: Sequence[int]) -> list[float]:
+    """Train the recipe once for each seed, and return the test losses."""
     torch.set_num_threads(1)  # so that a result does not depend on the machine's cores
-    data, model = _data(setup), recipe.model
+    data = _data(setup)
+    model = recipe.model
     initial = _initial_weights(model, setup, seeds)
     flat = torch.cat([weight.flatten() for weight in initial])
     pieces = flat.split([weight.numel() for weight in initial])
@@ -81,11 +83,8 @@ def train(setup: Setup, recipe: Recipe, seeds: Sequence[int]) -> list[float]:
 
     def losses(x: Any, y: Any) -> Any:
         scores = _forward(model, weights, x).flatten(0, 1)
-        return (
-            data["criterion"](scores, y.flatten(0, 1), reduction="none")
-            .view(len(seeds), -1)
-            .mean(1)
-        )
+        per_row = data["criterion"](scores, y.flatten(0, 1), reduction="none")
+        return per_row.view(len(seeds), -1).mean(1)
 
     size = (setup.steps, setup.batch)
     orders = [

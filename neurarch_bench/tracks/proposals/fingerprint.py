@@ -8,7 +8,7 @@ from ...verifier import Node, Report
 
 _PASSED_THROUGH = ("identity",)
 # Spellings of one thing, which would otherwise count as new structures.
-_SAME = {f"batchNorm{axes}d": "batchNorm" for axes in (1, 2, 3)}
+_CANONICAL_KIND = {f"batchNorm{axes}d": "batchNorm" for axes in (1, 2, 3)}
 _ROUNDS = 2
 
 
@@ -17,26 +17,29 @@ def _digest(*parts: str) -> str:
 
 
 def fingerprint(report: Report) -> str:
-    """Of a graph that runs. Each layer is labelled by all that is before it, and all after it."""
+    """Hash a graph that runs. Each layer is labelled by all that is before it and after it."""
     origin: dict[Node, Node] = {}
     sources: dict[Node, list[Node]] = {}
     consumers: dict[Node, list[Node]] = {}
     labels: dict[Node, str] = {}
     for node in report.nodes:
-        if (kind := node.layer.type_name) in _PASSED_THROUGH:
+        kind = node.layer.type_name
+        if kind in _PASSED_THROUGH:
             origin[node] = origin[node.inputs[0]]
             continue
-        origin[node], consumers[node], labels[node] = node, [], _SAME.get(kind, kind)
+        origin[node] = node
+        consumers[node] = []
+        labels[node] = _CANONICAL_KIND.get(kind, kind)
         sources[node] = [origin[source] for source in node.inputs]
         for source in sources[node]:
             consumers[source].append(node)
     for _ in range(_ROUNDS):
-        for order, others in ((list(labels), sources), (list(labels)[::-1], consumers)):
+        for order, neighbours in ((list(labels), sources), (list(labels)[::-1], consumers)):
             for node in order:
-                labels[node] = _digest(labels[node], *sorted(labels[n] for n in others[node]))
+                labels[node] = _digest(labels[node], *sorted(labels[n] for n in neighbours[node]))
     return _digest(*sorted(labels.values()))
 
 
 def size(report: Report) -> int:
-    """The number of layers that the fingerprint sees."""
+    """Return the number of layers that the fingerprint sees."""
     return sum(node.layer.type_name not in _PASSED_THROUGH for node in report.nodes)

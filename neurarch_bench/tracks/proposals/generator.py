@@ -16,7 +16,7 @@ from .fingerprint import fingerprint, size
 
 
 class Style(NamedTuple):
-    """With a builder and a depth, all that decides a structure."""
+    """The choices that, with a body and a depth, decide a structure."""
 
     activation: str
     norm: bool
@@ -24,11 +24,14 @@ class Style(NamedTuple):
     residual: bool
 
 
+_CHANCE_OF_ANOTHER_BLOCK = 0.6
 STYLES = [Style(a, *flags) for a in ("relu", "gelu") for flags in product((False, True), repeat=3)]
 Body = Callable[[Builder, Shape, Style, int, int], None]  # given a depth and a width
 
 
-def _finish(net: Builder, block: int, style: Style, skip: str, norm: str, **sizes: int) -> None:
+def _finish_block(
+    net: Builder, block: int, style: Style, skip: str, norm: str, **sizes: int
+) -> None:
     if style.norm:
         net.add(f"norm{block}", norm, **sizes)
     net.add(f"act{block}", style.activation)
@@ -42,7 +45,7 @@ def _mlp(net: Builder, x: Shape, style: Style, depth: int, width: int) -> None:
     for block in range(depth + 1):
         skip = net.last
         net.add(f"fc{block}", "linear", inFeatures=width if block else prod(x), outFeatures=width)
-        _finish(net, block, style, skip, "layerNorm", normalizedShape=width)
+        _finish_block(net, block, style, skip, "layerNorm", normalizedShape=width)
 
 
 def _flat_mlp(net: Builder, x: Shape, style: Style, depth: int, width: int) -> None:
@@ -52,9 +55,10 @@ def _flat_mlp(net: Builder, x: Shape, style: Style, depth: int, width: int) -> N
 
 def _cnn(net: Builder, x: Shape, style: Style, depth: int, width: int) -> None:
     for block in range(depth + 1):
-        skip, channels = net.last, {"inChannels": width if block else x[1], "outChannels": width}
+        skip = net.last
+        channels = {"inChannels": width if block else x[1], "outChannels": width}
         net.add(f"conv{block}", "conv2d", **channels, kernelSize=3, padding=1)
-        _finish(net, block, style, skip, "batchNorm", numFeatures=width)
+        _finish_block(net, block, style, skip, "batchNorm", numFeatures=width)
         net.add(f"pool{block}", "maxpool2d", kernelSize=3, stride=2, padding=1)
     net.add("mean", "globalAvgPool2d")
 
@@ -88,10 +92,16 @@ def _flat_recurrent(net: Builder, x: Shape, style: Style, depth: int, width: int
 def _bodies(x: Shape, dtype: str) -> tuple[Body, ...]:
     if dtype == "int":
         return (_transformer, _recurrent) if len(x) == 2 else (_flat_recurrent,)
-    return {2: (_mlp,), 4: (_cnn, _cnn, _cnn, _flat_mlp)}.get(len(x), (_flat_mlp,))
+    if len(x) == 2:
+        return (_mlp,)
+    if len(x) == 4:
+        return (_cnn, _cnn, _cnn, _flat_mlp)  # repeated, so that most draws are convolutional
+    return (_flat_mlp,)
 
 
 class Plan(NamedTuple):
+    """All that decides a graph except its depth and its sizes."""
+
     x: Shape
     dtype: str
     body: Body
@@ -107,8 +117,9 @@ class Plan(NamedTuple):
 
 
 def propose(rng: Rng, x: Shape, dtype: str, classes: int) -> Graph:
+    """Draw a graph for this input and this number of classes."""
     depth = 1
-    while rng.chance(0.6):
+    while rng.chance(_CHANCE_OF_ANOTHER_BLOCK):
         depth += 1
     plan = Plan(x, dtype, rng.pick(*_bodies(x, dtype)), rng.pick(*STYLES))
     return plan.graph(depth, rng.between(32, 256, 16), classes)
@@ -122,7 +133,7 @@ def _plans() -> Iterator[Plan]:
 
 @cache
 def _growth(plan: Plan) -> tuple[int, int]:
-    """The layers at depth 1, and how many each further block adds."""
+    """Return the number of layers at depth 1, and how many each further block adds."""
     one, two = (len(plan.graph(depth).components) for depth in (1, 2))
     return one, two - one
 
@@ -144,12 +155,18 @@ def _kinds_in(report: Report) -> frozenset[str]:
 
 
 def can_produce(report: Report, structure: str) -> bool:
-    """At any width and any depth: a plan has only one depth with the graph's number of layers."""
-    layers, kinds = size(report), _kinds_in(report) - {"identity"}
+    """Say whether the generator can write this structure, at any width and any depth.
+
+    A plan has only one depth with the graph's number of layers, so only that one is tried.
+    """
+    layers = size(report)
+    kinds = _kinds_in(report) - {"identity"}
     for plan in _plans():
         if _kinds(plan) == kinds:
             least, step = _growth(plan)
-            more, rest = divmod(layers - least, step)
-            if more >= 0 and not rest and _structure(plan, 1 + more) == structure:
+            extra_blocks, remainder = divmod(layers - least, step)
+            if extra_blocks < 0 or remainder:
+                continue
+            if _structure(plan, 1 + extra_blocks) == structure:
                 return True
     return False

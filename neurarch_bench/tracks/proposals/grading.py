@@ -24,17 +24,26 @@ FITS, BLOCKED, WRONG_INTERFACE, MALFORMED = "fits", "blocked", "wrong-interface"
 _MOST_NAMED = 3  # blockers of one graph, in a failure
 
 
-def grade_reply(task: Sentence, reply: str) -> Grade:
+def _read_graphs(reply: str, most: int) -> list[Json | Unreadable]:
+    """Return the first graphs of the reply's last list that has any."""
     # The list is entered and not read whole, so that one broken graph does not lose the others.
     lists = re.split(r"""\bgraphs["'\u201d]?\s*:\s*\[""", without_thinking(reply), flags=re.I)
-    in_each = (list(islice(objects_with("components", text), task.graphs)) for text in lists[::-1])
-    found = next(filter(None, in_each), [])
+    for text in reversed(lists):
+        if found := list(islice(objects_with("components", text), most)):
+            return found
+    return []
+
+
+def grade_reply(task: Sentence, reply: str) -> Grade:
+    """Grade a reply by the share of the graphs asked for that run, fit and are distinct."""
+    found = _read_graphs(reply, task.graphs)
     failures: list[Failure] = []
     if found and isinstance(found[-1], Unreadable) and found[-1].ended:
         failures.append(Failure(CUT_OFF, f"The reply ends in the middle of graph {len(found)}."))
         found.pop()
     reports: dict[int, Report] = {}  # by the graph's number
-    facts, seen = [], set()
+    facts = []
+    seen = set()
     for number, raw in enumerate(found, 1):
         try:
             if isinstance(raw, Unreadable):
@@ -46,9 +55,10 @@ def grade_reply(task: Sentence, reply: str) -> Grade:
             continue
         report = reports[number] = verify_with(layers_of(edition_of(task.id)), graph)
         fact, failure = _judge(task, report)
-        if failure is None and (design := _design(fact, report)) in seen:
-            failure = Failure("repeated-graph", "it has the layers and sizes of an earlier one")
-        elif failure is None:
+        if failure is None:
+            design = _design_key(fact, report)
+            if design in seen:
+                failure = Failure("repeated-graph", "it has the layers and sizes of an earlier one")
             seen.add(design)
         facts.append(fact)
         if failure:
@@ -62,8 +72,8 @@ def grade_reply(task: Sentence, reply: str) -> Grade:
     return Grade(score, tuple(failures), reports, {"asked": task.graphs, "graphs": facts})
 
 
-def _design(fact: Json, report: Report) -> tuple[Any, ...]:
-    """The same for graphs that differ only in names, identities or defaults written out."""
+def _design_key(fact: Json, report: Report) -> tuple[Any, ...]:
+    """Return a key that ignores names, identity layers and defaults that are written out."""
     settings = (
         repr([getattr(node.layer, item.attribute) for item in node.layer.fields.values()])
         for node in report.nodes
@@ -101,13 +111,17 @@ def _wrong_output(task: Sentence, report: Report) -> str | None:
     given = list(report.outputs.values())
     if not allowed or (len(given) == 1 and given[0] in allowed):
         return None
-    shown, wanted = join(map(dims, given), limit=4), join(map(dims, allowed), "or")
+    shown = join(map(dims, given), limit=4)
+    wanted = join(map(dims, allowed), "or")
     return f"it gives {shown}, but the sentence needs one output, {wanted}"
 
 
 def _price(task: Sentence, report: Report) -> float | None:
-    """None if it is unpriceable. A graph for some other input is no run on this workload."""
-    if task.samples is None or task.input not in (None, *(n.shape for n in report.input_nodes)):
+    """Return the dollars for one training run, or None if the graph is unpriceable."""
+    if task.samples is None:
+        return None
+    # A graph for some other input is no run on this workload.
+    if task.input is not None and task.input not in [node.shape for node in report.input_nodes]:
         return None
     try:
         return Quote(forward_flops(report), task.samples, task.epochs).dollars

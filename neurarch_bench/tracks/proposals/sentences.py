@@ -20,6 +20,8 @@ MAX_GRAPHS = OPTIONS["graphs"].most
 
 
 class Sentence(Record):
+    """A task of the proposals track: one sentence that describes a job."""
+
     id: str = field(values.name)
     family: str = field(values.name, "own")  # the sentence set
     sentence: str = field(values.text)
@@ -40,13 +42,12 @@ def parse_sentence(raw: Any, place: str) -> Sentence:
 
 
 def read_sentences(path: str) -> list[Sentence]:
-    """A task file, or a .txt file of one sentence to a line."""
+    """Read a task file, or a .txt file of one sentence to a line."""
     name, suffix = os.path.splitext(os.path.basename(path))
     if suffix.lower() != ".txt":
         return read_task_file(path, parse_sentence)
-    if not (
-        lines := [" ".join(line.split()) for line in read_text(path).split("\n") if line.strip()]
-    ):
+    lines = [" ".join(line.split()) for line in read_text(path).split("\n") if line.strip()]
+    if not lines:
         raise BenchError(f"{label(path)} holds no sentences")
     return [Sentence(id=f"{name}-{n}", family=name, sentence=s) for n, s in enumerate(lines, 1)]
 

@@ -15,10 +15,13 @@ from ..base import Json
 from .grading import BLOCKED, MALFORMED, WRONG_INTERFACE
 from .sentences import curated_sentences
 
+_COUNTS = ("asked", "returned", "malformed", "blocked")
+
 
 def measure(rows: Sequence[Row]) -> Json:
+    """Return one author's figures for each sentence set."""
     sets = group_by(rows, lambda row: row["family"])
-    return {name: _measure_set(own) for name, own in sets.items()}
+    return {name: _measure_set(set_rows) for name, set_rows in sets.items()}
 
 
 def _share_blocked(graphs: Sequence[Json]) -> float | None:
@@ -56,47 +59,62 @@ def _measure_set(rows: Sequence[Row]) -> Json:
     }
 
 
-def _runs(m: Json) -> list[Cell]:
-    repeats = ", ".join(percent(share) or "-" for share in m["blockedShareByRepeat"][:10])
-    counts = [m[key] for key in ("asked", "returned", "malformed", "blocked")]
-    return [*counts, percent(m["blockedShare"]), repeats, percent_range(m["blockedShareRange"])]
+def _blocked_cells(figures: Json) -> list[Cell]:
+    repeats = ", ".join(percent(share) or "-" for share in figures["blockedShareByRepeat"][:10])
+    counts = [figures[key] for key in _COUNTS]
+    return [
+        *counts,
+        percent(figures["blockedShare"]),
+        repeats,
+        percent_range(figures["blockedShareRange"]),
+    ]
 
 
-def _variety(m: Json) -> list[Cell]:
-    top = ", ".join(f"{rule} {count}" for rule, count in list(m["blockers"].items())[:3])
-    return [m["wrongInterface"], m["structures"], m["beyondGenerator"], top or None]
+def _variety_cells(figures: Json) -> list[Cell]:
+    top = ", ".join(f"{rule} {count}" for rule, count in list(figures["blockers"].items())[:3])
+    return [
+        figures["wrongInterface"],
+        figures["structures"],
+        figures["beyondGenerator"],
+        top or None,
+    ]
 
 
-def _cost(m: Json) -> list[Cell]:
-    amounts = (m[key] and show_dollars(m[key]) for key in ("medianDollars", "sumDollars"))
-    return [m["priced"], m["unpriceable"], *amounts]
+def _cost_cells(figures: Json) -> list[Cell]:
+    amounts = (
+        figures[key] and show_dollars(figures[key]) for key in ("medianDollars", "sumDollars")
+    )
+    return [figures["priced"], figures["unpriceable"], *amounts]
 
 
 def tables(measured: Sequence[tuple[str, Json]]) -> list[Table]:
-    entries = [([author, name], m) for author, sets in measured for name, m in sets.items()]
+    """Lay out the figures of `measure`, with a row for each author and set."""
+    entries = [
+        ([author, name], figures) for author, sets in measured for name, figures in sets.items()
+    ]
     used = {name for _, sets in measured for name in sets}
     workloads = "; ".join(
         f"{s.id} {s.samples:,} x {s.epochs}" for s in curated_sentences() if s.family in used
     )
-    who = ["author", "set"]
+    name_columns = ["author", "set"]
     return [
         Table(
             "Graphs that would not run",
-            [*who, "asked", "returned", "malformed", "blocked", "share", "by repeat", "range"],
-            [[*names, *_runs(m)] for names, m in entries],
+            [*name_columns, *_COUNTS, "share", "by repeat", "range"],
+            [[*names, *_blocked_cells(figures)] for names, figures in entries],
             "The share is of those returned. A malformed one is not JSON, or not a graph.",
         ),
         Table(
             "What was written",
-            [*who, "wrong interface", "structures", "beyond generator", "top blockers"],
-            [[*names, *_variety(m)] for names, m in entries],
+            [*name_columns, "wrong interface", "structures", "beyond generator", "top blockers"],
+            [[*names, *_variety_cells(figures)] for names, figures in entries],
             "The counts are of graphs that run. A structure ignores names, order and sizes; one "
             "beyond the generator is one that the keyless author cannot write at any scale.",
         ),
         Table(
             "One training run of each blocked graph",
-            [*who, "priced", "unpriceable", "median", "sum"],
-            [[*names, *_cost(m)] for names, m in entries],
+            [*name_columns, "priced", "unpriceable", "median", "sum"],
+            [[*names, *_cost_cells(figures)] for names, figures in entries],
             f"A quote is {assumptions()}. Samples x epochs: {workloads or 'as in the task file'}. "
             "This does not measure whether a design trains well, nor money saved: a graph that "
             "cannot run fails at its first step.",

@@ -52,10 +52,12 @@ def _system_prompt(edition: int) -> str:
 
 
 def _generate(sample: int, spoil: bool, task: Sentence, turn: int) -> str:
+    """Return the keyless author's reply. With `spoil`, each graph has one wrong width."""
     rng = Rng(f"proposals/{bare_id(task.id)}/{sample}")
     graphs: list[Graph] = []
     while len(graphs) < task.graphs:
-        graph = propose(rng, task.input or (1, 32), task.dtype, rng.pick(*task.outputs or (2,)))
+        classes = rng.pick(*(task.outputs or (2,)))
+        graph = propose(rng, task.input or (1, 32), task.dtype, classes)
         if graph not in graphs:
             graphs.append(graph)
     if spoil:
@@ -66,6 +68,8 @@ def _generate(sample: int, spoil: bool, task: Sentence, turn: int) -> str:
 
 
 class ProposalsTrack(Track[Sentence]):
+    """A contender writes several whole graphs from one sentence."""
+
     name = "proposals"
     corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
     about = About(
@@ -87,7 +91,8 @@ class ProposalsTrack(Track[Sentence]):
 
     def select(self, split: Split) -> Sequence[Sentence]:
         tasks = read_sentences(split.tasks_file) if split.tasks_file else curated_sentences()
-        sets, wanted = dict.fromkeys(task.family for task in tasks), (*split.tiers, *split.families)
+        sets = dict.fromkeys(task.family for task in tasks)
+        wanted = (*split.tiers, *split.families)
         for name in wanted:
             if name not in sets:
                 raise BenchError(unknown("sentence set", name, sets))
@@ -124,11 +129,12 @@ class ProposalsTrack(Track[Sentence]):
     def exhibits(self, task: Sentence, grade: Grade) -> list[Exhibit]:
         shown = []
         for number in range(1, len((grade.facts or {})["graphs"]) + 1):
-            title, report = f"Graph {number}", grade.state.get(number)
-            own = [f.message for f in grade.failures if f.message.startswith(f"{title}: ")]
-            note = "" if own else "It runs, and fits the sentence."
+            title = f"Graph {number}"
+            report = grade.state.get(number)
+            faults = [f.message for f in grade.failures if f.message.startswith(f"{title}: ")]
+            note = "" if faults else "It runs, and fits the sentence."
             picture = None if report is None else graph_diagram(report)
-            shown.append(Exhibit(title, note, own, picture))
+            shown.append(Exhibit(title, note, faults, picture))
         return shown
 
     def measure(self, rows: Sequence[Row]) -> Json:

@@ -21,8 +21,11 @@ M = TypeVar("M", bound="type[Behaviour]")
 
 
 def between(low: float, high: float) -> values.Reader[float]:
+    """Return a reader of numbers from `low` to `high`."""
+
     def read(value: Any) -> float:
-        if not low <= (number := values.number(value)) <= high:
+        number = values.number(value)
+        if not low <= number <= high:
             raise values.Invalid(f"a number from {low:g} to {high:g}")
         return number
 
@@ -37,13 +40,15 @@ _ticks = between(0, MAX_TICKS)
 
 
 def _mode(kind: M) -> M:
-    kind.name, kind.bit = kind.__name__.lower(), 1 << len(MODES)
+    """Register a mode under its class's name, and give it a bit of its own in a route."""
+    kind.name = kind.__name__.lower()
+    kind.bit = 1 << len(MODES)
     MODES[kind.name] = kind
     return kind
 
 
 class Behaviour(Record):
-    """As read from a canvas it holds only parameters. Each run starts a copy of its own."""
+    """A component's mode. As read from a canvas it holds only parameters; each run copies it."""
 
     name: ClassVar[str]
     bit: ClassVar[int]
@@ -55,18 +60,24 @@ class Behaviour(Record):
     def start(
         self, world: World, name: str, units: int, edges: Sequence[Offer], keys: set[Any]
     ) -> None:
-        """`keys` is the table of a dedupe, which the components of one role share."""
-        self.world, self.edges, self.next, self.keys = world, edges, edges[0], keys
-        self.where, self.room = name, units * PLACES_PER_UNIT
+        """Wire the mode into a run. `keys` is a dedupe's table, shared by one role's components."""
+        self.world = world
+        self.edges = edges
+        self.next = edges[0]
+        self.keys = keys
+        self.where = name
+        self.room = units * PLACES_PER_UNIT
         self.reset()
 
     def reset(self) -> None:
         """Take the state in which a run begins."""
 
     def held(self) -> list[Packet]:
+        """Return the packets that the mode holds now."""
         return []
 
     def offer(self, packet: Packet, route: int) -> int:
+        """Take a packet, and answer OK, REFUSED or FAULT."""
         return self.next(packet, route | self.bit)
 
     def _refuse(self, cause: str = "refused") -> int:
@@ -75,10 +86,12 @@ class Behaviour(Record):
 
 
 class Router(Behaviour):
-    """Chooses among out-edges."""
+    """A mode that chooses among out-edges."""
 
 
 class Holder(Behaviour):
+    """A mode that keeps packets, up to its room, and offers them later."""
+
     def price(self, units: int) -> int:
         return HOLDER_PRICE * units
 
@@ -104,6 +117,8 @@ class Holder(Behaviour):
 
 @_mode
 class Passthrough(Behaviour):
+    """This mode forwards every packet, at no cost."""
+
     doc = "forwards."
 
     def price(self, units: int) -> int:
@@ -112,6 +127,8 @@ class Passthrough(Behaviour):
 
 @_mode
 class Transform(Behaviour):
+    """This mode forwards packets, and with `dedupe` drops repeats."""
+
     doc = (
         "forwards. With dedupe, once an offer of a request has got ok from what comes next, it "
         "swallows later copies of that request, answering ok. Components of one role share this "
@@ -125,13 +142,16 @@ class Transform(Behaviour):
         if packet[0] in self.keys:
             self.world.ended += 1
             return OK
-        if (answer := self.next(packet, route | self.bit)) == OK:
+        answer = self.next(packet, route | self.bit)
+        if answer == OK:
             self.keys.add(packet[0])
         return answer
 
 
 @_mode
 class Filter(Behaviour):
+    """This mode drops the requests that look like attacks."""
+
     doc = (
         f"swallows {ATTACK_CAUGHT:.0%} of attack requests and {GOOD_CAUGHT:.0%} of legitimate "
         "ones. Every filter makes the same choice for a request, so a second adds nothing."
@@ -146,6 +166,8 @@ class Filter(Behaviour):
 
 @_mode
 class Queue(Holder):
+    """This mode holds packets in order until what comes next accepts them."""
+
     doc = (
         "a holder. It offers its oldest packet until one is refused, and tries that one again "
         f"after {POLL / TICK:g} ticks. A packet that meets a fault is lost."
@@ -153,24 +175,25 @@ class Queue(Holder):
 
     def reset(self) -> None:
         super().reset()
-        self._line: deque[tuple[int, int]] = deque()
+        self._waiting: deque[tuple[int, int]] = deque()
         self._polling: bool = getattr(self, "_polling", False)
 
     def _take(self, ticket: int, route: int) -> None:
-        self._line.append((ticket, route))
+        self._waiting.append((ticket, route))
         if not self._polling:
             self._drain(None)
 
     def _drain(self, _: None) -> None:
-        line, held, world = self._line, self._held, self.world
+        waiting, held, world = self._waiting, self._held, self.world
         self._polling = False
-        while line:
-            ticket, route = line[0]
-            if (answer := self.next(held[ticket], route)) == REFUSED:
+        while waiting:
+            ticket, route = waiting[0]
+            answer = self.next(held[ticket], route)
+            if answer == REFUSED:
                 self._polling = True
                 world.schedule(POLL, TIMER, self._drain, None)
                 return
-            line.popleft()
+            waiting.popleft()
             packet = held.pop(ticket)
             if answer == FAULT:
                 world.lose([packet], world.blame)
@@ -178,6 +201,8 @@ class Queue(Holder):
 
 @_mode
 class Split(Router):
+    """This mode shares packets among its out-edges by weighted round robin."""
+
     doc = (
         "takes its out-edges in turn, in proportion to weights (one for each edge; equal if left "
         "out). If refused it tries the other edges. After a fault it does not."
@@ -186,7 +211,8 @@ class Split(Router):
 
     def reset(self) -> None:
         self._weights = self.weights or (1,) * len(self.edges)
-        self._credit, self._total = [0.0] * len(self.edges), 0.0
+        self._credit = [0.0] * len(self.edges)
+        self._total = 0.0
         for weight in self._weights:  # not sum(), which rounds otherwise from Python 3.12 on
             self._total += weight
 
@@ -196,15 +222,17 @@ class Split(Router):
         first = credit.index(max(credit))
         credit[first] -= self._total
         for step in range(len(credit)):
-            if (
-                answer := self.edges[first + step - len(credit)](packet, route | self.bit)
-            ) != REFUSED:
+            edge = self.edges[(first + step) % len(credit)]
+            answer = edge(packet, route | self.bit)
+            if answer != REFUSED:
                 return answer
         return REFUSED
 
 
 @_mode
 class Delay(Holder):
+    """This mode holds each packet for a fixed time."""
+
     doc = "a holder. It keeps each packet for ticks, then offers it once."
     ticks: float = field(_ticks, 1)
 
@@ -212,12 +240,15 @@ class Delay(Holder):
         self.world.schedule(round(self.ticks * TICK), TIMER, self._release, (ticket, route))
 
     def _release(self, detail: tuple[int, int]) -> None:
-        if packet := self._held.pop(detail[0], None):
-            self.world.hand_over(self.next, packet, detail[1])
+        ticket, route = detail
+        if packet := self._held.pop(ticket, None):
+            self.world.hand_over(self.next, packet, route)
 
 
 @_mode
 class Condition(Router):
+    """This mode routes a packet by its request's priority."""
+
     doc = (
         "has two out-edges. It takes the first if the request's priority (high or low) is equals, "
         "and else the second."
@@ -226,11 +257,15 @@ class Condition(Router):
     equals: str = field(values.one_of("high", "low"), "high")
 
     def offer(self, packet: Packet, route: int) -> int:
-        return self.edges[packet[0].urgent != (self.equals == "high")](packet, route | self.bit)
+        matches = packet[0].urgent == (self.equals == "high")
+        edge = self.edges[0] if matches else self.edges[1]
+        return edge(packet, route | self.bit)
 
 
 @_mode
 class Retry(Holder):
+    """This mode offers a packet again after a failure, with exponential backoff."""
+
     doc = (
         "a holder. It offers each packet at once, and up to attempts (at most 8) times in all. "
         "After a refusal or a fault it waits backoff ticks, doubling each time."
@@ -243,7 +278,8 @@ class Retry(Holder):
 
     def _attempt(self, detail: tuple[int, int, int]) -> None:
         ticket, route, attempt = detail
-        if (packet := self._held.get(ticket)) is None:
+        packet = self._held.get(ticket)
+        if packet is None:
             return
         if attempt == self.attempts:
             self.world.hand_over(self.next, self._held.pop(ticket), route)
@@ -256,6 +292,8 @@ class Retry(Holder):
 
 @_mode
 class RateLimit(Behaviour):
+    """This mode refuses the offers that a token bucket does not cover."""
+
     doc = (
         "a bucket of burst tokens that starts full and gains rate tokens a tick; with perClient, "
         "one bucket for each client. An offer takes a token, or is refused."
@@ -268,9 +306,11 @@ class RateLimit(Behaviour):
         self._buckets: dict[int, tuple[float, int]] = {}
 
     def offer(self, packet: Packet, route: int) -> int:
-        client, now = packet[0].client * self.per_client, self.world.now
+        client = packet[0].client if self.per_client else 0
+        now = self.world.now
         tokens, then = self._buckets.get(client, (self.burst, now))
-        if (tokens := min(self.burst, tokens + self.rate * (now - then) / TICK)) < 1:
+        tokens = min(self.burst, tokens + self.rate * (now - then) / TICK)
+        if tokens < 1:
             return self._refuse()
         self._buckets[client] = tokens - 1, now
         return self.next(packet, route | self.bit)
@@ -278,6 +318,8 @@ class RateLimit(Behaviour):
 
 @_mode
 class CircuitBreaker(Behaviour):
+    """This mode refuses all offers for a while after repeated faults."""
+
     doc = (
         "after passing back failures faults with no ok between them, it refuses all offers for "
         "cooldown ticks. After that an ok resets it, and one more fault opens it again."
@@ -291,7 +333,8 @@ class CircuitBreaker(Behaviour):
     def offer(self, packet: Packet, route: int) -> int:
         if self.world.now < self._open_until:
             return self._refuse()
-        if (answer := self.next(packet, route | self.bit)) == OK:
+        answer = self.next(packet, route | self.bit)
+        if answer == OK:
             self._faults = 0
         elif answer == FAULT:
             self._faults += 1
@@ -302,6 +345,8 @@ class CircuitBreaker(Behaviour):
 
 @_mode
 class Batch(Queue):
+    """This mode gathers packets into groups, which share the work of the next stage."""
+
     doc = (
         "a holder. It closes a group when that has size packets, or wait ticks after its first. "
         "Closed groups leave packet by packet, as from a queue. The group counts at the next stage."
@@ -325,18 +370,21 @@ class Batch(Queue):
             self._group = []
             for ticket, _ in group:
                 self._held[ticket] = (*self._held[ticket][:3], len(group))
-            self._line.extend(group)
+            self._waiting.extend(group)
             if not self._polling:
                 self._drain(None)
 
 
 @_mode
 class Replicate(Router):
+    """This mode sends a copy of each packet along every out-edge."""
+
     doc = "offers a copy to every out-edge. It answers ok if any does, and else as the first did."
 
     def offer(self, packet: Packet, route: int) -> int:
         answers = [edge(packet, route | self.bit) for edge in self.edges]
-        if not (taken := answers.count(OK)):
+        taken = answers.count(OK)
+        if not taken:
             return answers[0]
         self.world.made += taken - 1
         return OK

@@ -21,6 +21,8 @@ R = TypeVar("R", bound=Record)
 
 
 class _Component(Record):
+    """A component as a reply writes it."""
+
     id: str = field(values.name)
     type: str = field(values.text, "")
     role: str = field(values.text, "")
@@ -29,11 +31,15 @@ class _Component(Record):
 
 
 class _Connection(Record):
+    """A connection as a reply writes it."""
+
     source: str = field(values.name, key="from")
     target: str = field(values.name, key="to")
 
 
 class Part(NamedTuple):
+    """A checked component, with its stage, its mode and the components that it feeds."""
+
     id: str
     stage: int | None  # its position among the problem's stages
     units: int
@@ -42,24 +48,30 @@ class Part(NamedTuple):
 
 
 class SystemCanvas(NamedTuple):
+    """A checked design, ready to simulate."""
+
     parts: list[Part]  # each before all that it feeds
     entries: list[str]
 
     def cost(self, problem: SystemProblem) -> int:
-        return sum(
-            part.mode.price(part.units)
-            + (0 if part.stage is None else part.units * problem.stages[part.stage].price)
-            for part in self.parts
-        )
+        """Return the design's cost, in dollars a month."""
+        total = 0
+        for part in self.parts:
+            total += part.mode.price(part.units)
+            if part.stage is not None:
+                total += part.units * problem.stages[part.stage].price
+        return total
 
 
 def _read(kind: type[R], raw: Any, place: str) -> R:
-    """Unknown keys, such as a declared cost, are ignored."""
+    """Read one record. Unknown keys, such as a declared cost, are ignored."""
     if not isinstance(raw, dict):
         raise BenchError(f"{place} must be an object, not {quote(raw)}")
-    slips: list[Complaint] = []
-    if (record := kind.read(raw, slips)) is None:
-        raise BenchError(f"{place}: {next(s.message for s in slips if s.kind != 'ignored')}")
+    complaints: list[Complaint] = []
+    record = kind.read(raw, complaints)
+    if record is None:
+        first = next(complaint for complaint in complaints if complaint.kind != "ignored")
+        raise BenchError(f"{place}: {first.message}")
     return record
 
 
@@ -76,11 +88,15 @@ def _mode_name(behavior: dict[str, Any]) -> str:
 
 
 def _mode(component: _Component, edges: int) -> Behaviour:
-    raw, place = component.behavior or {}, clip(component.id)
-    raw = {"mode": raw} if isinstance(raw, str) else raw
+    place = clip(component.id)
+    raw = component.behavior or {}
+    if isinstance(raw, str):
+        raw = {"mode": raw}
     if not isinstance(raw, dict):
         raise BenchError(f'{place}: behavior must be an object such as {{"mode": "queue"}}')
-    if (kind := MODES.get(name := _mode_name(raw))) is None:
+    name = _mode_name(raw)
+    kind = MODES.get(name)
+    if kind is None:
         raise BenchError(f"{place}: {unknown('mode', name, MODES)}")
     mode = _read(kind, raw, place)
     if isinstance(mode, Condition) and edges != 2:
@@ -97,7 +113,7 @@ def _mode(component: _Component, edges: int) -> Behaviour:
 
 
 def _stages(components: list[_Component], problem: SystemProblem) -> dict[str, int]:
-    """With no role anywhere, each stage takes the first free component of its type."""
+    """Return the position of each component's stage, by the component's id."""
     position = {fold(role): index for index, role in enumerate(problem.roles)}
     bound = {}
     for component in components:
@@ -107,18 +123,23 @@ def _stages(components: list[_Component], problem: SystemProblem) -> dict[str, i
                     f"{clip(component.id)}: {unknown('role', component.role, problem.roles)}"
                 )
             bound[component.id] = position[fold(component.role)]
-    for index, stage in enumerate(() if bound else problem.stages):
+    if bound:
+        return bound
+    # With no role anywhere, each stage takes the first free component of its type.
+    for index, stage in enumerate(problem.stages):
         free = [c.id for c in components if fold(c.type) == stage.type and c.id not in bound]
-        bound |= dict.fromkeys(free[:1], index)
+        if free:
+            bound[free[0]] = index
     return bound
 
 
 def ignored_keys(raw: Any) -> Iterator[str]:
-    """Of a canvas that can be read: keys that may be misspelt, and that change nothing."""
+    """Yield a note on each key of a readable canvas that changes nothing and may be misspelt."""
     for entry in values.lookup(raw, "components"):
         component = _read(_Component, entry, "")
         owners: list[tuple[type[Record], Any]] = [(_Component, entry)]
-        if isinstance(behavior := component.behavior, dict):
+        behavior = component.behavior
+        if isinstance(behavior, dict):
             owners.append((MODES[_mode_name(behavior)], behavior))
         for kind, fields in owners:
             for key in fields:
@@ -128,6 +149,7 @@ def ignored_keys(raw: Any) -> Iterator[str]:
 
 
 def read_canvas(raw: Any, problem: SystemProblem) -> SystemCanvas:
+    """Check a canvas as a reply writes it, and raise BenchError if it is invalid."""
     components = _entries(raw, "components", _Component, 1, MAX_COMPONENTS)
     sources: dict[str, list[str]] = {}
     targets: dict[str, list[str]] = {}

@@ -38,19 +38,22 @@ def hard_problems() -> list[SystemProblem]:
 
 @lru_cache(maxsize=256)
 def variant(family: str, seed: str, ordinal: int, edition: int) -> SystemProblem:
-    """Only the story and the stages' names are kept. The troubles and numbers are drawn afresh."""
+    """Generate a problem. It keeps a curated story and its stages' names, and draws the rest."""
     task_id = f"{family}/{seed}/{ordinal}"
     rng = Rng(stream_name(seed, f"systems/{task_id}"))
     story = rng.pick(*(p for p in curated_problems() if p.family == family)).changed(id=task_id)
-    while (problem := mint(rng, story, draw_remedies(rng, story))) is None:
-        pass
+    problem = None
+    while problem is None:
+        problem = mint(rng, story, draw_remedies(rng, story))
     return problem.changed(id=id_in_edition(task_id, edition))
 
 
 def chosen_classes(split: Split) -> list[str]:
+    """Return the classes that the split names, or all of them if it names none."""
     if split.levels:
         raise BenchError("the systems track has no levels")
-    for name in (named := (*split.tiers, *split.families)):
+    named = (*split.tiers, *split.families)
+    for name in named:
         if name == HARD:
             raise BenchError("the hard set is curated, and none of it is generated; drop the count")
         if name not in CLASSES:
@@ -59,6 +62,8 @@ def chosen_classes(split: Split) -> list[str]:
 
 
 class Variants(RoundRobinTasks[SystemProblem]):
+    """The generated problems of a split."""
+
     def __init__(self, split: Split) -> None:
         self._classes = chosen_classes(split)
         super().__init__(split, len(self._classes))

@@ -15,16 +15,19 @@ from .world import FAULT, OK, OUTAGE, TICK, TIMER, Offer, Packet, Request, TooMa
 
 
 def part_bit(position: int) -> int:
-    return 1 << len(MODES) + position
+    """Return the bit that marks this component in a route. The modes' bits come first."""
+    return 1 << (len(MODES) + position)
 
 
 class _Node:
     """A component at work: the link into it, its mode, and its station if it has a role."""
 
     def __init__(self, world: World, name: str) -> None:
-        self.world, self.name = world, name
+        self.world = world
+        self.name = name
         self.pieces: list[Behaviour | Station] = []
-        self.down, self.noise = False, 0.0
+        self.down = False
+        self.noise = 0.0  # the share of offers that are answered with a fault
         self.inner: Offer = self._dead_end
 
     def _dead_end(self, packet: Packet, route: int) -> int:
@@ -37,7 +40,10 @@ class _Node:
         if world.steps_left < 0:
             raise TooManyOffers
         if not self.down:
-            if not self.noise or (draw := luck(packet[0])) >= self.noise:
+            if not self.noise:
+                return self.inner(packet, route)
+            draw = luck(packet[0])
+            if draw >= self.noise:
                 return self.inner(packet, route)
             if draw < self.noise / 2 and self.inner(packet, route) == OK:
                 world.made += 1  # it arrived, and only the answer was lost
@@ -45,15 +51,22 @@ class _Node:
         return FAULT
 
     def set_down(self, down: bool) -> None:
+        """Begin or end an outage. A component that goes down loses what it holds."""
         self.down = down
-        for piece in self.pieces if down else ():
+        if not down:
+            return
+        for piece in self.pieces:
             self.world.lose(piece.held(), (self.name, "fault"))
             piece.reset()
 
 
 class Simulation:
+    """A canvas wired up for one run of one scenario."""
+
     def __init__(self, problem: SystemProblem, canvas: SystemCanvas) -> None:
-        self.problem, self.canvas, self.world = problem, canvas, World()
+        self.problem = problem
+        self.canvas = canvas
+        self.world = World()
         self.nodes: dict[str, _Node] = {}
         self._keys: dict[int | str, set[Any]] = {}
         self._machine = Machine(problem.shared_servers)
@@ -62,14 +75,15 @@ class Simulation:
         self._entries = cycle([self.nodes[name].offer for name in canvas.entries])
 
     def _wire(self, part: Part, position: int) -> _Node:
-        """From the back: each piece is put in front of those that are there."""
+        """Build a component from the back, putting each new piece in front of the others."""
         node = _Node(self.world, part.id)
         edges: list[Offer] = [self.nodes[target].offer for target in part.targets] or [node.inner]
         node.inner = edges[0]
 
-        def add_mode(model: Behaviour, onward: list[Offer]) -> None:
+        def add_mode(template: Behaviour, onward: list[Offer]) -> None:
             keys = self._keys.setdefault(part.id if part.stage is None else part.stage, set())
-            (mode := copy(model)).start(self.world, part.id, part.units, onward, keys)
+            mode = copy(template)
+            mode.start(self.world, part.id, part.units, onward, keys)
             node.pieces.append(mode)
             node.inner = mode.offer
 
@@ -98,13 +112,14 @@ class Simulation:
         return node
 
     def play(self, scenario: Scenario, replication: int, victim: str | None) -> list[Request]:
-        """Every request, once, with its fate written on it. Raises TooManyOffers."""
+        """Return every request, once, with its fate written on it. Raises TooManyOffers."""
         world, problem = self.world, self.problem
         if noisy := scenario.stress("noisy"):
             for part in self.canvas.parts:
                 if part.stage is not None and problem.roles[part.stage] == noisy.stage:
                     self.nodes[part.id].noise = noisy.share
-        if victim is not None and (outage := scenario.stress("outage")):
+        outage = scenario.stress("outage")
+        if outage and victim is not None:
             for tick, down in ((outage.begins, True), (outage.ends, False)):
                 world.schedule(tick * TICK, OUTAGE, self.nodes[victim].set_down, down)
         requests: dict[Request, None] = {}
@@ -122,12 +137,13 @@ class Simulation:
         world.hand_over(next(self._entries), (request, 0, world.now, 1), 0)
         if resends:
             patience = round((self.problem.patience or 0) * TICK)
-            world.schedule(patience, TIMER, self._lose_patience, (request, resends))
+            world.schedule(patience, TIMER, self._resend_if_pending, (request, resends))
 
-    def _lose_patience(self, detail: tuple[Request, int]) -> None:
+    def _resend_if_pending(self, detail: tuple[Request, int]) -> None:
         request, resends = detail
         if not request.commits:
             self._send(request, resends - 1)
 
     def held(self) -> int:
+        """Return the number of packets that are still inside the system."""
         return sum(len(piece.held()) for node in self.nodes.values() for piece in node.pieces)

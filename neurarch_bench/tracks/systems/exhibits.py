@@ -40,6 +40,7 @@ ABOUT = About(
 
 
 def exhibits(problem: SystemProblem, outcome: Outcome) -> list[Exhibit]:
+    """Return the design, its figures, its losses and its delivery over time."""
     note = f"{size_and_cost(problem, outcome)} Marks show where the failed scenarios lost requests."
     return [
         Exhibit("The design", note, diagram=diagram(_boxes(problem, outcome))),
@@ -55,22 +56,24 @@ def size_and_cost(problem: SystemProblem, outcome: Outcome) -> str:
 
 
 def figures(problem: SystemProblem, outcome: Outcome) -> Table:
+    """Return a table of each scenario's metrics beside its limits."""
     rows: list[list[Cell]] = []
-    for s in problem.scenarios:
-        m = outcome.metrics[s.name]
-        row: list[Cell] = [s.name]
+    for scenario in problem.scenarios:
+        metrics = outcome.metrics[scenario.name]
+        row: list[Cell] = [scenario.name]
         for value, limit in [
-            (m.delivery, s.min_delivery),
-            (m.stability, s.min_stability),
-            (m.errors, s.max_errors),
+            (metrics.delivery, scenario.min_delivery),
+            (metrics.stability, scenario.min_stability),
+            (metrics.errors, scenario.max_errors),
         ]:
             row += [percent(value), f"{limit:.0%}"]
-        rows.append([*row, percent(m.drops), m.p95])
+        rows.append([*row, percent(metrics.drops), metrics.p95])
     header = ["delivery", "min", "stability", "min", "errors", "max", "dropped", "p95 ticks"]
     return Table("", ["scenario", *header], rows)
 
 
 def losses(outcome: Outcome) -> Table:
+    """Return a table of the places where each scenario lost the most requests."""
     rows: list[list[Cell]] = [
         [name, clip(component) or None, cause, count]
         for name, metrics in outcome.metrics.items()
@@ -81,6 +84,8 @@ def losses(outcome: Outcome) -> Table:
 
 
 class _Component:
+    """A node of the diagram, linked to those that feed it."""
+
     def __init__(self) -> None:
         self.inputs: list[_Component] = []
 
@@ -95,10 +100,16 @@ def _boxes(problem: SystemProblem, outcome: Outcome) -> dict[Linked, Box]:
     for part in outcome.canvas.parts:
         for target in part.targets:
             nodes[target].inputs.append(nodes[part.id])
-        traits = [] if part.stage is None else [problem.roles[part.stage]]
-        traits += [] if isinstance(part.mode, Passthrough) and traits else [part.mode.name]
+        traits = []
+        if part.stage is not None:
+            traits.append(problem.roles[part.stage])
+        if part.stage is None or not isinstance(part.mode, Passthrough):
+            traits.append(part.mode.name)
         detail = " · ".join([*traits, plural(part.units, "unit")])
-        label, mark = (f"lost {lost[part.id]:,}", FAULT) if lost[part.id] else ("", "")
+        label = mark = ""
+        if lost[part.id]:
+            label = f"lost {lost[part.id]:,}"
+            mark = FAULT
         boxes[nodes[part.id]] = Box(clip(part.id), clip(detail, 32), label, mark)
     return boxes
 
@@ -117,8 +128,11 @@ def plot(metrics: dict[str, Metrics]) -> str:
     # A scenario of several stresses takes a colour that none of the others has.
     spare = (colour for kind, colour in _COLOURS.items() if kind not in metrics)
     colours = {name: _COLOURS.get(name) or next(spare) for name in metrics}
-    for kind, own in metrics.items():
-        points = " ".join(f"{_x((w + 0.5) * WINDOW)},{_y(d)}" for w, d in enumerate(own.by_window))
+    for kind, measured in metrics.items():
+        points = " ".join(
+            f"{_x((window + 0.5) * WINDOW)},{_y(delivery)}"
+            for window, delivery in enumerate(measured.by_window)
+        )
         stroke = f'stroke="{colours[kind]}"'
         lines.append(f'<polyline points="{points}" {stroke}><title>{kind}</title></polyline>')
     return frame(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import fsum
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from ...common.editions import FIRST, edition_of
@@ -17,11 +17,14 @@ from .problem import Scenario, SystemProblem
 from .world import MAX_STEPS, TooManyOffers
 
 LEAST_CARRIED = 0.1  # of delivered requests, through a required behaviour
-_PER_BROKEN_RULE = 0.8
+_DELIVERY_WEIGHT, _STABILITY_WEIGHT = 0.6, 0.4
+_PER_BROKEN_RULE = 0.8  # the score is multiplied by this
 _MISSING = "missing-behavior"
 
 
 class Breach(NamedTuple):
+    """A limit or a rule that a design breaks."""
+
     category: str
     subject: str  # a scenario's name, a mode, or nothing
     message: str
@@ -32,27 +35,32 @@ class Breach(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """What the simulator found of a valid canvas."""
+
     canvas: SystemCanvas
     cost: int
     metrics: dict[str, Metrics]  # by the scenario's name
     breaches: list[Breach]
 
 
-def scenario_breaches(s: Scenario, m: Metrics) -> Iterator[Breach]:
+def scenario_breaches(scenario: Scenario, metrics: Metrics) -> Iterator[Breach]:
+    """Yield each of the scenario's limits that the metrics break."""
     for name, value, limit, side in (
-        ("delivery", m.delivery, s.min_delivery, "least"),
-        ("stability", m.stability, s.min_stability, "least"),
-        ("errors", m.errors, s.max_errors, "most"),
+        ("delivery", metrics.delivery, scenario.min_delivery, "least"),
+        ("stability", metrics.stability, scenario.min_stability, "least"),
+        ("errors", metrics.errors, scenario.max_errors, "most"),
     ):
-        if value < limit if side == "least" else value > limit:
-            message = f"{s.name}: {name} {value:.2%}, but the limit is at {side} {limit:.0%}."
-            yield Breach(name, s.name, message)
+        broken = value < limit if side == "least" else value > limit
+        if broken:
+            message = f"{name} {value:.2%}, but the limit is at {side} {limit:.0%}."
+            yield Breach(name, scenario.name, f"{scenario.name}: {message}")
 
 
 def _rule_breaches(
     problem: SystemProblem, parts: int, cost: int, metrics: list[Metrics]
 ) -> Iterator[Breach]:
-    if cost > (budget := problem.monthly_cost_usd):
+    budget = problem.monthly_cost_usd
+    if cost > budget:
         yield Breach(
             "over-budget", "", f"It costs ${cost:,} a month, over the budget of ${budget:,}."
         )
@@ -68,10 +76,10 @@ def _rule_breaches(
 
 def _score(problem: SystemProblem, outcome: Outcome) -> int:
     qualities = [
-        (0.6 * m.delivery + 0.4 * m.stability) * max(0, 1 - m.errors)
+        (_DELIVERY_WEIGHT * m.delivery + _STABILITY_WEIGHT * m.stability) * max(0, 1 - m.errors)
         for m in outcome.metrics.values()
     ]
-    score = 50 * (fsum(qualities) / len(qualities) + min(qualities))
+    score = 50 * (fmean(qualities) + min(qualities))
     broken = sum(b.category in ("too-many-components", _MISSING) for b in outcome.breaches)
     within_budget = min(1, problem.monthly_cost_usd / max(1, outcome.cost))
     return round(score * within_budget * within_budget * _PER_BROKEN_RULE**broken)
@@ -88,6 +96,7 @@ def _unscored(category: str, message: str) -> Grade:
 
 
 def grade_canvas(problem: SystemProblem, raw: Any) -> Grade:
+    """Simulate a canvas, and grade it against the problem's limits."""
     try:
         canvas = read_canvas(raw, problem)
         results = list(simulate(problem, canvas))
@@ -97,14 +106,15 @@ def grade_canvas(problem: SystemProblem, raw: Any) -> Grade:
         return _unscored(
             "runaway", f"A run took over {MAX_STEPS:,} offers: copies or retries multiply."
         )
-    cost, metrics = canvas.cost(problem), {s.name: m for s, m in results}
+    cost = canvas.cost(problem)
+    metrics = {scenario.name: measured for scenario, measured in results}
     breaches = [breach for pair in results for breach in scenario_breaches(*pair)]
     breaches += _rule_breaches(problem, len(canvas.parts), cost, list(metrics.values()))
     outcome = Outcome(canvas, cost, metrics, breaches)
     facts = {
         "broken": [breach.code for breach in breaches],
         "cost": cost,
-        "scenarios": {kind: dict(zip(Metrics._fields[:5], m)) for kind, m in metrics.items()},
+        "scenarios": {name: measured.summary() for name, measured in metrics.items()},
     }
     failures = tuple(Failure(breach.category, breach.message) for breach in breaches)
     score = _score if edition_of(problem.id) == FIRST else simulated_score
@@ -112,7 +122,7 @@ def grade_canvas(problem: SystemProblem, raw: Any) -> Grade:
 
 
 def grade_reply(problem: SystemProblem, reply: str) -> Grade:
-    """The last canvas counts. If that one is broken, an earlier draft does not stand in."""
+    """Grade the reply's last canvas. If that one is broken, no earlier draft stands in."""
     last = None
     for last in objects_with("components", without_thinking(reply), "connections"):  # noqa: B007
         pass

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import fsum
+from statistics import fmean
 
 from ...common.rows import Row
 from ...common.sequences import group_by
@@ -12,19 +12,22 @@ from ..base import Json
 
 
 def _mean(numbers: Sequence[float]) -> float | None:
-    return round(fsum(numbers) / len(numbers), 1) if numbers else None
+    return round(fmean(numbers), 1) if numbers else None
 
 
 def _revisions(rows: Sequence[Row]) -> Json:
-    """The first turn against the second."""
+    """Compare the first turn of each row with its second."""
     pairs = [row["turns"][:2] for row in rows]
     fresh = [row["control"][0]["score"] for row in rows if row.get("control")]
     overshot = undershot = 0
-    for first, second in ([turn["facts"] for turn in pair] for pair in pairs):
+    for first_turn, second_turn in pairs:
+        first, second = first_turn["facts"], second_turn["facts"]
         before, after = set(first["broken"]), set(second["broken"])
-        # Of a canvas that never ran no limit held, and one that does not run mends nothing.
-        overshot += "cost" in first and bool(after - before)
-        undershot += bool(after & before) or "cost" not in second
+        # Only a canvas that ran has a cost. One that did not run held no limit, and mends none.
+        if "cost" in first and after - before:
+            overshot += 1
+        if after & before or "cost" not in second:
+            undershot += 1
     return {
         "revised": len(pairs),
         "firstScore": _mean([first["score"] for first, _ in pairs]),
@@ -38,20 +41,26 @@ def _revisions(rows: Sequence[Row]) -> Json:
 
 
 def measure(rows: Sequence[Row]) -> Json:
+    """Return the scores by class, and the effect of revisions if there were any."""
     classes = group_by(rows, lambda row: row["family"])
     by_class = {
         name: {
-            "score": _mean([r["score"] or 0 for r in own]),
-            "passed": sum(r["pass"] for r in own),
-            "total": len(own),
+            "score": _mean([r["score"] or 0 for r in class_rows]),
+            "passed": sum(r["pass"] for r in class_rows),
+            "total": len(class_rows),
         }
-        for name, own in classes.items()
+        for name, class_rows in classes.items()
     }
     revised = [row for row in rows if len(row["turns"]) > 1]
-    return {"classes": by_class} | ({"revisions": _revisions(revised)} if revised else {})
+    figures: Json = {"classes": by_class}
+    if revised:
+        figures["revisions"] = _revisions(revised)
+    return figures
 
 
 def tables(measured: Sequence[tuple[str, Json]]) -> list[Table]:
+    """Lay out the figures of `measure`, with a row for each contender."""
+
     def cell(entry: Json | None) -> Cell:
         return f"{entry['score']:.1f} ({entry['passed']}/{entry['total']})" if entry else None
 
@@ -63,8 +72,7 @@ def tables(measured: Sequence[tuple[str, Json]]) -> list[Table]:
         "Mean scores of the designs that failed at first. A revision overshot if it broke a limit "
         "that had held, and undershot if it left one broken; it can do both."
     )
-    by_class = Table("Score by class, and problems passed", ["contender", *classes], scores)
-    return [
-        by_class,
-        *[Table("Revisions", ["contender", *header], revisions, note)] * bool(revisions),
-    ]
+    shown = [Table("Score by class, and problems passed", ["contender", *classes], scores)]
+    if revisions:
+        shown.append(Table("Revisions", ["contender", *header], revisions, note))
+    return shown

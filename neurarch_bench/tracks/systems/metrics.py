@@ -18,7 +18,7 @@ WINDOW = 20  # ticks
 
 
 class Metrics(NamedTuple):
-    """Shares are of the legitimate requests, over all replications."""
+    """One scenario's figures. Shares are of the legitimate requests, over all replications."""
 
     delivery: float
     stability: float
@@ -29,26 +29,35 @@ class Metrics(NamedTuple):
     losses: list[tuple[str, str, int]]  # component, cause, requests; the largest first
     routes: Counter[int]  # of the delivered
 
+    def summary(self) -> dict[str, float | None]:
+        """Return the single figures, which are stored with a grade and shown in feedback."""
+        names = ("delivery", "stability", "errors", "drops", "p95")
+        return {name: getattr(self, name) for name in names}
+
     def carried(self, bit: int) -> float:
+        """Return the share of delivered requests whose route has this bit."""
         passing = sum(count for route, count in self.routes.items() if route & bit)
         return passing / max(1, self.routes.total())
 
     def uses(self, mode: str) -> float:
+        """Return the share of delivered requests that went through this mode."""
         return self.carried(MODES[mode].bit)
 
 
 def measure(requests: Sequence[Request]) -> Metrics:
+    """Return the metrics of requests that have been played."""
     good = [request for request in requests if not request.attack]
     delivered = [r for r in good if r.commits and r.done <= r.due]
-    asked, served = (Counter(r.born // (WINDOW * TICK) for r in own) for own in (good, delivered))
+    asked = Counter(r.born // (WINDOW * TICK) for r in good)
+    served = Counter(r.born // (WINDOW * TICK) for r in delivered)
     by_window = [
         round(served[w] / asked[w], 4) if asked[w] else 1.0 for w in range(HORIZON // WINDOW)
     ]
-    wrong = sum(r.commits - (not r.attack) for r in requests if r.commits)
+    # Every commit of an attack is an error, as is every repeat commit of a legitimate request.
+    wrong = sum(r.commits if r.attack else r.commits - 1 for r in requests if r.commits)
     times = sorted(r.done - r.born for r in good if r.commits)
-    losses = Counter(
-        r.loss if not r.commits else ("", "late") for r in good if not r.commits or r.done > r.due
-    )
+    missed = [r for r in good if not r.commits or r.done > r.due]
+    losses = Counter(("", "late") if r.commits else r.loss for r in missed)
     count = len(good) or 1
     return Metrics(
         delivery=round(len(delivered) / count, 4),
@@ -65,23 +74,24 @@ def measure(requests: Sequence[Request]) -> Metrics:
 def _victim(
     problem: SystemProblem, canvas: SystemCanvas, stage: str | None, baseline: Metrics
 ) -> str | None:
-    """By requests delivered, so that a busy decoy does not draw the outage."""
-    own = {
+    """Return the stage's component that delivered most, so no busy decoy draws the outage."""
+    carried = {
         part.id: baseline.carried(part_bit(position))
         for position, part in enumerate(canvas.parts)
         if part.stage is not None and problem.roles[part.stage] == stage
     }
-    return max(own, key=own.__getitem__, default=None)
+    return max(carried, key=carried.__getitem__, default=None)
 
 
 def simulate(
     problem: SystemProblem, canvas: SystemCanvas, replications: Sequence[int] = GRADED
 ) -> Iterator[tuple[Scenario, Metrics]]:
-    """A scenario at a time, the baseline first. Raises TooManyOffers."""
+    """Yield each scenario with its metrics, the baseline first. Raises TooManyOffers."""
     baseline = None
     for scenario in problem.scenarios:
         victim = None
-        if baseline and (outage := scenario.stress("outage")):
+        outage = scenario.stress("outage")
+        if baseline and outage:
             victim = _victim(problem, canvas, outage.stage, baseline)
         runs = (Simulation(problem, canvas).play(scenario, n, victim) for n in replications)
         metrics = measure([request for requests in runs for request in requests])

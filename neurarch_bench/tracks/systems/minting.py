@@ -39,62 +39,67 @@ def _draw_scenario(rng: Rng, kind: str, role: str, names: set[str]) -> Scenario:
     elif kind == "duplicates":
         details = {"share": rng.pick(0.1, 0.2, 0.3)}
     elif kind == "attacker":
-        clients = {1: 5, 2: rng.pick(30, 40)}[len(names & {"limit", "screen"})]
+        many_clients = rng.pick(30, 40)  # drawn even if unused, which later draws depend on
+        clients = many_clients if {"limit", "screen"} <= names else 5
         details = {"factor": 10, "ticks": 60, "clients": clients if "limit" in names else 5000}
     return Scenario(kind=kind, **details)
 
 
 def _draw_problem(rng: Rng, story: SystemProblem, remedies: Sequence[Remedy]) -> SystemProblem:
-    names, rate = {name for name, _ in remedies}, rng.pick(2, 2.5, 3, 3.5, 4)
+    names = {name for name, _ in remedies}
+    rate = rng.pick(2, 2.5, 3, 3.5, 4)
     stages = []
     for position, old in enumerate(story.stages):
-        own = {name for name, at in remedies if at == position}
-        dear = bool(own & {"buffer", "hold", "batch"})
-        load = rng.between(15, 35) / 10 if dear else rng.between(3, 14) / 10
-        extras: dict[str, float] = {"rest": rng.between(3, 12)} if "rest" in own else {}
-        if "batch" in own:
-            extras["fixed_share"], load = rng.pick(0.1, 0.15, 0.2), 2.5 * load
-        price = rng.between(50, 120, 10) if dear else rng.between(10, 45, 5)
+        stage_remedies = {name for name, at in remedies if at == position}
+        costly = bool(stage_remedies & {"buffer", "hold", "batch"})
+        load = rng.between(15, 35) / 10 if costly else rng.between(3, 14) / 10
+        extras: dict[str, float] = {"rest": rng.between(3, 12)} if "rest" in stage_remedies else {}
+        if "batch" in stage_remedies:
+            extras["fixed_share"] = rng.pick(0.1, 0.15, 0.2)
+            load *= 2.5
+        price = rng.between(50, 120, 10) if costly else rng.between(10, 45, 5)
         service = round(load / rate, 2)
         stages.append(Stage(role=old.role, type=old.type, service=service, price=price, **extras))
     role_of = {SCENARIO_OF[n]: stages[at].role for n, at in remedies if n in SCENARIO_OF}
     kinds = [kind for kind in KINDS if kind in role_of or kind == "baseline"]
     scenarios = tuple(_draw_scenario(rng, kind, role_of.get(kind, ""), names) for kind in kinds)
-    brisk = (
-        ceil(sum(round(600 * s.service + 100 * s.rest) for s in stages) / 100)
-        + 1
-        + ("retry" in names)
-    )
+    hundredths = sum(round(600 * stage.service + 100 * stage.rest) for stage in stages)
+    tight_deadline = ceil(hundredths / 100) + 1
+    if "retry" in names:
+        tight_deadline += 1
     waits = {"buffer": rng.between(25, 50, 5), "hold": 40, "batch": rng.between(12, 20)}
-    deadline = brisk + max(waits.get(name, 0) for name in names)
-    urgency = (
-        {"urgent_share": rng.pick(0.2, 0.3), "urgent_deadline": brisk} if "express" in names else {}
-    )
+    deadline = tight_deadline + max(waits.get(name, 0) for name in names)
+    urgency: dict[str, float] = {}
+    if "express" in names:
+        urgency = {"urgent_share": rng.pick(0.2, 0.3), "urgent_deadline": tight_deadline}
     head = {key: getattr(story, key) for key in ("id", "family", "spec")}
     return SystemProblem(
         **head, stages=tuple(stages), rate=rate, deadline=deadline, **urgency, scenarios=scenarios
     )
 
 
-def _with_limits(scenario: Scenario, m: Metrics) -> Scenario:
+def _with_limits(scenario: Scenario, metrics: Metrics) -> Scenario:
+    """Return the scenario with limits a margin looser than the reference's metrics."""
     limits = {
-        "min_delivery": (floor(100 * m.delivery) - _DELIVERY_MARGIN) / 100,
-        "min_stability": (floor(100 * m.stability) - _STABILITY_MARGIN) / 100,
-        "max_errors": (ceil(110 * m.errors) + _ERROR_MARGIN) / 100,
+        "min_delivery": (floor(100 * metrics.delivery) - _DELIVERY_MARGIN) / 100,
+        "min_stability": (floor(100 * metrics.stability) - _STABILITY_MARGIN) / 100,
+        "max_errors": (ceil(110 * metrics.errors) + _ERROR_MARGIN) / 100,
     }
     return Scenario(**vars(scenario) | limits)
 
 
 def without(canvas: Json, mode: str) -> Json:
-    """With that mode turned to passthrough. A router keeps one edge: its last, the usual way."""
+    """Return the canvas with that mode turned to passthrough. A router keeps its last edge."""
     plain = {c["id"] for c in canvas["components"] if c.get("behavior", {}).get("mode") == mode}
+    # A router's last edge is the usual way.
     last_edge = {link["from"]: link for link in canvas["connections"]}
     links = [
         c for c in canvas["connections"] if c["from"] not in plain or c is last_edge[c["from"]]
     ]
     reached = {canvas["components"][0]["id"]}
     for link in links:
-        reached |= {link["to"]} if link["from"] in reached else set()
+        if link["from"] in reached:
+            reached.add(link["to"])
     return {
         "components": [
             c | {"behavior": {}} if c["id"] in plain else c
@@ -106,7 +111,7 @@ def without(canvas: Json, mode: str) -> Json:
 
 
 def breaks_a_limit(problem: SystemProblem, canvas: Json) -> bool:
-    """On the simulated metrics alone."""
+    """Say whether the canvas breaks a limit on the simulated metrics alone."""
     results = simulate(problem, read_canvas(canvas, problem))
     return any(any(scenario_breaches(*pair)) for pair in results)
 
@@ -116,10 +121,15 @@ def _modes(canvas: Json) -> Iterator[str]:
 
 
 def mint(rng: Rng, story: SystemProblem, remedies: Sequence[Remedy]) -> SystemProblem | None:
-    """None if there is no stress, or the reference is poor or can do without a behaviour."""
-    if len((problem := _draw_problem(rng, story, remedies)).scenarios) < 2:
+    """Draw a problem, and set its limits from its reference.
+
+    Return None if there is no stress, or the reference is poor or can do without a behaviour.
+    """
+    problem = _draw_problem(rng, story, remedies)
+    if len(problem.scenarios) < 2:
         return None
-    canvas = read_canvas(reference := Blueprint(problem, remedies).canvas(), problem)
+    reference = Blueprint(problem, remedies).canvas()
+    canvas = read_canvas(reference, problem)
     results = []
     for scenario, metrics in simulate(problem, canvas):
         if metrics.delivery < _LEAST_DELIVERY or metrics.stability < _LEAST_STABILITY:
@@ -140,7 +150,7 @@ def mint(rng: Rng, story: SystemProblem, remedies: Sequence[Remedy]) -> SystemPr
 
 
 def draw_remedies(rng: Rng, story: SystemProblem) -> list[Remedy]:
-    """Two or three troubles, each at a stage of its own."""
+    """Draw the remedies for two or three troubles, each at a stage of its own."""
     last = len(story.stages) - 1
     free = rng.sample(range(last + 1), last + 1)
     door = [["limit"], ["screen"], ["limit", "screen"]]
@@ -154,12 +164,14 @@ def draw_remedies(rng: Rng, story: SystemProblem) -> list[Remedy]:
     chosen = [door] if story.family == "adversarial" else []
     chosen += rng.sample(menus, rng.between(2, 3) - len(chosen))
     remedies: list[Remedy] = []
-    for names in (rng.pick(*menu) for menu in chosen):
+    for menu in chosen:
+        names = rng.pick(*menu)
         if names[0] in AT_THE_DOOR:
             remedies += [(name, 0) for name in names]
         elif free:
-            at = free.pop()
-            remedies += [
-                ("failover" if (name, at) == ("mirror", last) else name, at) for name in names
-            ]
+            position = free.pop()
+            for name in names:
+                if name == "mirror" and position == last:
+                    name = "failover"  # no dedupe can follow the commit
+                remedies.append((name, position))
     return remedies

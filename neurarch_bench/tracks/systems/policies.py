@@ -23,23 +23,24 @@ def _reference(problem: SystemProblem) -> Json:
 
 
 def _wire(problem: SystemProblem) -> Json:
+    """Return a design that serves no stage."""
     ends = [{"id": "in", "type": "trigger"}, {"id": "out", "type": "channel"}]
     return {"components": ends, "connections": [{"from": "in", "to": "out"}]}
 
 
 def _chain(problem: SystemProblem) -> Json:
-    """The stages alone, sized for the baseline."""
+    """Return the stages alone, sized for the baseline."""
     return Blueprint(problem.changed(scenarios=problem.scenarios[:1]), []).canvas()
 
 
 def _max_units(problem: SystemProblem) -> Json:
-    """The reference's own layout, as large as it can be."""
+    """Return the reference's own layout, as large as it can be."""
     canvas = problem.reference or _chain(problem)
     return canvas | {"components": [c | {"units": MAX_UNITS} for c in canvas["components"]]}
 
 
 def _stock(at_each_stage: str, problem: SystemProblem) -> Json:
-    """Every guard at the door, and one remedy at every stage."""
+    """Return a design with every guard at the door, and one remedy at every stage."""
     stages = [(at_each_stage, position) for position in range(len(problem.stages))]
     return Blueprint(problem, [*((name, 0) for name in AT_THE_DOOR), *stages]).canvas()
 

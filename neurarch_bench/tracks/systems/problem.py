@@ -19,6 +19,8 @@ _MOST_ARRIVALS = 20_000  # in one run
 
 
 class Stage(Record):
+    """One step of the service that every request needs."""
+
     role: str = field(values.name)
     type: str = field(values.one_of(*TYPES), "step")
     service: float = field(between(0.001, 100))  # mean ticks
@@ -29,6 +31,8 @@ class Stage(Record):
 
 
 class Stress(Record):
+    """One thing that goes wrong in a scenario."""
+
     kind: str = field(values.one_of(*KINDS))
     stage: str | None = field(values.name, None)  # of an outage, or behind a noisy link
     ticks: int = field(values.whole_from(1, "from 1 to 120", HORIZON - STRESS_BEGINS), 60)
@@ -59,10 +63,13 @@ class Scenario(Stress):
         return "+".join(stress.kind for stress in self.stresses)
 
     def stress(self, kind: str) -> Stress | None:
+        """Return the scenario's stress of this kind, if it has one."""
         return next((stress for stress in self.stresses if stress.kind == kind), None)
 
 
 class SystemProblem(Record):
+    """A task of the systems track."""
+
     id: str = field(values.name)
     family: str = field(values.name, "own")  # the class
     spec: str = field(values.text)
@@ -87,10 +94,12 @@ class SystemProblem(Record):
         return [stage.role for stage in self.stages]
 
     def changed(self, **changes: Any) -> SystemProblem:
+        """Return a copy with these fields replaced."""
         return SystemProblem(**vars(self) | changes)
 
 
 def parse_problem(raw: Any, place: str) -> SystemProblem:
+    """Read a problem, and raise BenchError if its parts do not agree."""
     if not isinstance(raw, dict):
         raise BenchError(f"{place} must be an object, not {quote(raw)}")
     problem = SystemProblem.parse(raw, place)

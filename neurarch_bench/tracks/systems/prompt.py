@@ -125,95 +125,105 @@ def _stage(stage: Stage) -> str:
     return line
 
 
-def _shared_machine(p: SystemProblem) -> list[str]:
-    if not p.shared_stages:
+def _shared_machine(problem: SystemProblem) -> list[str]:
+    if not problem.shared_stages:
         return []
+    stages = join(problem.shared_stages)
+    servers = problem.shared_servers
     return [
-        f"All components of {join(p.shared_stages)} run on one machine. Let n be the number of "
+        f"All components of {stages} run on one machine. Let n be the number of "
         "their servers that are busy when a service begins there, its own included. If n is over "
-        f"{p.shared_servers}, that service takes (n/{p.shared_servers})^2 times as long."
+        f"{servers}, that service takes (n/{servers})^2 times as long."
     ]
 
 
-def _impatience(p: SystemProblem) -> list[str]:
-    if not p.patience:
+def _resends(problem: SystemProblem) -> list[str]:
+    if not problem.patience:
         return []
+    ticks = problem.patience
+    times = plural(problem.resends, "time")
     return [
-        f"In every scenario, a legitimate request that has not committed {p.patience:g} ticks "
-        f"after it arrived arrives again, as a new packet. So it does every {p.patience:g} ticks "
-        f"until it has committed, at most {plural(p.resends, 'time')}. Every packet of a request "
+        f"In every scenario, a legitimate request that has not committed {ticks:g} ticks "
+        f"after it arrived arrives again, as a new packet. So it does every {ticks:g} ticks "
+        f"until it has committed, at most {times}. Every packet of a request "
         "has the same service time at a stage, before any factor."
     ]
 
 
-def _stress(s: Stress) -> str:
-    during = f"from tick {s.begins} to {s.ends}"
+def _stress(stress: Stress) -> str:
+    during = f"from tick {stress.begins} to {stress.ends}"
     return {
         "baseline": "nothing goes wrong",
-        "spike": f"{during} requests arrive at {s.factor:g} times the rate",
-        "outage": f"{during}, the component of {s.stage} that delivered most at baseline is down: "
-        "it loses what it holds, and every offer to it is a fault",
-        "noisy": f"{s.share:.0%} of offers to each component of {s.stage} are answered fault; "
-        "half of those packets arrive all the same",
-        "duplicates": f"{s.share:.0%} of requests arrive again, within {RESENT_WITHIN} ticks",
-        "attacker": f"{during}, attack requests also arrive, in all at {s.factor:g} times the "
-        f"rate, from {s.clients:,} further clients; only a filter can tell them apart",
-    }[s.kind]
+        "spike": f"{during} requests arrive at {stress.factor:g} times the rate",
+        "outage": f"{during}, the component of {stress.stage} that delivered most at baseline is "
+        "down: it loses what it holds, and every offer to it is a fault",
+        "noisy": f"{stress.share:.0%} of offers to each component of {stress.stage} are answered "
+        "fault; half of those packets arrive all the same",
+        "duplicates": f"{stress.share:.0%} of requests arrive again, within {RESENT_WITHIN} ticks",
+        "attacker": f"{during}, attack requests also arrive, in all at {stress.factor:g} times "
+        f"the rate, from {stress.clients:,} further clients; only a filter can tell them apart",
+    }[stress.kind]
 
 
-def _scenario(s: Scenario) -> str:
-    what = ". In the same run, ".join(map(_stress, s.stresses))
-    limits = f"delivery >= {s.min_delivery:.0%}, stability >= {s.min_stability:.0%}"
-    return f"- {s.name}: {what}. Limits: {limits}, errors <= {s.max_errors:.0%}."
+def _scenario(scenario: Scenario) -> str:
+    what = ". In the same run, ".join(map(_stress, scenario.stresses))
+    limits = f"delivery >= {scenario.min_delivery:.0%}, stability >= {scenario.min_stability:.0%}"
+    return f"- {scenario.name}: {what}. Limits: {limits}, errors <= {scenario.max_errors:.0%}."
 
 
-def messages(p: SystemProblem) -> list[Message]:
-    load = f"{p.rate:g} requests a tick, with a deadline of {p.deadline:g} ticks."
-    if p.urgent_share:
-        deadline = p.urgent_deadline or p.deadline
-        load += f" But {p.urgent_share:.0%} have high priority, and a deadline of {deadline:g}."
-    rules = [f"At most ${p.monthly_cost_usd:,} a month.", f"At most {p.max_components} components."]
-    if p.required_behaviors:
+def messages(problem: SystemProblem) -> list[Message]:
+    load = f"{problem.rate:g} requests a tick, with a deadline of {problem.deadline:g} ticks."
+    if problem.urgent_share:
+        deadline = problem.urgent_deadline or problem.deadline
+        load += (
+            f" But {problem.urgent_share:.0%} have high priority, and a deadline of {deadline:g}."
+        )
+    rules = [
+        f"At most ${problem.monthly_cost_usd:,} a month.",
+        f"At most {problem.max_components} components.",
+    ]
+    if problem.required_behaviors:
         rules.append(
-            f"Use {join(p.required_behaviors)}. Each must be passed by at least "
+            f"Use {join(problem.required_behaviors)}. Each must be passed by at least "
             f"{LEAST_CARRIED:.0%} of the delivered requests, in some scenario."
         )
-    stages = [f"{n}. {_stage(stage)}" for n, stage in enumerate(p.stages, 1)]
+    stages = [f"{n}. {_stage(stage)}" for n, stage in enumerate(problem.stages, 1)]
     sections = {
-        "Problem": [p.spec, load, *_impatience(p)],
-        "Stages, in order": [*stages, *_shared_machine(p)],
-        "Scenarios": list(map(_scenario, p.scenarios)),
+        "Problem": [problem.spec, load, *_resends(problem)],
+        "Stages, in order": [*stages, *_shared_machine(problem)],
+        "Scenarios": list(map(_scenario, problem.scenarios)),
         "Further limits": [f"- {rule}" for rule in rules],
     }
     user = "\n\n".join("\n".join([f"# {title}", *lines]) for title, lines in sections.items())
     system = _system_prompt()
-    if edition_of(p.id) > FIRST:
+    if edition_of(problem.id) > FIRST:
         system += _DETAILS
     return [Message("system", system), Message("user", user)]
 
 
 def feedback(problem: SystemProblem, grade: Grade) -> str:
+    """Tell a contender what failed, with the figures of runs other than the graded ones."""
     ending = "Reply with the whole canvas again."
     outcome: Outcome | None = grade.state
     if outcome is None:
         return f"{' '.join(failure.message for failure in grade.failures)}\n{ending}"
     try:
-        observed = {s.name: m for s, m in simulate(problem, outcome.canvas, FOR_FEEDBACK)}
+        results = simulate(problem, outcome.canvas, FOR_FEEDBACK)
+        observed = {scenario.name: metrics for scenario, metrics in results}
     except TooManyOffers:
         observed = outcome.metrics
-    scenarios = [
-        {
-            "id": kind,
-            "failed": failed,
-            "observed": dict(zip(m._fields[:5], m)),
-            "losses": [
-                {"component": where or None, "cause": cause, "count": count}
-                for where, cause, count in m.losses[:_LOSSES_SHOWN]
-            ],
-        }
-        for kind, m in observed.items()
-        if (failed := [breach.category for breach in outcome.breaches if breach.subject == kind])
-    ]
+    scenarios = []
+    for name, metrics in observed.items():
+        failed = [breach.category for breach in outcome.breaches if breach.subject == name]
+        if not failed:
+            continue
+        losses = [
+            {"component": where or None, "cause": cause, "count": count}
+            for where, cause, count in metrics.losses[:_LOSSES_SHOWN]
+        ]
+        scenarios.append(
+            {"id": name, "failed": failed, "observed": metrics.summary(), "losses": losses}
+        )
     checks = [{"code": b.code} for b in outcome.breaches if b.subject not in observed]
-    packet = json.dumps({"scenarios": scenarios, "checks": checks})
-    return f"That did not pass. This is what failed, as seen in fresh runs.\n{packet}\n\n{ending}"
+    details = json.dumps({"scenarios": scenarios, "checks": checks})
+    return f"That did not pass. This is what failed, as seen in fresh runs.\n{details}\n\n{ending}"

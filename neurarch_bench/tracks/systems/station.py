@@ -9,9 +9,12 @@ from .world import COMPLETION, OK, REFUSED, TICK, Offer, Packet, World
 
 WAITING_PER_UNIT = 2
 
+# A packet, its route, and whether it had rested long enough when it arrived.
+_Job = tuple[Packet, int, bool]
+
 
 class Machine:
-    """What the stations of shared stages run on. Past its servers, it thrashes."""
+    """The machine that the stations of shared stages run on. Past its servers, it thrashes."""
 
     def __init__(self, servers: int) -> None:
         self._servers = servers
@@ -28,6 +31,8 @@ class Machine:
 
 
 class Station:
+    """A station serves one stage, first come first served, and stamps what it finishes."""
+
     def __init__(
         self,
         world: World,
@@ -39,9 +44,15 @@ class Station:
         onward: Offer | None,
     ) -> None:
         """With nothing `onward`, this is the last stage, and its stamp is the commit."""
-        self.world, self.name, self.onward, self.bit = world, name, onward, bit
-        self.position, self.units, self.room = position, units, WAITING_PER_UNIT * units
-        self._rest, self._fixed = round(stage.rest * TICK), stage.fixed_share
+        self.world = world
+        self.name = name
+        self.onward = onward
+        self.bit = bit
+        self.position = position
+        self.units = units
+        self.room = WAITING_PER_UNIT * units
+        self._rest = round(stage.rest * TICK)
+        self._fixed = stage.fixed_share
         self._slowdown = stage.slowdown
         self.machine: Machine | None = None
         self._late = name, "late"
@@ -49,8 +60,8 @@ class Station:
         self.reset()
 
     def reset(self) -> None:
-        self._serving: dict[int, tuple[Packet, int, bool]] = {}
-        self._waiting: deque[tuple[Packet, int, bool]] = deque()
+        self._serving: dict[int, _Job] = {}
+        self._waiting: deque[_Job] = deque()
 
     @property
     def busy(self) -> int:
@@ -60,7 +71,8 @@ class Station:
         return [job[0] for job in (*self._serving.values(), *self._waiting)]
 
     def offer(self, packet: Packet, route: int) -> int:
-        job = packet, route, self.world.now - packet[2] >= self._rest
+        rested = self.world.now - packet[2] >= self._rest
+        job = packet, route, rested
         if len(self._serving) < self.units:
             self._serve(job)
         elif len(self._waiting) < self.room:
@@ -71,7 +83,7 @@ class Station:
         packet[0].loss = self._late
         return OK
 
-    def _serve(self, job: tuple[Packet, int, bool]) -> None:
+    def _serve(self, job: _Job) -> None:
         request, _, _, group = job[0]
         work = request.work[self.position]
         if group > 1:
@@ -85,16 +97,18 @@ class Station:
         self.world.schedule(work, COMPLETION, self._finish, self._tickets)
 
     def _finish(self, ticket: int) -> None:
-        if (job := self._serving.pop(ticket, None)) is None:
+        job = self._serving.pop(ticket, None)
+        if job is None:
             return  # lost in an outage
         if self._waiting:
             self._serve(self._waiting.popleft())
         packet, route, rested = job
-        world, request = self.world, packet[0]
-        if packet[1] != self.position or not rested:
-            world.lose(
-                [packet], (self.name, "too-early" if packet[1] == self.position else "unstamped")
-            )
+        world = self.world
+        request, stamps, _, _ = packet
+        if stamps != self.position:
+            world.lose([packet], (self.name, "unstamped"))
+        elif not rested:
+            world.lose([packet], (self.name, "too-early"))
         elif self.onward:
             world.hand_over(
                 self.onward, (request, self.position + 1, world.now, 1), route | self.bit
@@ -103,4 +117,5 @@ class Station:
             world.ended += 1
             request.commits += 1
             if request.commits == 1:
-                request.done, request.route = world.now, route | self.bit
+                request.done = world.now
+                request.route = route | self.bit

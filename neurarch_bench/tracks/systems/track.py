@@ -31,6 +31,8 @@ from .problem import SystemProblem, parse_problem
 
 
 class SystemsTrack(Track[SystemProblem]):
+    """A contender designs a system, and a simulator tests it under stress."""
+
     name = "systems"
     corrections = (THOUGHT_AS_ANSWER, ANSWER_BEFORE_THOUGHT)
     curated_tiers = (HARD,)
@@ -77,7 +79,9 @@ class SystemsTrack(Track[SystemProblem]):
         return ["noop", "chain", "max-units"]
 
     def slip(self, task: SystemProblem) -> tuple[str, str] | None:
-        return (POLICIES["chain"](task, 0), json.dumps(task.reference)) if task.reference else None
+        if not task.reference:
+            return None
+        return POLICIES["chain"](task, 0), json.dumps(task.reference)
 
     def exhibits(self, task: SystemProblem, grade: Grade) -> list[Exhibit]:
         return exhibits(task, grade.state) if grade.state else []

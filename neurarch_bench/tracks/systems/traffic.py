@@ -16,27 +16,33 @@ RESENT_WITHIN = 5  # ticks
 
 
 def poisson(unit: Callable[[], float], rate: float, start: int, end: int) -> Iterator[int]:
-    now, gap, end = start * TICK, TICK / (rate or 1e-9), end * TICK
-    while (now := now + round(-gap * log(1 - unit()))) < end:
+    """Yield the times of Poisson arrivals between two ticks. `unit` draws from 0 to 1."""
+    mean_gap = TICK / (rate or 1e-9)
+    now, stop = start * TICK, end * TICK
+    while True:
+        now += round(-mean_gap * log(1 - unit()))
+        if now >= stop:
+            return
         yield now
 
 
 def arrivals(
     problem: SystemProblem, scenario: Scenario, replication: int
 ) -> list[tuple[int, Request]]:
-    """In order of time. A request that is sent again appears twice."""
+    """Return each request with its time, in order. One that is sent again appears twice."""
     unit = Rng(f"systems/{bare_id(problem.id)}/{scenario.name}/{replication}").unit
     means = [-stage.service * TICK for stage in problem.stages]
-    deadlines = [
-        round(t * TICK) for t in (problem.deadline, problem.urgent_deadline or problem.deadline)
-    ]
+    usual_deadline = round(problem.deadline * TICK)
+    urgent_deadline = round((problem.urgent_deadline or problem.deadline) * TICK)
 
     def request(born: int, attack: Stress | None = None) -> Request:
         urgent = unit() < problem.urgent_share
         client = CLIENTS + int(unit() * attack.clients) if attack else int(unit() * CLIENTS)
         work = [round(mean * log(1 - unit())) for mean in means]
-        made = Request(born, born + deadlines[urgent], client, work, int(unit() * 2**48))
-        made.attack, made.urgent = bool(attack), urgent
+        due = born + (urgent_deadline if urgent else usual_deadline)
+        made = Request(born, due, client, work, int(unit() * 2**48))
+        made.attack = bool(attack)
+        made.urgent = urgent
         made.suspect = unit() < (ATTACK_CAUGHT if attack else GOOD_CAUGHT)
         return made
 
@@ -54,7 +60,7 @@ def arrivals(
 
 
 def luck(request: Request) -> float:
-    """A draw from 0 to 1 for the request's next offer over a noisy link, by SplitMix64."""
+    """Draw from 0 to 1 for the request's next offer over a noisy link, by SplitMix64."""
     request.offers += 1
     x = (request.salt + request.offers * 0x9E3779B97F4A7C15) % 2**64
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64

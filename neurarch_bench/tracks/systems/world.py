@@ -18,7 +18,7 @@ class TooManyOffers(Exception):
 
 
 class Request:
-    """Its fate is drawn before any design sees it, so that every design meets the same luck."""
+    """A request's fate is drawn before any design sees it, so all designs meet equal luck."""
 
     __slots__ = (
         "attack",
@@ -37,7 +37,11 @@ class Request:
     )  # fmt: skip
 
     def __init__(self, born: int, due: int, client: int, work: list[int], salt: int) -> None:
-        self.born, self.due, self.client, self.work, self.salt = born, due, client, work, salt
+        self.born = born
+        self.due = due
+        self.client = client
+        self.work = work  # its service time at each stage
+        self.salt = salt  # seeds its luck on a noisy link
         self.attack = self.urgent = self.suspect = False
         self.commits = self.offers = self.route = 0
         self.done = 0  # when it first committed
@@ -51,6 +55,8 @@ Offer = Callable[[Packet, int], int]
 
 
 class World:
+    """The clock of one run, its queue of events, and its counts of packets."""
+
     def __init__(self, max_steps: int = MAX_STEPS) -> None:
         self.now = 0
         self.steps_left = max_steps
@@ -60,10 +66,12 @@ class World:
         self._scheduled = 0
 
     def schedule(self, delay: int, kind: int, action: Callable[[Any], None], detail: Any) -> None:
+        """Arrange to call `action(detail)` after the delay."""
         self._scheduled += 1
         heappush(self._events, (self.now + delay, kind, self._scheduled, action, detail))
 
     def advance(self, until: int) -> None:
+        """Run every event up to this time, and set the clock to it."""
         events = self._events
         while events and events[0][0] <= until:
             self.now, _, _, action, detail = heappop(events)
@@ -71,6 +79,7 @@ class World:
         self.now = until
 
     def lose(self, packets: Iterable[Packet], blame: tuple[str, str]) -> None:
+        """End these packets, and note where and why on their requests."""
         for packet in packets:
             packet[0].loss = blame
             self.ended += 1

@@ -13,9 +13,11 @@ from ...verifier import Node, Report
 
 
 class Budget(NamedTuple):
+    """A limit on one cost, which is summed over a graph's layers."""
+
     limit: int
     unit: str
-    how: str  # it is counted, in words that follow the unit
+    how: str  # how it is counted, in words that follow the unit
     of_layer: Callable[[Node], int]
 
     def used(self, report: Report) -> int:
@@ -29,9 +31,11 @@ def _flops(node: Node) -> int:
 
 
 def _recurrent_steps(node: Node) -> int:
-    if not isinstance(layer := node.layer, Recurrent):
+    layer = node.layer
+    if not isinstance(layer, Recurrent):
         return 0
-    return node.inputs[0].shape[1] * layer.num_layers * (1 + layer.bidirectional)
+    directions = 2 if layer.bidirectional else 1
+    return node.inputs[0].shape[1] * layer.num_layers * directions
 
 
 BUDGETS = (
@@ -68,5 +72,6 @@ BUDGETS = (
 def overruns(report: Report) -> Iterator[tuple[Budget, int]]:
     """Yield each budget that a graph exceeds, with what it uses."""
     for budget in BUDGETS:
-        if (used := budget.used(report)) > budget.limit:
+        used = budget.used(report)
+        if used > budget.limit:
             yield budget, used

@@ -26,15 +26,16 @@ def curated_tasks() -> list[TrainedTask]:
 
 
 def generated_task(kind: str, seed: str, ordinal: int, edition: int) -> TrainedTask:
-    """The kind's problems take turns. The start and the reference are the curated task's."""
+    """Return a curated task with a new hidden rule. The kind's problems take turns."""
     task_id = f"{kind}/{seed}/{ordinal}"
-    models = [task for task in curated_tasks() if task.family == kind]
+    templates = [task for task in curated_tasks() if task.family == kind]
     rule_seed = digest(stream_name(seed, f"trained/{task_id}"))
-    model = models[ordinal % len(models)]
-    return model._replace(id=id_in_edition(task_id, edition), rule_seed=rule_seed)
+    template = templates[ordinal % len(templates)]
+    return template._replace(id=id_in_edition(task_id, edition), rule_seed=rule_seed)
 
 
 def chosen_kinds(split: Split) -> list[str]:
+    """Return the kinds that the split names, or all of them if it names none."""
     if split.levels:
         raise BenchError("the trained track has no levels")
     named = (*split.tiers, *split.families)
@@ -45,6 +46,8 @@ def chosen_kinds(split: Split) -> list[str]:
 
 
 class GeneratedProblems(RoundRobinTasks[TrainedTask]):
+    """The generated tasks of a split. Each keeps its curated task's start and reference."""
+
     def __init__(self, split: Split) -> None:
         self._kinds = chosen_kinds(split)
         super().__init__(split, len(self._kinds))

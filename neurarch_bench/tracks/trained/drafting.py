@@ -16,9 +16,14 @@ from .problems import LearningProblem
 from .sketches import Sketch, SketchStep, resized
 
 _RECURRENT = ("gru", "lstm", "rnn", "bigru", "bilstm")
+_CONV_DEFAULTS = {"stride": 1, "dilation": 1, "groups": 1, "padding": 0}
+_NARROWEST = 0.1  # the least factor on a sketch's widths that `fitted` tries
+_BISECTIONS = 8
 
 
 class _Value(NamedTuple):
+    """A tensor of the graph that is being drafted, named after the layer that gives it."""
+
     name: str
     shape: Shape
     channels_first: bool = False  # as convolutions want it; it is transposed only when it must be
@@ -29,8 +34,11 @@ class _Value(NamedTuple):
 
 
 class _Draft:
+    """A draft builds the graph of one sketch, working out each layer's sizes from its input."""
+
     def __init__(self, problem: LearningProblem) -> None:
-        self._graph, self._problem = Builder(), problem
+        self._graph = Builder()
+        self._problem = problem
         self._inputs = []
         for name, sizes, vocabulary in problem.inputs:
             dtype = {"dtype": "int"} if vocabulary else {}
@@ -54,11 +62,12 @@ class _Draft:
         return _Value(name, shape, sources[0].channels_first and len(shape) > 2)
 
     def _laid_out(self, x: _Value, channels_first: bool) -> _Value:
+        """Return the value with its channels first or last, transposing a sequence if need be."""
         if len(x.shape) != 3 or x.channels_first == channels_first:
             return x
         return self._layer("transpose", x, dim0=1, dim1=2)._replace(channels_first=channels_first)
 
-    def _last(self, x: _Value) -> _Value:
+    def _features_last(self, x: _Value) -> _Value:
         """Return the value with its features last. An image becomes a sequence of its pixels."""
         if len(x.shape) == 4:
             x = self._layer("flatten", x, startDim=2)
@@ -84,7 +93,7 @@ class _Draft:
         if how == "stack":
             return self._layer("stack", *parts)
         if how == "weigh":  # the second branch's positions, summed with the first one's weights
-            weights, values = self._laid_out(parts[0], True), self._last(parts[1])
+            weights, values = self._laid_out(parts[0], True), self._features_last(parts[1])
             return self.flat(self._layer("matmul", weights, values))
         rank = max(len(part.shape) for part in parts)
         lead = next(part for part in parts if len(part.shape) == rank)
@@ -104,13 +113,15 @@ class _Draft:
     def _recurrent(self, name: str, x: _Value, width: int) -> _Value:
         both = {"bidirectional": True} if name.startswith("bi") else {}
         kind = name.removeprefix("bi")
-        return self._layer(kind, self._last(x), inputSize=x.width, hiddenSize=width, **both)
+        return self._layer(
+            kind, self._features_last(x), inputSize=x.width, hiddenSize=width, **both
+        )
 
     def _convolve(self, x: _Value, width: int, kernel: int, **more: int) -> _Value:
-        said = {key: value for key, value in more.items() if value != (key != "padding")}
+        changed = {key: value for key, value in more.items() if value != _CONV_DEFAULTS[key]}
         sizes = {"inChannels": x.width, "outChannels": width, "kernelSize": kernel}
         kind = "conv2d" if len(x.shape) == 4 else "conv1d"
-        return self._layer(kind, self._laid_out(x, True), **sizes, **said)
+        return self._layer(kind, self._laid_out(x, True), **sizes, **changed)
 
     def _over_positions(self, kind: str, x: _Value) -> _Value:
         if len(x.shape) == 4:
@@ -126,7 +137,7 @@ class _Draft:
     def linear(self, x: _Value, width: int) -> _Value:
         if len(x.shape) == 4:
             return self._convolve(x, width, 1)
-        return self._layer("linear", self._last(x), inFeatures=x.width, outFeatures=width)
+        return self._layer("linear", self._features_last(x), inFeatures=x.width, outFeatures=width)
 
     def glu(self, x: _Value, width: int) -> _Value:
         x = self.linear(x, 2 * width)
@@ -145,7 +156,9 @@ class _Draft:
         return self._layer("multiply", x, self._layer("identity", x))
 
     def swiglu(self, x: _Value, width: int) -> _Value:
-        return self._layer("swiglu", self._last(x), embedDim=x.width, ffDim=width, bias=True)
+        return self._layer(
+            "swiglu", self._features_last(x), embedDim=x.width, ffDim=width, bias=True
+        )
 
     def prelu(self, x: _Value) -> _Value:
         has_channels = x.channels_first or len(x.shape) == 2
@@ -179,7 +192,7 @@ class _Draft:
         return self._layer("layerNorm", x, normalizedShape=x.width)
 
     def rms(self, x: _Value) -> _Value:
-        return self._layer("rmsNorm", self._last(x), normalizedShape=x.width)
+        return self._layer("rmsNorm", self._features_last(x), normalizedShape=x.width)
 
     def batchnorm(self, x: _Value) -> _Value:
         return self._layer("batchNorm", self._laid_out(x, True), numFeatures=x.width)
@@ -188,19 +201,20 @@ class _Draft:
         return self._layer("dropout", x, p=percent / 100)
 
     def positions(self, x: _Value) -> _Value:
-        x = self._last(x)
+        x = self._features_last(x)
         return self._layer("learnedPositionalEmbedding", x, embedDim=x.width, maxLen=x.shape[1])
 
     def attend(self, x: _Value, width: int, heads: int, causal: int = 0) -> _Value:
         sizes = {"numHeads": heads, "numKVHeads": heads, "headDim": max(1, width // heads)}
         flags = {"bias": True, "causal": bool(causal)}
         return self._layer(
-            "groupedQueryAttention", self._last(x), embedDim=x.width, **sizes, **flags
+            "groupedQueryAttention", self._features_last(x), embedDim=x.width, **sizes, **flags
         )
 
     def block(self, x: _Value, width: int) -> _Value:
-        sizes = {"embedDim": x.width, "numHeads": 2 - x.width % 2, "ffDim": width}
-        return self._layer("transformerBlock", self._last(x), **sizes)
+        heads = 2 if x.width % 2 == 0 else 1
+        sizes = {"embedDim": x.width, "numHeads": heads, "ffDim": width}
+        return self._layer("transformerBlock", self._features_last(x), **sizes)
 
     def focus(self, x: _Value) -> _Value:
         """Apply a softmax along the positions."""
@@ -216,10 +230,10 @@ class _Draft:
         return self._over_positions("max", x)
 
     def final(self, x: _Value) -> _Value:
-        return self._layer("select", self._last(x), dim=1, index=-1)
+        return self._layer("select", self._features_last(x), dim=1, index=-1)
 
     def recent(self, x: _Value, count: int) -> _Value:
-        x = self._last(x)
+        x = self._features_last(x)
         return self._layer("slice", x, dim=1, start=max(0, x.shape[1] - count), end=x.shape[1])
 
     def tokens(self, x: _Value) -> _Value:
@@ -234,12 +248,15 @@ class _Draft:
         return x if len(x.shape) == 2 else self._layer("flatten", x)
 
     def _finish(self, sketch: Sketch) -> Graph:
-        x, wanted = self._run(sketch, self._inputs[0]), (1, *self._problem.output)
+        """Run the sketch, and end it with a linear layer that gives the problem's output."""
+        x = self._run(sketch, self._inputs[0])
+        wanted = (1, *self._problem.output)
         if len(x.shape) == len(wanted):
             x = self.linear(x, wanted[-1])
         else:
             x = self.linear(self.flat(x), prod(wanted))
-            x = self._layer("reshape", x, shape=list(wanted)) if len(wanted) > 2 else x
+            if len(wanted) > 2:
+                x = self._layer("reshape", x, shape=list(wanted))
         if x.shape != wanted:
             raise GraphError(f"it gives {x.shape}")
         self._graph.add("output", "output", x.name)
@@ -258,12 +275,15 @@ def draft(problem: LearningProblem, sketch: Sketch) -> Graph | None:
 
 def fitted(problem: LearningProblem, sketch: Sketch, most: float = 8.0) -> Sketch | None:
     """Return the sketch as wide as the budgets allow, up to `most` times its widths."""
-    if draft(problem, widest := resized(sketch, most)):
+    widest = resized(sketch, most)
+    if draft(problem, widest):
         return widest
-    low, high, best = 0.1, most, None
-    for _ in range(8):
+    low, high = _NARROWEST, most
+    best = None
+    for _ in range(_BISECTIONS):
         factor = (low * high) ** 0.5
-        if draft(problem, candidate := resized(sketch, factor)):
+        candidate = resized(sketch, factor)
+        if draft(problem, candidate):
             low, best = factor, candidate
         else:
             high = factor

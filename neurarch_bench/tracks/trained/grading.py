@@ -31,6 +31,7 @@ class Attempt(NamedTuple):
 
 
 def screen_reply(task: TrainedTask, reply: str) -> Screened:
+    """Read a reply's plan, and check its design without training it."""
     try:
         return screen_plan(task, read_plan(reply))
     except ReplyError as error:
@@ -38,6 +39,7 @@ def screen_reply(task: TrainedTask, reply: str) -> Screened:
 
 
 def _anchor_jobs(task: TrainedTask) -> Iterator[TrainingJob]:
+    """Yield the jobs that train the start, and then those that train the reference."""
     anchors = {
         "start": screen_graph(task, task.start),
         "reference": screen_plan(task, task.reference),
@@ -55,8 +57,9 @@ def train_design(trainer: Trainer, task: TrainedTask, design: Screened) -> Losse
 
     runs = trainer.train([*design.jobs(task, GRADED_SEEDS), *_anchor_jobs(task)])
     count = len(GRADED_SEEDS)
-    own, start, reference = runs[:count], runs[count:-count], runs[-count:]
-    return Losses(own, _test_losses(task, start), _test_losses(task, reference), version("torch"))
+    start = _test_losses(task, runs[count:-count])
+    reference = _test_losses(task, runs[-count:])
+    return Losses(runs[:count], start, reference, version("torch"))
 
 
 def _test_losses(task: TrainedTask, runs: list[SeedRun]) -> list[float]:
@@ -68,6 +71,7 @@ def _test_losses(task: TrainedTask, runs: list[SeedRun]) -> list[float]:
 def grade_by_training(
     trainer: Trainer, task: TrainedTask, design: Screened, previous: Grade | None = None
 ) -> Grade:
+    """Train a design that passed screening, and grade it."""
     if not task.reference:
         raise BenchError(f"task {quote(task.id)} has no reference, so it has no mark to pass")
     return grade_design(task, design, partial(train_design, trainer, task, design), previous)
@@ -79,7 +83,7 @@ def grade_design(
     measure: Callable[[], Losses],
     previous: Grade | None = None,
 ) -> Grade:
-    """Of an episode's designs, the one with the lowest validation loss counts."""
+    """Grade an episode so far. Of its designs, the one with the lowest validation loss counts."""
     floor = task.problem.floor
     losses = None if design.failures else measure()
     counted: Losses | None = previous.state.counted if previous else None
@@ -95,7 +99,8 @@ def grade_design(
 def _verdict(losses: Losses, floor: float) -> tuple[float, tuple[Failure, ...]]:
     if losses.diverged:
         return 0.0, (Failure(DIVERGED, "Its loss diverged in training."),)
-    score, mark = losses.score_of(losses.test, floor), losses.score_of(losses.reference, floor)
+    score = losses.score_of(losses.test, floor)
+    mark = losses.score_of(losses.reference, floor)
     if score == 0:
         return score, (Failure(LEARNS_LESS, "It learns no more than the starting graph."),)
     if round(mark - score, 1) > MARGIN:

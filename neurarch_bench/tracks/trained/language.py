@@ -13,10 +13,12 @@ from ..files import data_folder
 
 @cache
 def wording() -> Wording:
+    """Return the track's stored wording of the actions and the layers."""
     with open(os.path.join(data_folder("trained"), "language.json"), encoding="utf-8") as file:
         return Wording.from_json(json.load(file))
 
 
 @cache
 def offered_layers() -> LayerSet:
+    """Return the layers that a design may use."""
     return LayerSet(wording().layers)

@@ -23,6 +23,7 @@ def _x(step: float) -> float:
 
 
 def plot(losses: Losses, floor: float) -> str:
+    """Draw each seed's curves as SVG, against the test losses of the start and the reference."""
     curves = [(n, getattr(run, n)) for run in losses.runs for n in ("training", "validation")]
     levels = {name: mean_loss(getattr(losses, name), floor) for name in ("start", "reference")}
     shown = [*levels.values(), *(loss for _, curve in curves for loss in curve if loss)]

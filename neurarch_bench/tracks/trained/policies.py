@@ -36,7 +36,8 @@ def _stock(name: str, task: TrainedTask, turn: int) -> str:
 
 def _random_search(trainer: Trainer, sample: int, task: TrainedTask, turn: int) -> str:
     """Train random designs on one seed, and send the one with the lowest validation loss."""
-    rng, graphs = Rng(f"{task.id}/{sample}/{turn}"), list[Graph]()
+    rng = Rng(f"{task.id}/{sample}/{turn}")
+    graphs: list[Graph] = []
     while len(graphs) < RANDOM_TRIES:
         if graph := sized(task.problem, random_sketch(task.problem, rng)):
             graphs.append(graph)

@@ -93,8 +93,11 @@ def _data(problem: LearningProblem) -> str:
 
 
 def _examples(task: TrainedTask) -> str:
-    problem, lines = task.problem, []
-    target_shape = (problem.output[:-1] or (1,)) if problem.classifies else problem.output
+    problem = task.problem
+    target_shape = problem.output
+    if problem.classifies:
+        target_shape = problem.output[:-1] or (1,)  # a label has no axis of classes
+    lines = []
     for inputs, target in rows_of(problem, task.rule_seed, "train", _EXAMPLE_ROWS):
         row = {t.name: _nested(flat, t.shape) for t, flat in zip(problem.inputs, inputs)}
         row["target"] = _nested(target, target_shape)
@@ -103,6 +106,7 @@ def _examples(task: TrainedTask) -> str:
 
 
 def _nested(flat: Sequence[float], shape: Sequence[int]) -> Any:
+    """Return flat values, rounded, as nested lists of this shape."""
     nested: Sequence[Any] = [round(value, 2) for value in flat]
     for size in reversed(shape[1:]):
         nested = in_rows(nested, size)
@@ -110,6 +114,7 @@ def _nested(flat: Sequence[float], shape: Sequence[int]) -> Any:
 
 
 def usage(report: Report) -> str:
+    """Say how much of each budget a graph uses."""
     return ", ".join(f"{budget.used(report):,} {budget.unit}" for budget in BUDGETS)
 
 

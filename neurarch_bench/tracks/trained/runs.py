@@ -12,6 +12,8 @@ _HIGHEST_LOSS = 1e6  # above this, a run has diverged
 
 
 class TrainingJob(NamedTuple):
+    """One design to train on one problem, with one seed."""
+
     problem: str
     rule_seed: str
     source: str  # defines `Model`
@@ -28,6 +30,7 @@ class SeedRun(NamedTuple):
 
     @classmethod
     def of(cls, training: Sequence[float], validation: Sequence[float], test: float) -> SeedRun:
+        """Build a run from measured losses, rounded as they are stored."""
         return cls([*map(_stored, training)], [*map(_stored, validation)], _stored(test))
 
     @property
@@ -39,7 +42,7 @@ class SeedRun(NamedTuple):
 
     @classmethod
     def from_json(cls, raw: Any) -> SeedRun:
-        """Raise LookupError, TypeError or ValueError for anything that `to_json` cannot give."""
+        """Read a run; raise LookupError, TypeError or ValueError if `to_json` cannot give it."""
 
         def read(loss: Any) -> float | None:
             return None if loss is None else cls.read_loss(loss)
@@ -51,6 +54,7 @@ class SeedRun(NamedTuple):
 
     @staticmethod
     def read_loss(loss: Any) -> float:
+        """Return a stored loss, or raise ValueError if it is out of range."""
         if not 0 <= loss <= _HIGHEST_LOSS:
             raise ValueError
         return float(loss)

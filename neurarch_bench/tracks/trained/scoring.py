@@ -26,11 +26,12 @@ def mean_loss(losses: Sequence[float | None], floor: float) -> float:
 
 
 def points_between(worse: float, better: float, floor: float) -> float:
+    """Return the points that the better loss scores over the worse."""
     return POINTS_PER_TENFOLD * math.log10((worse - floor) / (better - floor))
 
 
 class Losses(NamedTuple):
-    """All that a score follows from. It is stored with the reply."""
+    """The losses that a score follows from. They are stored with the reply."""
 
     runs: Sequence[SeedRun]  # the design's, one for each graded seed
     start: Sequence[float]  # the test losses of the starting graph, on the same seeds
@@ -51,6 +52,7 @@ class Losses(NamedTuple):
         return mean_loss([run.validation[-1] for run in self.runs], floor)
 
     def score_of(self, test: Sequence[float | None], floor: float) -> float:
+        """Return the score of these test losses against the start's, from 0 to 100."""
         if None in test:
             return 0.0
         points = points_between(mean_loss(self.start, floor), mean_loss(test, floor), floor)
@@ -69,12 +71,10 @@ class Losses(NamedTuple):
     def from_json(cls, raw: Any) -> Losses:
         try:
             runs = [SeedRun.from_json(run) for run in raw["runs"]]
-            start, reference = ([*map(SeedRun.read_loss, raw[key])] for key in _ANCHORS)
+            start = [SeedRun.read_loss(loss) for loss in raw["startLosses"]]
+            reference = [SeedRun.read_loss(loss) for loss in raw["referenceLosses"]]
             if {len(runs), len(start), len(reference)} != {len(recipe.GRADED_SEEDS)}:
                 raise ValueError
             return cls(runs, start, reference, str(raw["pytorch"]))
         except (LookupError, TypeError, ValueError):
             raise NoVerdict("the losses stored with the reply are missing or damaged") from None
-
-
-_ANCHORS = ("startLosses", "referenceLosses")

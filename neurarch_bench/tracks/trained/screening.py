@@ -21,11 +21,14 @@ OVER_BUDGET, NOTHING_TO_TRAIN = "over-budget", "nothing-to-train"
 
 
 class Screened(NamedTuple):
+    """A design that has been checked. It can be trained if it has no failures."""
+
     report: Report | None  # None if no plan could be read
     failures: tuple[Failure, ...]
     feeds: tuple[int, ...] = ()  # for each input of the graph, which of the problem's it is
 
     def jobs(self, task: TrainedTask, seeds: Sequence[int]) -> list[TrainingJob]:
+        """Return a job that trains the design, for each seed."""
         assert self.report is not None and not self.failures
         source = export_source(self.report)
         return [
@@ -35,17 +38,22 @@ class Screened(NamedTuple):
 
 
 def screen_plan(task: TrainedTask, plan: list[Any]) -> Screened:
+    """Apply a plan to the starting graph, and check the result."""
     edited = apply_actions(task.start, plan)
     screened = screen_graph(task, edited.graph)
     return screened._replace(failures=(*listed(NOT_APPLIED, edited.errors), *screened.failures))
 
 
 def screen_graph(task: TrainedTask, graph: Graph) -> Screened:
+    """Check that a graph runs, fits the data and is within the budgets."""
     report = verify_with(offered_layers(), graph)
     if not report.ok:
         return Screened(report, tuple(listed(BLOCKED, [item.message for item in report.blockers])))
     design = Design(report, task.start, 0)
-    failures = [failure for rule in (task.inputs, task.outputs) if (failure := rule.check(design))]
+    failures = []
+    for requirement in (task.inputs, task.outputs):
+        if failure := requirement.check(design):
+            failures.append(failure)
     for budget, used in overruns(report):
         message = f"It has {used:,} {budget.unit}, and the budget is {budget.limit:,}."
         failures.append(Failure(OVER_BUDGET, message))

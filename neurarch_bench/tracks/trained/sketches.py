@@ -21,12 +21,15 @@ SIZED = frozenset({
 
 
 class SketchStep(NamedTuple):
+    """One word of a sketch, with its numbers and its branches."""
+
     name: str
     numbers: tuple[int, ...] = ()
     branches: tuple[Sketch, ...] = ()
 
 
 def parse(text: str) -> Sketch:
+    """Read a sketch from its words."""
     return _branches(iter(re.findall(r"[\w:,]+\(?|[|)]", text)))[0]
 
 
@@ -45,6 +48,7 @@ def _branches(words: Iterator[str]) -> tuple[Sketch, ...]:
 
 
 def written(sketch: Sequence[SketchStep]) -> str:
+    """Return a sketch as the words that `parse` reads."""
     words = []
     for name, numbers, branches in sketch:
         word = f"{name}:{','.join(map(str, numbers))}" if numbers else name

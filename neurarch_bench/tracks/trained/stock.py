@@ -16,7 +16,9 @@ def _is_sequence(tensor: Tensor) -> bool:
 
 
 def _features(problem: LearningProblem, place: int, width: int = 4) -> str:
-    return f"in:{place}" + (f" embed:{width}" if problem.inputs[place].vocabulary else "")
+    if problem.inputs[place].vocabulary:
+        return f"in:{place} embed:{width}"
+    return f"in:{place}"
 
 
 def as_vector(problem: LearningProblem) -> str:
@@ -36,26 +38,33 @@ def as_sequence(problem: LearningProblem) -> str:
 
 
 def gives_sequence(problem: LearningProblem) -> bool:
+    """Say whether the problem has a target at every step."""
     return len(problem.output) == 2
 
 
 def start_sketch(problem: LearningProblem) -> Sketch:
+    """Return the plain network that a task starts from."""
     return parse(f"{as_vector(problem)} linear:32 relu linear:32 relu")
 
 
 def stock_sketches(problem: LearningProblem) -> dict[str, Sketch]:
     """Return a textbook design of each sort, still to be sized."""
-    sequence, each_step = as_sequence(problem), gives_sequence(problem)
+    sequence = as_sequence(problem)
+    each_step = gives_sequence(problem)
     conv, kernel = ("causal", 5) if each_step else ("conv", 3)
     convs = f"{conv}:16,{kernel} relu {conv}:16,{kernel} relu"
     is_image = len(problem.inputs[0].shape) == 3
+    tokens = f"{sequence} rows" if is_image else sequence
     texts = {
         "mlp": f"{as_vector(problem)} linear:32 gelu linear:32 gelu linear:32 gelu",
-        "cnn": f"{sequence} {convs}" + ("" if each_step else " pool flat linear:16 relu"),
-        "gru": f"{sequence} {'rows' * is_image} gru:16" + ("" if each_step else " final"),
-        "transformer": f"{sequence} {'rows' * is_image} linear:16 positions block:32 block:32"
-        + ("" if each_step else " mean"),
+        "cnn": f"{sequence} {convs}",
+        "gru": f"{tokens} gru:16",
+        "transformer": f"{tokens} linear:16 positions block:32 block:32",
     }
+    if not each_step:
+        texts["cnn"] += " pool flat linear:16 relu"
+        texts["gru"] += " final"
+        texts["transformer"] += " mean"
     return {name: parse(text) for name, text in texts.items()}
 
 
@@ -65,9 +74,11 @@ def random_block(rng: Rng, width: int, over_positions: bool, causal: bool) -> st
     choices = [f"linear:{width} {activation}", f"{rng.pick('glu', 'gate', 'product')}:{width}"]
     choices.append(f"res({rng.pick('', *NORMS)} {rng.pick(*choices, f'swiglu:{width}')})")
     if over_positions:
-        kernel, dilation = rng.pick(2, 3, 3, 5, 9), rng.pick(1, 1, 1, 2, 4)
+        kernel = rng.pick(2, 3, 3, 5, 9)
+        dilation = rng.pick(1, 1, 1, 2, 4)
         conv = f"causal:{width},{kernel}" if causal else f"conv:{width},{kernel | 1}"
-        recurrent = rng.pick("gru", "lstm", *(() if causal else ("bigru", "bilstm")))
+        kinds = ("gru", "lstm") if causal else ("gru", "lstm", "bigru", "bilstm")
+        recurrent = rng.pick(*kinds)
         choices += [
             f"{conv},{dilation} {activation}",
             f"{conv},{dilation} {rng.pick('', *NORMS)} {activation}",
@@ -78,11 +89,13 @@ def random_block(rng: Rng, width: int, over_positions: bool, causal: bool) -> st
 
 
 def random_readout(rng: Rng) -> str:
+    """Return words that reduce a sequence to one vector."""
     attention = f"weigh(linear:{rng.pick(1, 2, 4)} focus | )"
     return rng.pick("mean", "max", "flat", "final", "cat(mean | max)", attention)
 
 
 def random_sketch(problem: LearningProblem, rng: Rng) -> Sketch:
+    """Draw a sketch that suits the problem's shapes."""
     each_step = gives_sequence(problem)
     has_positions = len(problem.inputs[0].shape) > 1 or _is_sequence(problem.inputs[0])
 

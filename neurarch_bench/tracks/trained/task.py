@@ -14,6 +14,8 @@ from .problems import PROBLEMS, LearningProblem
 
 
 class TrainedTask(NamedTuple):
+    """A task of the trained track: a learning problem, and a graph to improve."""
+
     id: str
     problem: LearningProblem
     rule_seed: str  # draws the hidden rule and the rows
@@ -27,7 +29,10 @@ class TrainedTask(NamedTuple):
 
     @property
     def inputs(self) -> Inputs:
-        ports = (Port(name=n, shape=(1, *s), vocabulary=v) for n, s, v in self.problem.inputs)
+        ports = (
+            Port(name=name, shape=(1, *shape), vocabulary=vocabulary)
+            for name, shape, vocabulary in self.problem.inputs
+        )
         return Inputs(ports=tuple(ports))
 
     @property
@@ -46,6 +51,8 @@ class TrainedTask(NamedTuple):
 
 
 class _TaskFields(Record):
+    """A task as a file holds it."""
+
     id: str = field(values.name)
     family: str | None = field(values.name, None)  # follows from the problem
     problem: str = field(values.name)

@@ -41,6 +41,8 @@ _TOO_EARLY = "the trained track begins in edition 2"
 
 
 class TrainedTrack(Track[TrainedTask]):
+    """A contender designs a small network, which is trained and scored by its test loss."""
+
     name = "trained"
     about = About(
         asks="Design a small network for a data set, within budgets on its size and cost.",
@@ -83,9 +85,9 @@ class TrainedTrack(Track[TrainedTask]):
             return list(map(self.find, split.only))
         if split.edition == FIRST:
             raise BenchError(_TOO_EARLY)
-        return (
-            GeneratedProblems(split) if split.generate else self._as_asked(curated_tasks(), split)
-        )
+        if split.generate:
+            return GeneratedProblems(split)
+        return self._as_asked(curated_tasks(), split)
 
     def families(self, split: Split) -> list[str]:
         return chosen_kinds(split)
@@ -111,9 +113,11 @@ class TrainedTrack(Track[TrainedTask]):
         return grade_design(task, screen_reply(task, reply), stored, previous)
 
     def measure_again(self, task: TrainedTask, reply: str, facts: Json) -> list[str]:
-        if (design := screen_reply(task, reply)).failures:
+        design = screen_reply(task, reply)
+        if design.failures:
             return []
-        stored, fresh = Losses.from_json(facts), train_design(self.trainer, task, design)
+        stored = Losses.from_json(facts)
+        fresh = train_design(self.trainer, task, design)
         if not task.reference:  # the task is as a result file holds it
             fresh = fresh._replace(reference=stored.reference)
         return list(disagreements(stored, fresh, task.problem.floor))
@@ -159,13 +163,15 @@ class TrainedTrack(Track[TrainedTask]):
 
     def measure(self, rows: Sequence[Row]) -> Json:
         by_kind = group_by(rows, lambda row: row["family"])
-        means = {kind: fmean(map(self.headline.of_row, own)) for kind, own in by_kind.items()}
+        means = {kind: fmean(map(self.headline.of_row, group)) for kind, group in by_kind.items()}
         return {"scoreByKind": {kind: round(mean, 1) for kind, mean in means.items()}}
 
     def tables(self, measured: Sequence[tuple[str, Json]]) -> list[Table]:
-        kinds = list(dict.fromkeys(kind for _, own in measured for kind in own["scoreByKind"]))
+        kinds = list(
+            dict.fromkeys(kind for _, figures in measured for kind in figures["scoreByKind"])
+        )
         lines: list[list[Cell]] = [
-            [name, *map(own["scoreByKind"].get, kinds)] for name, own in measured
+            [name, *map(figures["scoreByKind"].get, kinds)] for name, figures in measured
         ]
         return [Table("Mean score by kind of problem", ["contender", *kinds], lines)]
 

@@ -17,12 +17,13 @@ _MOST_REMEMBERED = 10_000  # runs, of about 1 kB each
 
 
 def require_trainer() -> None:
+    """Raise BenchError if PyTorch is missing, or the number of workers is invalid."""
     require_torch("training a design")
     shared_pool()
 
 
 class Trainer:
-    """With a notebook, each run is written to it at once, and is taken from it if it is there."""
+    """A trainer runs each job once. It writes runs to any notebook at once, and reuses them."""
 
     def __init__(self, notebook: Notebook | None = None) -> None:
         self._notebook = notebook
@@ -30,8 +31,9 @@ class Trainer:
         self._lock = threading.Lock()
 
     def train(self, jobs: Sequence[TrainingJob]) -> list[SeedRun]:
-        """Raise NoVerdict if a worker cannot finish one of the jobs."""
-        return [future.result() for future in [self._begin(job) for job in jobs]]
+        """Return each job's run, in order. Raise NoVerdict if a worker cannot finish one."""
+        futures = [self._begin(job) for job in jobs]  # all begin before any is waited for
+        return [future.result() for future in futures]
 
     def _begin(self, job: TrainingJob) -> Future[SeedRun]:
         key = digest(job)

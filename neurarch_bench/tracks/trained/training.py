@@ -46,7 +46,7 @@ def _expected_loss(model: Any, problem: LearningProblem, inputs: list[Any], targ
     return loss if problem.classifies else loss + problem.floor
 
 
-def _rate(step: int) -> float:
+def _learning_rate(step: int) -> float:
     if step < recipe.WARMUP_STEPS:
         return recipe.LEARNING_RATE * (step + 1) / recipe.WARMUP_STEPS
     progress = (step - recipe.WARMUP_STEPS) / (recipe.STEPS - recipe.WARMUP_STEPS)
@@ -54,6 +54,7 @@ def _rate(step: int) -> float:
 
 
 def train(job: TrainingJob) -> SeedRun:
+    """Train one design on one seed by the recipe, and return its losses."""
     torch.set_num_threads(1)  # so that a result does not depend on the machine's cores
     torch.set_flush_denormal(True)  # else a saturated layer can slow a step tenfold
     problem = PROBLEMS[job.problem]
@@ -69,7 +70,8 @@ def train(job: TrainingJob) -> SeedRun:
 
     order = torch.Generator().manual_seed(job.seed)
     size = (recipe.CURVE_POINTS, recipe.STEPS // recipe.CURVE_POINTS, recipe.BATCH)
-    training_curve, validation_curve, step = [], [], 0
+    training_curve, validation_curve = [], []
+    step = 0
     for batches in torch.randint(len(target), size, generator=order):
         total = 0.0
         for rows in batches:
@@ -77,9 +79,10 @@ def train(job: TrainingJob) -> SeedRun:
             optimizer.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(weights, recipe.MAX_GRADIENT_NORM, foreach=True)
-            optimizer.param_groups[0]["lr"] = _rate(step)
+            optimizer.param_groups[0]["lr"] = _learning_rate(step)
             optimizer.step()
-            total, step = total + loss.item(), step + 1
+            total += loss.item()
+            step += 1
         training_curve.append(total / len(batches))
         validation_curve.append(_expected_loss(model, problem, *validation))
     return SeedRun.of(training_curve, validation_curve, _expected_loss(model, problem, *test))

@@ -28,7 +28,7 @@ _MOST_BY_DEFAULT = 16  # each holds PyTorch, at about 400 MB
 
 
 def _worker_command() -> list[str]:
-    """The new process imports this very package, and whatever else this one could."""
+    """Return a command whose process imports this very package, and all else this one can."""
     paths = [str(Path(__file__).resolve().parents[3]), *map(str, sys.path)]
     code = f"import sys; sys.path[:] = {paths!a}; from {__name__} import work; work()"
     return [sys.executable, "-c", code]
@@ -41,6 +41,7 @@ class Worker:
         self._process: subprocess.Popen[str] | None = None
 
     def train(self, job: TrainingJob) -> SeedRun:
+        """Train one job. Raise NoVerdict if the process fails, dies or runs too long."""
         if self._process is None:
             self._process = subprocess.Popen(
                 _worker_command(),
@@ -51,7 +52,8 @@ class Worker:
                 env={**os.environ, "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""},
                 start_new_session=True,  # Ctrl-C is for the command; its end closes our pipe
             )
-        process, answer = self._process, ""
+        process = self._process
+        answer = ""
         assert process.stdin and process.stdout
         timer = threading.Timer(MAX_SECONDS, process.kill)
         timer.daemon = True
@@ -65,10 +67,11 @@ class Worker:
             self._discard(process)
             cause = f"ran past {MAX_SECONDS} s" if timed_out else "was killed"
             raise NoVerdict(f"a training worker {cause}")
-        if "error" in (said := json.loads(answer)):
+        result = json.loads(answer)
+        if "error" in result:
             self._discard(process)
-            raise NoVerdict(f"a training worker failed: {said['error']}")
-        return SeedRun.from_json(said)
+            raise NoVerdict(f"a training worker failed: {result['error']}")
+        return SeedRun.from_json(result)
 
     def _discard(self, process: subprocess.Popen[str]) -> None:
         self._process = None
@@ -78,6 +81,7 @@ class Worker:
 
 
 def worker_count() -> int:
+    """Return the number of workers that the environment asks for, or else one for each core."""
     given = os.environ.get(COUNT_VARIABLE, "").strip()
     if given and not (given.isdecimal() and 1 <= int(given[:9]) <= 1024):
         raise BenchError(f"{COUNT_VARIABLE} must be a whole number from 1 to 1024")
@@ -85,6 +89,8 @@ def worker_count() -> int:
 
 
 class WorkerPool:
+    """A fixed number of workers, shared by all threads."""
+
     def __init__(self, size: int) -> None:
         self._idle: LifoQueue[Worker] = LifoQueue()  # the latest first, since it is warm
         for _ in range(size):

@@ -10,6 +10,7 @@ __all__ = ["PROBLEMS", "Example", "LearningProblem", "Tensor", "row_count", "row
 
 
 def row_count(problem: LearningProblem, part: str) -> int:
+    """Return the number of rows in "train", "validation" or "test"."""
     return SYNTHETIC_ROWS[part] if problem.rule else len(real_parts(problem)[part])
 
 

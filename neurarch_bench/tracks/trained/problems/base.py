@@ -36,6 +36,8 @@ Rule = Callable[[Rng], Draw]  # draws a hidden rule, and returns what draws that
 
 
 class LearningProblem(NamedTuple):
+    """A data set to learn: its description, its shapes and the rule behind its rows."""
+
     name: str
     kind: str
     description: str  # it must not give the rule away
@@ -46,11 +48,12 @@ class LearningProblem(NamedTuple):
 
     @property
     def relabelled(self) -> float:
+        """Return the share of labels that are drawn again at random."""
         return RELABELLED if self.rule else 0.0
 
     @property
     def floor(self) -> float:
-        """The expected loss of the rule itself. For real data it is unknown, and taken as 0."""
+        """Return the rule's own expected loss. For real data it is unknown, and taken as 0."""
         if self.rule is None:
             return 0.0
         if not self.classifies:
@@ -68,14 +71,16 @@ def synthetic(
     kind: str,
     inputs: Sequence[Tensor],
     output: tuple[int, ...],
-    told: str,
+    description: str,
     classifies: bool = False,
 ) -> Callable[[Rule], Rule]:
     """Register a rule as a problem, under the function's name."""
 
     def register(rule: Rule) -> Rule:
         name = rule.__name__
-        PROBLEMS[name] = LearningProblem(name, kind, told, tuple(inputs), output, classifies, rule)
+        PROBLEMS[name] = LearningProblem(
+            name, kind, description, tuple(inputs), output, classifies, rule
+        )
         return rule
 
     return register
@@ -142,6 +147,7 @@ def readings(rng: Rng, count: int) -> list[float]:
 
 
 def ids(rng: Rng, vocabulary: int, count: int) -> list[int]:
+    """Return `count` random ids below `vocabulary`."""
     return rng.choices(range(vocabulary), count)
 
 
@@ -162,4 +168,5 @@ def dot(a: Sequence[float], b: Sequence[float]) -> float:
 
 
 def in_rows(flat: Sequence[float], width: int) -> list[Sequence[float]]:
+    """Cut a flat sequence into rows of this width."""
     return [flat[start : start + width] for start in range(0, len(flat), width)]

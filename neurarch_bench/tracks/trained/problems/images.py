@@ -52,7 +52,8 @@ def _paint(rng: Rng, patterns: list[list[int]], places: list[Place]) -> list[flo
     "Predict the board's signal delay, which depends on how the markers lie to each other.",
 )
 def markers(rule: Rng) -> Draw:
-    patterns, weight = _patterns(rule, 3), signed(rule)
+    patterns = _patterns(rule, 3)
+    weight = signed(rule)
 
     def draw(rng: Rng) -> Example:
         a, b, c = places = _places(rng, 3)
@@ -71,12 +72,12 @@ def markers(rule: Rng) -> Draw:
 )
 def cells(rule: Rng) -> Draw:
     patterns = _patterns(rule, 3)
-    own = [0.3 * signed(rule) for _ in patterns]
+    base_activity = [0.3 * signed(rule) for _ in patterns]
     charge = rule.sample((-1.0, 0.4, 1.0), 3)
 
     def draw(rng: Rng) -> Example:
         types, places = ids(rng, 3, 4), _places(rng, 4)
-        activity = math.fsum(own[t] for t in types)
+        activity = math.fsum(base_activity[t] for t in types)
         for (s, here), (t, there) in combinations(zip(types, places), 2):
             activity += charge[s] * charge[t] * math.exp((3 - math.dist(here, there)) / 3)
         return Example([_paint(rng, [patterns[t] for t in types], places)], [activity])

@@ -20,7 +20,9 @@ def controller(rule: Rng) -> Draw:
     lights = rule.sample([state % 4 for state in range(states)], states)
 
     def draw(rng: Rng) -> Example:
-        commands, state, shown = ids(rng, 4, 16), 0, []
+        commands = ids(rng, 4, 16)
+        state = 0
+        shown = []
         for command in commands:
             state = moves[command][state]
             shown.append(lights[state])
@@ -42,7 +44,8 @@ def ledger(rule: Rng) -> Draw:
 
     def draw(rng: Rng) -> Example:
         kinds, amounts = ids(rng, 6, 16), readings(rng, 16)
-        shown, held, balances = 0.0, 0.0, []
+        shown = held = 0.0
+        balances = []
         for kind, x in zip(kinds, amounts):
             shown, held = (
                 (shown + x, held),
@@ -71,7 +74,9 @@ def store(rule: Rng) -> Draw:
     kept, leak = 0.5 * signed(rule), 0.6 * signed(rule)
 
     def draw(rng: Rng) -> Example:
-        keys, values, query = ids(rng, 8, 12), readings(rng, 12), rng.between(0, 7)
+        keys = ids(rng, 8, 12)
+        values = readings(rng, 12)
+        query = rng.between(0, 7)
         held = [0.0] * 8
         for key, value in zip(keys, values):
             held[key] = kept * held[key] + value
@@ -90,7 +95,9 @@ def store(rule: Rng) -> Draw:
     "and between them.",
 )
 def triggers(rule: Rng) -> Draw:
-    before, after, beside = -rule.between(1, 4), rule.between(1, 4), rule.pick(-2, -1, 1, 2)
+    before = -rule.between(1, 4)
+    after = rule.between(1, 4)
+    beside = rule.pick(-2, -1, 1, 2)
     weight = signed(rule)
 
     def draw(rng: Rng) -> Example:

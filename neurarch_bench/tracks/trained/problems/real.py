@@ -9,6 +9,9 @@ from ....common.rng import Rng
 from ...files import data_folder
 from .base import PROBLEMS, Example, LearningProblem, Tensor
 
+_BASE = 17  # each value, from 0 to 16, is stored as one digit
+_MOST_HELD_OUT = 2048  # rows for testing, and as many for validation
+
 _REAL = [
     LearningProblem(
         "digits",
@@ -48,8 +51,8 @@ def real_parts(problem: LearningProblem) -> dict[str, list[Example]]:
         lines = [line.split() for line in file]
     rows = []
     for label, digits in Rng(problem.name).sample(lines, len(lines)):
-        values = [int(digit, 17) for digit in digits]
+        values = [int(digit, _BASE) for digit in digits]
         is_ids = problem.inputs[0].vocabulary is not None
         rows.append(Example([values if is_ids else [v / 4 - 1.5 for v in values]], [int(label)]))
-    held = min(len(rows) // 4, 2048)
+    held = min(len(rows) // 4, _MOST_HELD_OUT)
     return {"test": rows[:held], "validation": rows[held : 2 * held], "train": rows[2 * held :]}

@@ -22,7 +22,8 @@ def reactor(rule: Rng) -> Draw:
     a, b, c = (signed(rule) for _ in range(3))
 
     def draw(rng: Rng) -> Example:
-        feeds, rest = readings(rng, 48), [0.0] * _LONGEST_DELAY
+        feeds = readings(rng, 48)
+        rest = [0.0] * _LONGEST_DELAY
         u, v, y = rest + feeds[::2], rest + feeds[1::2], list(rest)
         for t in range(_LONGEST_DELAY, len(u)):
             heat = a * u[t - d[0]] * v[t - d[1]] + 0.5 * b * abs(v[t - d[2]])
@@ -42,11 +43,14 @@ def reactor(rule: Rng) -> Draw:
 )
 def pedal(rule: Rng) -> Draw:
     tone, colour = signed(rule), signed(rule)
-    echo, delay = 1.2 * signed(rule), rule.between(4, _LONGEST_DELAY)
-    fold, release = uniform(rule, 2.2, 2.6), uniform(rule, 0.7, 0.85)
+    echo = 1.2 * signed(rule)
+    delay = rule.between(4, _LONGEST_DELAY)
+    fold = uniform(rule, 2.2, 2.6)
+    release = uniform(rule, 0.7, 0.85)
 
     def draw(rng: Rng) -> Example:
-        signal, out = readings(rng, 24), [0.0] * delay
+        signal = readings(rng, 24)
+        out = [0.0] * delay
         level = last_in = last_shaped = 0.0
         for x in signal:
             level = max(abs(x), release * level)
@@ -66,7 +70,8 @@ def pedal(rule: Rng) -> Draw:
     "its own rate of growth. Crowding acts after a delay, so the counts swing irregularly.",
 )
 def insects(rule: Rng) -> Draw:
-    delay, survival = rule.between(2, 4), uniform(rule, 0.3, 0.5)
+    delay = rule.between(2, 4)
+    survival = uniform(rule, 0.3, 0.5)
 
     def draw(rng: Rng) -> Example:
         growth = uniform(rng, 1.2, 2.6)

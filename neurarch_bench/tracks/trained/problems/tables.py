@@ -45,7 +45,8 @@ def claims(rule: Rng) -> Draw:
         terms.append((factors, rule.sample(range(10), size)))
 
     def draw(rng: Rng) -> Example:
-        x, chosen = readings(rng, 10), ids(rng, 8, 3)
+        x = readings(rng, 10)
+        chosen = ids(rng, 8, 3)
         total = 0.0
         for factors, columns in terms:
             weight = math.prod(table[chosen[field]] for field, table in factors.items())
@@ -92,7 +93,10 @@ def binding(rule: Rng) -> Draw:
         energies = []
         for shift in (-1, 0, 1):
             overlap = range(max(0, -shift), min(10, 10 - shift))
-            bonds = [strength[probe[i]] * (partner[probe[i]] == strand[i + shift]) for i in overlap]
+            bonds = [
+                strength[probe[i]] if partner[probe[i]] == strand[i + shift] else 0.0
+                for i in overlap
+            ]
             energies.append(math.fsum(bonds) + dot(bonds, bonds[1:]))
         return Example([probe, strand], [math.log(math.fsum(map(math.exp, energies)))])
 
