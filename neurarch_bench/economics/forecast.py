@@ -11,11 +11,12 @@ from .traffic import Terms, Traffic
 
 
 class Forecast:
-    """Times are in seconds."""
+    """A forecast predicts an engine's latency and cost for some traffic. Times are in seconds."""
 
     def __init__(self, asked: Traffic, calibration: Calibration | None = None) -> None:
-        """At least one request must fit."""
-        self.asked, self._calibration = asked, calibration or shipped()
+        """Forecast traffic of which at least one request fits."""
+        self.asked = asked
+        self._calibration = calibration or shipped()
         self.batch = asked.running_batch()
         self.running = asked._replace(load=asked.load._replace(batch=self.batch))
         self.terms = self._calibration.token.scale(self.running.token_terms(), asked)
@@ -25,11 +26,13 @@ class Forecast:
         self.tpot = max(sum(self.terms.values()), self._least_tpot)
 
     def first_token_terms(self) -> Terms:
-        """Return them before they are scaled."""
-        running, fit = self.running, self._calibration.token
+        """Return the terms of the time to the first token, before they are scaled."""
+        running = self.running
+        fit = self._calibration.token
         prefill = fit.scale(running.prefill_terms(), running)
         step = sum(seconds for name, seconds in self.terms.items() if name not in prefill)
-        reply, queued = self.tpot * running.load.output, self.asked.load.batch - self.batch
+        reply = self.tpot * running.load.output
+        queued = self.asked.load.batch - self.batch
         return running.first_token_terms(step, sum(prefill.values()), reply, queued)
 
     @property
@@ -39,7 +42,7 @@ class Forecast:
 
     @property
     def tokens_per_second(self) -> float:
-        """Output tokens. Each request spends some of its time before its first."""
+        """Return output tokens a second. Each request spends some time before its first."""
         output = self.asked.load.output
         return self.asked.load.batch * output / (self.ttft + output * self.tpot)
 

@@ -8,6 +8,8 @@ _SUM, _PRODUCT, _ATOM = range(3)  # how tightly each binds
 
 
 class Symbol:
+    """A symbol is a formula's text. Arithmetic on it gives the text of the result."""
+
     def __init__(self, text: str, binding: int = _ATOM) -> None:
         self.text, self.binding = text, binding
 
@@ -39,6 +41,7 @@ def _text(value: Any, least_binding: int) -> str:
 
 
 def divide(top: Any, bottom: Any) -> Any:
+    """Return an exact fraction of numbers, or the text of a division of symbols."""
     from fractions import Fraction  # slow to import, and most runs never get here
 
     if isinstance(top, Symbol) or isinstance(bottom, Symbol):
@@ -47,4 +50,5 @@ def divide(top: Any, bottom: Any) -> Any:
 
 
 def larger(first: Any, second: Any) -> Any:
+    """Return the larger number, or the text of a maximum of symbols."""
     return Symbol(f"max({first}, {second})") if isinstance(first, Symbol) else max(first, second)

@@ -13,6 +13,8 @@ _PCIE = 32 * GB
 
 
 class Gpu(NamedTuple):
+    """A GPU has this memory, these speeds and this price."""
+
     name: str
     memory: int  # bytes
     bandwidth: int  # bytes a second
@@ -24,10 +26,11 @@ class Gpu(NamedTuple):
     network: int = 25 * GB  # likewise, to other nodes
 
     def peak_flops(self, weights: str) -> int:
-        """Weights that the GPU cannot multiply as they are get widened to 16 bits."""
+        """Return the peak FLOP/s. Weights that the GPU cannot multiply are widened to 16 bits."""
         return {"fp8": self.fp8_flops, "fp4": self.fp4_flops}.get(weights) or self.flops
 
     def link_among(self, gpus: int) -> int:
+        """Return the bytes a second of the slowest link among this many GPUs."""
         return self.link if gpus <= GPUS_IN_A_NODE else min(self.link, self.network)
 
 

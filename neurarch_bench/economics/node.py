@@ -18,6 +18,8 @@ _RING_BYTES = 8  # of one value: 2 all-reduces, each of 2 passes, at 2 bytes
 
 
 class GpuNode(NamedTuple):
+    """A node of H100s serves at this context, and in these precisions."""
+
     gpus: int
     context: int
     weights: str
@@ -25,6 +27,8 @@ class GpuNode(NamedTuple):
 
 
 class Quantity(NamedTuple):
+    """A quantity is one letter of the formula, with its meaning and how to compute it."""
+
     meaning: str
     of: Callable[[Profile, GpuNode, int], int]  # the last is the batch
 
@@ -64,33 +68,40 @@ SYMBOLS: Values = {letter: Symbol(letter) for letter in (*QUANTITIES, "B")}
 
 
 def values_of(profile: Profile, node: GpuNode, batch: int) -> Values:
-    own = {letter: quantity.of(profile, node, batch) for letter, quantity in QUANTITIES.items()}
-    return own | {"B": batch}
+    """Return the number that each letter of the formula stands for."""
+    values = {letter: quantity.of(profile, node, batch) for letter, quantity in QUANTITIES.items()}
+    return values | {"B": batch}
 
 
 def legend(node: GpuNode) -> str:
+    """Return the sentences that define the formula's letters."""
     meanings = (f"{letter} is {quantity.meaning}." for letter, quantity in QUANTITIES.items())
     return " ".join(meanings).format(**node._asdict())
 
 
-def _request_bytes(v: Values, node: GpuNode) -> Any:
-    return divide(BITS[node.kv], 8) * v["K"] + STATE_BYTES * v["S"]
+def _request_bytes(values: Values, node: GpuNode) -> Any:
+    return divide(BITS[node.kv], 8) * values["K"] + STATE_BYTES * values["S"]
 
 
-def batch_that_fits(v: Values, node: GpuNode) -> Any:
-    """Return it before it is rounded down."""
-    room = node.gpus * H100.memory - divide(BITS[node.weights], 8) * v["P"]
-    return divide(room, _request_bytes(v, node))
+def batch_that_fits(values: Values, node: GpuNode) -> Any:
+    """Return the batch that fits in memory, before it is rounded down."""
+    room = node.gpus * H100.memory - divide(BITS[node.weights], 8) * values["P"]
+    return divide(room, _request_bytes(values, node))
 
 
-def step_seconds(v: Values, node: GpuNode) -> Any:
-    read = divide(BITS[node.weights], 8) * v["R"] + v["B"] * _request_bytes(v, node)
+def step_seconds(values: Values, node: GpuNode) -> Any:
+    """Return the time of one decode step."""
+    read = divide(BITS[node.weights], 8) * values["R"] + values["B"] * _request_bytes(values, node)
     reading = divide(read, node.gpus * H100.bandwidth)
-    computing = divide(v["B"] * v["F"], node.gpus * H100.peak_flops(node.weights))
-    sending = divide(_RING_BYTES * (node.gpus - 1) * v["B"] * v["D"], node.gpus * H100.link)
-    return larger(reading, computing) + v["M"] * (divide(_LAUNCH_MICROSECONDS, 10**6) + sending)
+    computing = divide(values["B"] * values["F"], node.gpus * H100.peak_flops(node.weights))
+    sending = divide(
+        _RING_BYTES * (node.gpus - 1) * values["B"] * values["D"], node.gpus * H100.link
+    )
+    overhead = values["M"] * (divide(_LAUNCH_MICROSECONDS, 10**6) + sending)
+    return larger(reading, computing) + overhead
 
 
 def cents_per_billion(step: Any, batch: Any, node: GpuNode) -> Any:
+    """Return the cost of a billion tokens, given the seconds of a step."""
     cents_an_hour = node.gpus * round(100 * H100.dollars_per_hour)
     return divide(cents_an_hour * step * 10**9, 3600 * batch)

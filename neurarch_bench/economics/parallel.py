@@ -10,7 +10,10 @@ MAX_GPUS = 64
 
 
 def layout_faults(profile: Profile, tp: int, ep: int = 1) -> Iterator[str]:
-    """`tp` GPUs share each layer. In `ep` groups of them, each group holds whole experts."""
+    """Yield each reason why an engine would refuse this layout.
+
+    `tp` GPUs share each layer. In `ep` groups of them, each group holds whole experts.
+    """
     if tp % ep:
         yield f"ep {ep} must divide tp {tp}, the number of GPUs"
         return

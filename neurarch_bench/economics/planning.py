@@ -14,10 +14,13 @@ LARGEST_BATCH = 1024  # engines' own default limits are at most this
 
 
 class Target(NamedTuple):
+    """A target limits the time per output token, and the time to the first token."""
+
     tpot_ms: float = math.inf
     ttft_ms: float = math.inf
 
     def share_used(self, forecast: Forecast) -> float:
+        """Return the larger share of its limit that either time takes."""
         return 1000 * max(forecast.tpot / self.tpot_ms, forecast.ttft / self.ttft_ms)
 
     def met_by(self, forecast: Forecast) -> bool:
@@ -40,5 +43,8 @@ def curve(traffic: Traffic, target: Target) -> list[Forecast]:
 
 
 def cheapest(curves: Iterable[list[Forecast]], target: Target) -> Forecast | None:
-    meeting = (forecast for own in curves for forecast in own if target.met_by(forecast))
+    """Return the cheapest forecast that meets the target, or None."""
+    meeting = (
+        forecast for forecasts in curves for forecast in forecasts if target.met_by(forecast)
+    )
     return min(meeting, key=lambda forecast: forecast.dollars_per_million, default=None)

@@ -10,10 +10,10 @@ _ONE = 1 << 128  # fixed point: unlike pow on floats, it rounds alike on every p
 
 
 class Profile:
-    """Each list pairs a layer's facts with how many such layers there are."""
+    """A profile holds a model's counts. Each list pairs a layer's facts with its repeats."""
 
     def __init__(self, report: Report) -> None:
-        """`report` must have no blocker."""
+        """Gather the counts from a report, which must have no blocker."""
         self.params = report.params or 0
         self.attention: list[tuple[Attention, int]] = []
         self.states: list[tuple[RecurrentState, int]] = []
@@ -43,7 +43,10 @@ class Profile:
             self.dense_streamed -= repeats * experts.total * experts.params_each
         if hidden := layer.hidden_width():
             self._feed_forwards += repeats
-            (self.expert_widths if experts else self.dense_widths).add(hidden)
+            if experts:
+                self.expert_widths.add(hidden)
+            else:
+                self.dense_widths.add(hidden)
 
     @property
     def mixers(self) -> int:
@@ -51,7 +54,7 @@ class Profile:
 
     @property
     def exchanges(self) -> int:
-        """How often GPUs add up their results: after each mixer, and its feed-forward."""
+        """Return how often GPUs add up their results: after each mixer, and its feed-forward."""
         return self.mixers + min(self.mixers, self._feed_forwards)
 
     @property
@@ -60,11 +63,11 @@ class Profile:
 
     @property
     def active_params(self) -> int:
-        """All but the routed experts that one token does not visit."""
+        """Return all parameters but those of the routed experts that one token does not visit."""
         return self.params - sum(n * (e.total - e.top_k) * e.params_each for e, n in self.experts)
 
     def streamed_params(self, tokens: int) -> int:
-        """The weights read to process `tokens` at once, if routing is uniform."""
+        """Return the weights read to process `tokens` at once, if routing is uniform."""
         touched = sum(
             layers * e.total * e.params_each * (_ONE - _power(e.total - e.top_k, e.total, tokens))
             for e, layers in self.experts
@@ -72,21 +75,21 @@ class Profile:
         return self.dense_streamed + (touched + _ONE // 2) // _ONE
 
     def copied_params(self, gpus: int) -> int:
-        """The further copies of key, value and latent projections that the GPUs hold."""
+        """Return the weights in the GPUs' further copies of key, value and latent projections."""
         return sum(
             layers * a.width * (a.kv_values + (a.q_latent or 0)) * (_copies(a, gpus) - 1)
             for a, layers in self.attention
         )
 
     def kv_values(self, context: int, gpus: int = 1) -> int:
-        """The values cached for one request of `context` tokens, on all GPUs together."""
+        """Return the values cached for one request of `context` tokens, on all GPUs together."""
         return sum(
             layers * a.kv_values * a.held(context) * _copies(a, gpus)
             for a, layers in self.attention
         )
 
     def kv_values_read(self, context: int, gpus: int = 1) -> int:
-        """Likewise, the values read for one new token."""
+        """Return the cached values read for one new token, on all GPUs together."""
         total = 0
         for a, layers in self.attention:
             keys = a.indexer.kv_values if a.indexer else 0
@@ -99,7 +102,7 @@ class Profile:
         return sum(layers * state.values for state, layers in self.states)
 
     def decode_flops(self, context: int) -> int:
-        """For one new token of one request."""
+        """Return the FLOPs of one new token of one request."""
         flops = 2 * self.matmul_params
         for a, layers in self.attention:
             indexing = a.indexer.flops * a.held(context) if a.indexer else 0
@@ -107,7 +110,7 @@ class Profile:
         return flops
 
     def prefill_flops(self, context: int) -> int:
-        """For one prompt. Only its last token needs the head."""
+        """Return the FLOPs of one prompt. Only its last token needs the head."""
         flops = 2 * ((self.matmul_params - self.head_params) * context + self.head_params)
         return flops + self.prefill_attention_flops(context)
 
@@ -126,14 +129,15 @@ def _heads(report: Report) -> list[Node]:
     waiting = [source for n in report.nodes if n.layer.matmul_params() for source in n.inputs]
     inner: set[str] = set()
     while waiting:
-        if (node := waiting.pop()).name not in inner:
+        node = waiting.pop()
+        if node.name not in inner:
             inner.add(node.name)
             waiting += node.inputs
     return [n for n in report.nodes if isinstance(n.layer, Linear) and n.name not in inner]
 
 
 def _copies(attention: Attention, gpus: int) -> int:
-    """A GPU holds at least one whole KV head. A latent is one head."""
+    """Return the copies of the cache. A GPU holds at least one whole KV head; a latent is one."""
     return gpus if attention.latent else max(1, gpus // attention.kv_heads)
 
 
@@ -156,9 +160,12 @@ def _pairs(context: int, span: int, chunked: bool = False) -> int:
 
 
 def _power(numerator: int, denominator: int, exponent: int) -> int:
-    base, result = numerator * _ONE // denominator, _ONE
+    """Return (numerator / denominator) ** exponent, in fixed point."""
+    base = numerator * _ONE // denominator
+    result = _ONE
     while exponent:
         if exponent & 1:
             result = result * base // _ONE
-        base, exponent = base * base // _ONE, exponent >> 1
+        base = base * base // _ONE
+        exponent >>= 1
     return result

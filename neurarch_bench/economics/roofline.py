@@ -25,6 +25,8 @@ ACTIVATION_BYTES = 2
 
 
 class Workload(NamedTuple):
+    """A workload is a batch of requests, with the precisions and the GPUs that serve it."""
+
     batch: int
     context: int
     weights: str = "bf16"
@@ -37,11 +39,12 @@ class Workload(NamedTuple):
 
     @property
     def step_context(self) -> int:
-        """Of the mean decode step."""
+        """Return the context of the mean decode step."""
         return self.context - self.output // 2
 
     @property
     def dense(self) -> str:
+        """Return the precision of the weights outside the routed experts."""
         return "bf16" if self.experts_only else self.weights
 
 
@@ -61,7 +64,7 @@ def exchanged_bytes(profile: Profile, tp: int) -> int:
 
 
 class Serving:
-    """Amounts are sums over the GPUs, which share them evenly."""
+    """This holds a workload's memory and floors, summed over GPUs that share them evenly."""
 
     def __init__(self, profile: Profile, load: Workload) -> None:
         self.profile, self.load = profile, load
@@ -83,8 +86,9 @@ class Serving:
             "weights": self._moving(self.streamed_bytes),
             "kv": self._moving(batch * read),
             "compute": self._computing(self.step_flops),
-            **({"link": self._sending(batch)} if tp > 1 else {}),
         }
+        if tp > 1:
+            self.terms["link"] = self._sending(batch)
         reading = self.terms["weights"] + self.terms["kv"]
         self.decode_floor = max(reading, *self.terms.values())
 
@@ -110,6 +114,7 @@ class Serving:
 
     @property
     def bound(self) -> str:
+        """Return the name of the term that limits a decode step."""
         for name in ("compute", "link"):
             if self.decode_floor == self.terms.get(name):
                 return name
@@ -117,8 +122,10 @@ class Serving:
 
     @property
     def prefill_floor(self) -> Fraction:
-        batch, prompt = self.load.batch, self.load.context - self.load.output
-        tokens, cached = batch * prompt, self.profile.kv_values(prompt, self.load.tp)
+        batch = self.load.batch
+        prompt = self.load.context - self.load.output
+        tokens = batch * prompt
+        cached = self.profile.kv_values(prompt, self.load.tp)
         written = _bytes(cached, self.load.kv) + self.state_bytes_per_request
         moved = self._streamed_bytes(tokens) + batch * written
         flops = batch * self.profile.prefill_flops(prompt)
@@ -147,7 +154,7 @@ class Serving:
         return min(options, key=lambda option: option[0] * option[1], default=None)
 
     def to_json(self) -> dict[str, Any]:
-        """For a model with a KV cache or a state."""
+        """Return the figures as JSON. The model must have a KV cache or a state."""
         load = self.load
         tokens_per_second = float(load.batch / self.decode_floor)
         dollars_per_second = load.tp * load.gpu.dollars_per_hour / 3600

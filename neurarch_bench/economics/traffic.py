@@ -20,6 +20,8 @@ Terms = dict[str, float]
 
 
 class Traffic(NamedTuple):
+    """Traffic is a steady workload of one model on one engine."""
+
     profile: Profile
     load: Workload  # its context is the prompt and the output together
     engine: str
@@ -59,7 +61,8 @@ class Traffic(NamedTuple):
     def step_terms(self) -> Terms:
         """Return the terms of one decode step of the whole batch."""
         profile, load, batch = self.profile, self.load, self.load.batch
-        bandwidth, head = load.tp * load.gpu.bandwidth, profile.head_params
+        bandwidth = load.tp * load.gpu.bandwidth
+        head = profile.head_params
         # Quantised checkpoints keep the head at 16 bits.
         dense = profile.dense_streamed + profile.copied_params(load.tp) - head
         dense_bytes = dense * BITS[load.dense] / 8 + head * max(2, BITS[load.dense] / 8)
@@ -98,7 +101,8 @@ class Traffic(NamedTuple):
     def token_terms(self) -> Terms:
         """Return a step's terms, and those of the other requests' prompts that it waits for."""
         prompts = (self.load.batch - 1) / self.load.output
-        return self.step_terms() | {k: prompts * v for k, v in self.prefill_terms().items()}
+        prefill = {name: prompts * seconds for name, seconds in self.prefill_terms().items()}
+        return self.step_terms() | prefill
 
     def first_token_terms(self, step: float, prefill: float, turn: float, queued: int) -> Terms:
         """Return the terms of the first token, given the times of a step, a prompt and a reply."""

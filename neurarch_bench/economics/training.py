@@ -15,11 +15,14 @@ DEFAULT_GPU = GPUS["a10g"]
 
 
 class Unpriceable(Exception):
-    """The message says why."""
+    """A training run cannot be priced, and the message says why."""
 
 
 def forward_flops(report: Report) -> int:
-    """Of a blocked graph too, if every likely mend gives each costly layer the same shapes."""
+    """Return the FLOPs of one forward pass, or raise Unpriceable.
+
+    A blocked graph has them too, if every likely mend gives each costly layer the same shapes.
+    """
     total = 0
     for node in report.nodes:
         if not node.built:
@@ -36,6 +39,8 @@ def forward_flops(report: Report) -> int:
 
 
 class Quote(NamedTuple):
+    """A quote prices one training run on one GPU."""
+
     forward_flops: int
     samples: int
     epochs: int
@@ -62,6 +67,7 @@ class Quote(NamedTuple):
 
 
 def assumptions(gpu: Gpu = DEFAULT_GPU) -> str:
+    """Return the sentence that says how a quote is computed."""
     return (
         f"{PASSES} x forward FLOPs x samples x epochs, on one {gpu.name} at {UTILISATION:.0%} of "
         f"{gpu.flops // 10**12} TFLOP/s and ${gpu.dollars_per_hour:g} an hour; compute only"
@@ -69,6 +75,7 @@ def assumptions(gpu: Gpu = DEFAULT_GPU) -> str:
 
 
 def show_dollars(amount: float) -> str:
+    """Format dollars to the cent, or to two significant figures below ten cents."""
     if amount >= 0.1:
         return f"${amount:,.2f}"
     return f"${float(f'{amount:.2g}'):.12f}".rstrip("0").rstrip(".")

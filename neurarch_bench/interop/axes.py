@@ -15,7 +15,7 @@ _FORM = re.compile(r"(\d{1,2}(?:,\d{1,2})*)(?::(\d{1,2}(?:,\d{1,2})*)?)?", re.AS
 
 
 class Axes(NamedTuple):
-    """Of the first input, and of the first output."""
+    """These are axes of the first input, and of the first output."""
 
     source: tuple[int, ...]
     target: tuple[int, ...]
@@ -26,11 +26,14 @@ class Axes(NamedTuple):
 
 
 def names_axes(text: str) -> bool:
+    """Say whether the text is "auto" or has the form IN:OUT."""
     return text == AUTO or bool(_FORM.fullmatch(text))
 
 
 def parse_axes(text: str, option: str) -> Axes:
-    if not (found := _FORM.fullmatch(text)):
+    """Read IN:OUT, where IN alone stands for both. An error names `option`."""
+    found = _FORM.fullmatch(text)
+    if not found:
         raise BenchError(f"{option} takes axes as IN:OUT, such as 1:1, not {quote(text)}")
     source = tuple(map(int, found[1].split(",")))
     if ":" not in text:
@@ -39,6 +42,7 @@ def parse_axes(text: str, option: str) -> Axes:
 
 
 def time_axes(text: str) -> Axes:
+    """Read the value of `--causal`, which has one axis on each side."""
     axes = parse_axes(text, "causal")
     if len(axes.source) != 1 or len(axes.target) != 1:
         raise BenchError(f"causal takes one time axis on each side, such as 2:2, not {quote(text)}")

@@ -29,11 +29,13 @@ Checked = tuple[Answer, Report | None]
 
 
 def no_verdict(error: BenchError) -> Answer:
+    """Return the answer for a model that cannot be judged."""
     empty: Answer = {"params": None, "kvBytesPerToken": None, "outputs": {}, "findings": []}
     return {"ok": None, **empty, "error": str(error)}
 
 
 def check(raw: Any, place: str, options: Options) -> Checked:
+    """Read a graph, an editor file or a config, and judge it. Errors name `place`."""
     options.require_sense()
     try:
         model = read_model(raw, place, options.tokens, options.input_specs())
@@ -43,6 +45,7 @@ def check(raw: Any, place: str, options: Options) -> Checked:
 
 
 def judge(model: LoadedModel, options: Options) -> Checked:
+    """Verify a model, and add the costs and analyses that the options ask for."""
     report = verify(model.graph)
     answer = {"name": model.graph.name, **report.to_json(), "notes": [*model.notes]}
     answer["notes"] += [f"unlike the module, {clip(note, 300)}" for note in model.graph.notes]
@@ -60,7 +63,7 @@ def judge(model: LoadedModel, options: Options) -> Checked:
         _add_serving(answer, report, model, options)
         _add_analysis(answer, report, options)
     if options.samples:
-        answer["training"] = _quote(report, options)
+        answer["training"] = _training_quote(report, options)
     return answer, report
 
 
@@ -81,23 +84,26 @@ def _add_analysis(answer: Answer, report: Report, options: Options) -> None:
 
 
 def field_of(report: Report, axes: str) -> ReceptiveField:
+    """Return the receptive field along these axes, which may be "auto"."""
     chosen = likely_axes(report) if axes == AUTO else parse_axes(axes, "reads")
     return ReceptiveField(Reads(Dependence(report, StepCounter()), *chosen.ends(report)))
 
 
 def _hints(graph: Graph, report: Report) -> Iterator[str]:
-    """For a person, who has not read the prompt that a contender is given."""
+    """Yield hints for a person, who has not read the prompt that a contender is given."""
     broken = {finding.rule for finding in report.blockers}
     if rules.UNKNOWN_TYPE in broken:
         yield "docs/reference.md lists the layer types; a system's canvas needs --track=systems"
-    for name, type_name, params in graph.components if rules.RANK in broken else ():
+    if rules.RANK not in broken:
+        return
+    for name, type_name, params in graph.components:
         shape = params.get("shape")
         if kind_named(type_name) is Input and isinstance(shape, list) and shape[:1] != [1]:
             meant = quote([1, *shape])
             yield f"{clip(name)}: a shape begins with the batch; did you mean {meant}?"
 
 
-def _quote(report: Report, options: Options) -> Answer:
+def _training_quote(report: Report, options: Options) -> Answer:
     try:
         return options.quote(forward_flops(report))
     except Unpriceable as reason:
@@ -109,8 +115,11 @@ def _add_serving(answer: Answer, report: Report, model: LoadedModel, options: Op
     answer["activeParams"] = profile.active_params
     asked = options.asks_of_serving
     if not (report.kv_bytes_per_token or profile.states):
-        answer["notes"] += ["it has no KV cache, so there is no decode step to cost"] * asked
+        if asked:
+            answer["notes"].append("it has no KV cache, so there is no decode step to cost")
     elif asked or profile.states or any(attention.causal for attention, _ in profile.attention):
         tokens = max(n.shape[1] for n in report.nodes if n.layer.attention() or n.layer.state())
-        context, notes = model.context or tokens, answer["notes"]
-        answer["serving"] = serving_of(profile, options, context, model.quantization, notes)
+        context = model.context or tokens
+        answer["serving"] = serving_of(
+            profile, options, context, model.quantization, answer["notes"]
+        )

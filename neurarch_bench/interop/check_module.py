@@ -14,7 +14,7 @@ from .models import build_module, trace_module
 
 
 def check_target(target: str, options: Options, probe: bool, draws: bool) -> Checked:
-    """Imports and runs the user's code. There is a graph only if one was needed, and traced."""
+    """Import, run and check the user's module. A report comes only if a graph was traced."""
     options.require_sense()
     specs = options.input_specs()
     module = build_module(target, specs)

@@ -10,6 +10,7 @@ from ..common.text import plural
 
 
 def draw_costs(serving: dict[str, Any]) -> str:
+    """Return an SVG of the layouts and batches that were tried for a latency target."""
     target = serving["target"]
     by_token = target["maxTpotMs"] is not None
     key, limit = ("tpotMs", target["maxTpotMs"]) if by_token else ("ttftMs", target["maxTtftMs"])

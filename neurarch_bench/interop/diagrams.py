@@ -14,6 +14,8 @@ FAULT, ADDED, CHANGED = "fault", "added", "changed"
 
 
 class Box(NamedTuple):
+    """A box holds the text and the mark of one node."""
+
     name: str
     detail: str
     label: str  # beside its outgoing edge
@@ -21,12 +23,17 @@ class Box(NamedTuple):
 
 
 def diagram(boxes: Mapping[Linked, Box]) -> dict[str, Any]:
-    """`boxes` has each node after its inputs. An edge is its first row, then its x in each row."""
+    """Lay out the boxes, which must have each node after its inputs.
+
+    An edge is given as its first row, then its x in each row.
+    """
     nodes = drawable(list(boxes))
     layout = lay_out(nodes)
     return {
-        "boxes": [[*boxes[node], spot.x, spot.row] for node, spot in zip(nodes, layout.spots)],
-        "edges": [[route[0].row, *(spot.x for spot in route)] for route in layout.routes],
+        "boxes": [
+            [*boxes[node], position.x, position.row] for node, position in zip(nodes, layout.spots)
+        ],
+        "edges": [[route[0].row, *(position.x for position in route)] for route in layout.routes],
         "loops": [[a.x, a.row, b.x, b.row] for a, b in layout.back_edges],
         "size": [max(layout.width, NODE_WIDTH), layout.rows, NODE_WIDTH],
         "leftOut": len(boxes) - len(nodes),
@@ -36,7 +43,10 @@ def diagram(boxes: Mapping[Linked, Box]) -> dict[str, Any]:
 def graph_diagram(
     report: Report, blamed: Sequence[str] = (), marks: Mapping[str, str] = {}
 ) -> dict[str, Any]:
-    """Blockers and the `blamed` layers are marked as faults, whatever other mark they have."""
+    """Return a graph's diagram.
+
+    Blockers and the `blamed` layers are marked as faults, whatever other mark they have.
+    """
     faulty = {*blamed, *(clip(blocker.component or "") for blocker in report.blockers)}
     boxes: dict[Linked, Box] = {}
     for node in report.nodes:

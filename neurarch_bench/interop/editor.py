@@ -39,6 +39,7 @@ _WITHOUT_EFFECT = {"numInputs": "the connections count", "maxSeqLen": "it adds n
 
 
 def is_editor_file(raw: Any) -> bool:
+    """Say whether the first component has an id and a position, as the editor writes."""
     parts = values.lookup(raw, "components") if isinstance(raw, dict) else None
     return isinstance(parts, list) and any(
         isinstance(part, dict) and {"id", "position"} <= {fold(str(key)) for key in part}
@@ -47,19 +48,20 @@ def is_editor_file(raw: Any) -> bool:
 
 
 class Conversion:
+    """A conversion turns an editor file into a graph, and notes each change."""
+
     def __init__(self, raw: dict[str, Any], shapes_given: bool) -> None:
         self._notes: dict[str, list[str]] = {}
         graph = Graph.from_json(self._with_unique_names(raw))
         graph = graph._replace(components=tuple(map(self._respell, graph.components)))
         self.graph = self._fold_rotary(graph)
         self._params = {c.name: c.params for c in self.graph.components}
-        self._order = Wiring(
-            build_nodes(self.graph.components, []), self.graph.connections, []
-        ).order
+        nodes = build_nodes(self.graph.components, [])
+        self._order = Wiring(nodes, self.graph.connections, []).order
         self._consumers = consumers_of(self._order)
         for node in self._order:
             if node.kind is None or (node.type == "featureInteraction" and len(node.inputs) > 1):
-                several = " of several tensors" * (node.kind is not None)
+                several = "" if node.kind is None else " of several tensors"
                 raise Unsupported(
                     f"{clip(node.name)} is a {quote(node.type)}{several}, which is not modelled"
                 )
@@ -73,24 +75,28 @@ class Conversion:
         return [f"{join(names, limit=2)}: {what}" for what, names in self._notes.items()]
 
     def _with_unique_names(self, raw: dict[str, Any]) -> dict[str, Any]:
-        """In the editor a name is only a label; connections go by id."""
+        """Number repeated names. In the editor a name is only a label; connections go by id."""
         seen: Counter[str] = Counter()
         parts = []
         for part in values.lookup(raw, "components"):
-            if isinstance(part, dict) and isinstance(name := values.lookup(part, "name"), str):
+            name = values.lookup(part, "name") if isinstance(part, dict) else None
+            if isinstance(name, str):
                 seen[name] += 1
                 if seen[name] > 1:
-                    self._note("numbered, since the name is taken", name := f"{name} #{seen[name]}")
+                    name = f"{name} #{seen[name]}"
+                    self._note("numbered, since the name is taken", name)
                 part = {**part, "name": name}
             parts.append(part)
         return {**raw, "components": parts}
 
     def _respell(self, component: Component) -> Component:
+        """Return the component with our names for its type and parameters."""
         name, written, given = component
         type_name, implied = _TYPES.get(fold(written), (written, {}))
         if type_name != written:
             self._note(f"{clip(written)} is read as {type_name}", name)
-        if (kind := kind_named(type_name)) is None:
+        kind = kind_named(type_name)
+        if kind is None:
             return component
         params = dict(implied)
         for key, value in given.items():
@@ -107,7 +113,7 @@ class Conversion:
         return Component(name, kind.type_name, params)
 
     def _fold_rotary(self, graph: Graph) -> Graph:
-        """The editor draws rotary positions as a box beside the attention layer."""
+        """Turn the editor's rope box beside an attention layer into its `rotary` parameter."""
         by_name = {c.name: c for c in graph.components}
         ropes = {c.name for c in graph.components if fold(c.type) == "rope"}
         for source, target in graph.connections:
@@ -124,6 +130,7 @@ class Conversion:
         )
 
     def _read_input(self, node: Node) -> None:
+        """Put an input's shape into our form, which begins with the batch."""
         params = self._params[node.name]
         try:
             shape = values.list_of(values.size)(values.lookup(params, "shape"))
@@ -152,7 +159,7 @@ class Conversion:
         return node.kind.read(self._params[node.name], []) if node.kind else None
 
     def fill_widths(self) -> None:
-        """The editor lets a layer leave out the width that it takes."""
+        """Fill in each layer's input width, which the editor lets it leave out."""
         shapes: dict[Node, Shape] = {}
         for node in self._order:
             inputs = [shapes[source] for source in node.inputs if source in shapes]
@@ -169,9 +176,12 @@ class Conversion:
 
 
 def _rank_needed(node: Node, consumers: dict[Node, list[Node]]) -> int | None:
-    """By the first layer on its way that takes only one rank."""
+    """Return the rank of the first layer after this node that takes only one rank."""
     seen = set()
-    while consumers[node] and node not in seen and (kind := consumers[node][0].kind):
+    while consumers[node] and node not in seen:
+        kind = consumers[node][0].kind
+        if kind is None:
+            break
         if kind.takes.min_rank == kind.takes.max_rank:
             return kind.takes.min_rank
         if not (kind.elementwise or kind.commutative or "Norm" in kind.type_name or kind.width_key):
@@ -182,13 +192,15 @@ def _rank_needed(node: Node, consumers: dict[Node, list[Node]]) -> int | None:
 
 
 def _likely_shape(layer: Layer | None, inputs: list[Shape]) -> Shape | None:
-    """Past a fault, a shape that the verifier will not blame a later layer for."""
+    """Return a layer's shape or, past a fault, one that no later layer will be blamed for."""
     if layer is not None and layer.takes.min_count <= len(inputs) <= layer.takes.max_count:
         try:
             return inputs[0] if any(layer.faults()) else infer(layer, inputs)
         except Fault as fault:
             if fault.guesses:
                 return fault.guesses[0]
-            if (widths := layer.widths()) and len(x := inputs[0]) > 1:
-                return replaced(x, layer.gives_axis() % len(x), widths[-1])
+            widths = layer.widths()
+            if widths and len(inputs[0]) > 1:
+                axis = layer.gives_axis() % len(inputs[0])
+                return replaced(inputs[0], axis, widths[-1])
     return inputs[0] if inputs else None

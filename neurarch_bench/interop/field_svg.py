@@ -20,6 +20,7 @@ _STYLE = (
 
 
 def draw_field(field: ReceptiveField) -> str:
+    """Return an SVG of a receptive field along one or two axes."""
     source, target = field.reads.source, field.reads.target
     if len(source.axes) == 1:
         columns, rows = source.length, min(target.length, _MOST_ROWS)
@@ -33,7 +34,8 @@ def draw_field(field: ReceptiveField) -> str:
         across, down = f"columns 0 to {columns - 1:,}", f"rows 0 to {rows - 1:,}"
     else:
         raise BenchError("a field can be drawn along one or two axes; name them after --reads")
-    size, middle = _SIDE + 2 * _MARGIN, _SIDE // 2
+    size = _SIDE + 2 * _MARGIN
+    middle = _SIDE // 2
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{title}" width="{size}" '
         f'height="{size}" viewBox="{-_MARGIN} {-_MARGIN} {size} {size}"><style>{_STYLE}</style>'
@@ -71,6 +73,7 @@ def _image(field: ReceptiveField) -> Iterator[str]:
 
 
 def _runs(positions: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Yield the start and the end of each run of consecutive positions."""
     if isinstance(positions, range):
         yield positions.start, positions.stop
         return

@@ -30,6 +30,8 @@ _DTYPES = {
 
 
 class InputSpec(NamedTuple):
+    """A spec states one input's shape, and perhaps its type and name."""
+
     shape: Shape  # the batch first
     dtype: str | None = None
     name: str | None = None  # of a keyword argument
@@ -37,10 +39,12 @@ class InputSpec(NamedTuple):
 
     @classmethod
     def parse(cls, word: str) -> InputSpec:
-        if not (found := _FORM.fullmatch(re.sub(r"[\s\[\]()]", "", word))):
+        """Read a spec such as `1,3,224,224` or `mask=1,512:bool`."""
+        found = _FORM.fullmatch(re.sub(r"[\s\[\]()]", "", word))
+        if not found:
             form = "write the sizes, the batch first, as 1,3,224,224, 1,512:int or mask=1,512:bool"
             raise BenchError(f"the input {quote(word)} cannot be read; {form}")
-        dtype = "int" if found["ids"] else found["dtype"] and found["dtype"].lower()
+        dtype = "int" if found["ids"] else (found["dtype"] or "").lower()
         if dtype and dtype not in _DTYPES:
             raise BenchError(f"in the input {quote(word)}: {unknown('type', dtype, _DTYPES)}")
         shape = tuple(map(int, re.split("[,xX]", found["shape"])))
@@ -53,6 +57,7 @@ class InputSpec(NamedTuple):
 
 
 def set_inputs(graph: Graph, specs: Sequence[InputSpec]) -> None:
+    """Write the specs into the graph's inputs, in place and in order."""
     inputs = [c for c in graph.components if kind_named(c.type) is Input]
     require_count([c.name for c in inputs], len(specs))
     for component, spec in zip(inputs, specs):
@@ -66,6 +71,7 @@ def set_inputs(graph: Graph, specs: Sequence[InputSpec]) -> None:
 
 
 def require_count(names: Sequence[str], given: int) -> None:
+    """Raise unless one input is given for each name."""
     if len(names) != given:
         takes = f"{plural(len(names), 'input')} ({join(map(clip, names), limit=8)})"
         raise BenchError(f"it takes {takes}, but {given} given; pass --input for each, in order")

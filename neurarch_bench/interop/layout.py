@@ -14,6 +14,8 @@ _GAP = 20
 
 
 class Linked(Protocol):
+    """A node can be laid out if it lists its inputs."""
+
     @property
     def inputs(self) -> Sequence[Linked]: ...
 
@@ -28,7 +30,7 @@ def drawable(nodes: Sequence[N]) -> list[N]:
 
 
 class Position:
-    """A node's place, or a point that a long edge passes through."""
+    """A position is a node's place, or a point that a long edge passes through."""
 
     def __init__(self, row: int, node: Linked | None) -> None:
         self.row, self.node = row, node
@@ -41,6 +43,8 @@ class Position:
 
 
 class Layout(NamedTuple):
+    """A layout holds the positions of a drawing's nodes and edges."""
+
     spots: list[Position]  # of the nodes
     routes: list[list[Position]]  # of the edges, each from its source to its target
     back_edges: list[tuple[Position, Position]]  # those that close a cycle
@@ -49,7 +53,10 @@ class Layout(NamedTuple):
 
 
 def lay_out(nodes: Sequence[Linked]) -> Layout:
-    """`nodes` has each after its inputs, cycles aside. Edges to any other node are left out."""
+    """Place the nodes, which must each come after its inputs, cycles aside.
+
+    Edges to any other node are left out.
+    """
     spots: dict[Linked, Position] = {}
     forward: list[tuple[Position, Position]] = []
     backward: list[tuple[Linked, Linked]] = []
@@ -57,42 +64,43 @@ def lay_out(nodes: Sequence[Linked]) -> Layout:
         sources = list(dict.fromkeys(node.inputs))
         placed = [spots[source] for source in sources if source in spots]
         backward += [(source, node) for source in sources if source not in spots]
-        spots[node] = spot = Position(max((source.row + 1 for source in placed), default=0), node)
-        forward += [(source, spot) for source in placed]
+        position = Position(max((source.row + 1 for source in placed), default=0), node)
+        spots[node] = position
+        forward += [(source, position) for source in placed]
     for source, target in sorted(forward, key=lambda edge: -edge[1].row):
         if source.node and not source.node.inputs:  # an input sits just above its first use
             source.row = target.row - 1
 
-    rows: list[list[Position]] = [
-        [] for _ in range(max((s.row + 1 for s in spots.values()), default=0))
-    ]
-    for spot in spots.values():
-        rows[spot.row].append(spot)
+    row_count = max((position.row + 1 for position in spots.values()), default=0)
+    rows: list[list[Position]] = [[] for _ in range(row_count)]
+    for position in spots.values():
+        rows[position.row].append(position)
     lanes: dict[tuple[Position, int], Position] = {}  # edges from one source share a lane
     routes = []
     for source, target in forward:
         route = [source]
         for row in range(source.row + 1, target.row):
             if (source, row) not in lanes:
-                rows[row].append(lanes.setdefault((source, row), Position(row, None)))
+                lanes[source, row] = Position(row, None)
+                rows[row].append(lanes[source, row])
             route.append(lanes[source, row])
         routes.append([*route, target])
         for upper, lower in pairwise(routes[-1]):
             lower.above.append(upper)
-    width = max(map(_place, rows), default=0)
+    width = max(map(_place_row, rows), default=0)
     back_edges = [(spots[a], spots[b]) for a, b in backward if a in spots]
     return Layout(list(spots.values()), routes, back_edges, len(rows), width)
 
 
-def _place(row: list[Position]) -> int:
-    """Put each spot under the leftmost that feeds it, or as near as there is room."""
+def _place_row(row: list[Position]) -> int:
+    """Put each position under the leftmost that feeds it, or near. Return the row's width."""
 
-    def wanted(spot: Position) -> tuple[float, bool]:
-        return min((upper.x for upper in spot.above), default=inf), spot.node is None
+    def wanted(position: Position) -> tuple[float, bool]:
+        return min((upper.x for upper in position.above), default=inf), position.node is None
 
     edge = -_GAP
-    for spot in sorted(row, key=wanted):
-        x = wanted(spot)[0]
-        spot.x = max(edge + _GAP + spot.half_width, 0 if x == inf else int(x))
-        edge = spot.x + spot.half_width
+    for position in sorted(row, key=wanted):
+        x = wanted(position)[0]
+        position.x = max(edge + _GAP + position.half_width, 0 if x == inf else int(x))
+        edge = position.x + position.half_width
     return edge

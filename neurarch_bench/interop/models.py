@@ -20,8 +20,12 @@ from .hf_config import import_config, is_config
 from .hf_config.quantization import Quantization
 from .inputs import InputSpec, set_inputs
 
+_HUB_NAME = re.compile(r"[\w.-]+/[\w-][\w.-]*(?<!\.json)(?<!\.jsonl)(?<!\.py)")
+
 
 class LoadedModel(NamedTuple):
+    """A loaded model is a graph, with notes on how it was read."""
+
     graph: Graph
     notes: list[str]
     context: int | None = None  # set for a config, whose graph was built for that many tokens
@@ -29,20 +33,19 @@ class LoadedModel(NamedTuple):
 
 
 def model_file(path: str) -> str:
-    """A folder stands for the config.json in it."""
-    if re.fullmatch(
-        r"[\w.-]+/[\w-][\w.-]*(?<!\.json)(?<!\.jsonl)(?<!\.py)", path
-    ) and not os.path.exists(path):
+    """Return the file that a path names. A folder stands for the config.json in it."""
+    if _HUB_NAME.fullmatch(path) and not os.path.exists(path):
         raise BenchError(f"there is no file {label(path)}; for a Hub model, save its config.json")
     if not os.path.isdir(path):
         return path
-    if not os.path.isfile(inside := os.path.join(path, "config.json")):
+    inside = os.path.join(path, "config.json")
+    if not os.path.isfile(inside):
         raise BenchError(f"{label(path)} is a folder with no config.json")
     return inside
 
 
 def unwrapped(raw: Any) -> Any:
-    """The Hub's API, and lists of models, hold a config under the key `config`."""
+    """Return the config under the key `config`, where the Hub's API and model lists hold it."""
     wraps = isinstance(raw, dict) and "components" not in raw and is_config(raw.get("config"))
     return raw["config"] if wraps else raw
 
@@ -50,6 +53,7 @@ def unwrapped(raw: Any) -> Any:
 def read_model(
     raw: Any, place: str, context: int | None = None, inputs: Sequence[InputSpec] = ()
 ) -> LoadedModel:
+    """Read a graph, an editor file or a config. Errors begin with `place`."""
     raw = unwrapped(raw)
     try:
         if not is_config(raw):
@@ -73,12 +77,16 @@ def _read_graph(raw: Any, inputs: Sequence[InputSpec]) -> LoadedModel:
 
 
 def _misplaced(raw: Any, graph: Graph) -> Iterator[str]:
+    """Yield a note for each component that has parameters outside "params"."""
     for entry, (name, spelling, _) in zip(lookup(raw, "components"), graph.components):
-        if (kind := kind_named(spelling)) and (keys := list(filter(kind.field_named, entry))):
+        kind = kind_named(spelling)
+        keys = list(filter(kind.field_named, entry)) if kind else []
+        if keys:
             yield f'{clip(name)}: {join(map(clip, keys))} went unread; move that into "params"'
 
 
 def trace_module(module: Any, inputs: Sequence[InputSpec]) -> LoadedModel:
+    """Return the graph of an nn.Module. What the module prints goes to stderr."""
     from .tracing import trace_with_notes
 
     if not all(spec.suits_a_graph for spec in inputs):
@@ -88,7 +96,7 @@ def trace_module(module: Any, inputs: Sequence[InputSpec]) -> LoadedModel:
 
 
 def build_module(target: str, inputs: Sequence[InputSpec]) -> Any:
-    """Imports the user's code."""
+    """Import the user's code, and return the module that the target names."""
     from .tracing.loading import load_module
 
     if not inputs and ":" in target:

@@ -25,7 +25,8 @@ def _up_to(limit: int) -> values.Reader[int]:
 
 
 def _amount(value: Any) -> float:
-    if not LEAST_AMOUNT <= (amount := values.number(value)) <= MOST_AMOUNT:
+    amount = values.number(value)
+    if not LEAST_AMOUNT <= amount <= MOST_AMOUNT:
         raise values.Invalid(f"a number from {LEAST_AMOUNT} to {MOST_AMOUNT:,}")
     return float(amount)
 
@@ -43,6 +44,8 @@ def _own_card(spelled: str, price: float) -> Gpu:
 
 
 class Options(Record):
+    """These are the options of `check`, on the command line, over HTTP and over MCP."""
+
     batch: int | None = field(_up_to(MAX_BATCH), None)
     context: int | None = field(_up_to(MAX_CONTEXT), None)
     gpu: str | None = field(values.one_of(*GPUS), None)
@@ -67,6 +70,7 @@ class Options(Record):
         return list(map(InputSpec.parse, self.input))
 
     def require_sense(self) -> None:
+        """Raise if the options contradict each other, or one lacks another that it needs."""
         if self.epochs and not self.samples:
             raise BenchError("a quote needs samples as well as epochs")
         if self.card and (self.gpu or not self.price):
@@ -80,20 +84,25 @@ class Options(Record):
                 raise BenchError("the context is the input tokens plus the output tokens")
 
     def chosen_gpu(self, default: Gpu) -> Gpu:
+        """Return the user's own card, the named GPU or the default, at any stated price."""
         if self.card and self.price:
             return _own_card(self.card, self.price)
         gpu = GPUS[self.gpu] if self.gpu else default
         return gpu._replace(dollars_per_hour=self.price or gpu.dollars_per_hour)
 
     def quote(self, flops: int) -> dict[str, Any]:
+        """Return the price of training a model with these forward FLOPs."""
         gpu = self.chosen_gpu(DEFAULT_GPU)
         return Quote(flops, self.samples or 1, self.epochs or 1, gpu).to_json()
 
     @property
     def tokens(self) -> int | None:
-        """The context that was asked for, if one was."""
-        both = self.input_tokens and self.output_tokens and self.input_tokens + self.output_tokens
-        return self.context or both
+        """Return the context that was asked for, if one was."""
+        if self.context:
+            return self.context
+        if self.input_tokens and self.output_tokens:
+            return self.input_tokens + self.output_tokens
+        return None
 
     @property
     def has_target(self) -> bool:

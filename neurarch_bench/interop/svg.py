@@ -11,6 +11,7 @@ from ..verifier import Node, Report
 from .layout import NODE_WIDTH, Position, drawable, lay_out
 
 _HEIGHT, _PITCH, _MARGIN = 38, 66, 26
+_LOOP_WIDTH = 46  # of the room on the right for edges that close a cycle
 
 # In a report these variables follow the theme; alone, the fallbacks apply.
 STYLE = (
@@ -29,22 +30,26 @@ STYLE = (
 
 
 def draw(report: Report) -> str:
+    """Return an SVG of a verified graph."""
     nodes = drawable(report.nodes)
     layout = lay_out(nodes)
     faults: dict[str | None, list[str]] = {}
     for finding in report.blockers:
         faults.setdefault(finding.component, []).append(finding.message)
     left_out = len(report.nodes) - len(nodes)
-    width = max(layout.width, NODE_WIDTH) + 2 * _MARGIN + 46 * bool(layout.back_edges)
-    height = max(1, layout.rows + bool(left_out)) * _PITCH - _PITCH + _HEIGHT + 2 * _MARGIN
+    width = max(layout.width, NODE_WIDTH) + 2 * _MARGIN
+    if layout.back_edges:
+        width += _LOOP_WIDTH
+    rows = layout.rows + 1 if left_out else layout.rows
+    height = max(1, rows) * _PITCH - _PITCH + _HEIGHT + 2 * _MARGIN
 
     body = [*map(_edge, layout.routes), *(_loop(*edge) for edge in layout.back_edges)]
-    for spot, node in zip(layout.spots, nodes):
-        body.append(_node(spot, node, faults.get(node.name, [])))
+    for position, node in zip(layout.spots, nodes):
+        body.append(_node(position, node, faults.get(node.name, [])))
     if left_out:
         body.append(f'<text x="{NODE_WIDTH // 2}" y="{height - 40}">and {left_out:,} more</text>')
-    size, flaws = plural(len(report.nodes), "layer"), plural(len(report.blockers), "fault")
-    label = f"A graph of {size}, with {flaws}"
+    layers = plural(len(report.nodes), "layer")
+    label = f"A graph of {layers}, with {plural(len(report.blockers), 'fault')}"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="graph" role="img" aria-label="{label}" '
         f'width="{width}" height="{height}" viewBox="{-_MARGIN} {-_MARGIN} {width} {height}">'
@@ -70,19 +75,23 @@ def _edge(route: list[Position]) -> str:
 
 
 def _loop(source: Position, target: Position) -> str:
-    (x1, y1), (x2, y2) = (
-        (s.x + s.half_width, s.row * _PITCH + _HEIGHT // 2) for s in (source, target)
-    )
+    x1, y1 = _right_side(source)
+    x2, y2 = _right_side(target)
     return f'<path class="loop" d="M{x1} {y1 + 6}C{x1 + 60} {y1} {x2 + 60} {y2} {x2} {y2 - 6}"/>'
 
 
+def _right_side(position: Position) -> tuple[int, int]:
+    return position.x + position.half_width, position.row * _PITCH + _HEIGHT // 2
+
+
 def describe_layer(node: Node) -> str:
+    """Return a layer's type and its parameter count, short enough for a box."""
     kind = node.kind.type_name if node.kind else node.type
     params = node.layer.params() if node.built else 0
     return clip(f"{kind} · {_short(params)}" if params else kind, 30)
 
 
-def _node(spot: Position, node: Node, faults: list[str]) -> str:
+def _node(position: Position, node: Node, faults: list[str]) -> str:
     radius = _HEIGHT // 2 if node.kind in (Input, Output) else 6
     tooltip = escape("\n".join(map(printable, faults or [node.name])))
     name = escape(("✕ " if faults else "") + clip(node.name, 22))
@@ -90,7 +99,7 @@ def _node(spot: Position, node: Node, faults: list[str]) -> str:
     shape = node.shown_shape() if node.consumer_kinds else ""
     return (
         f'<g class="{"fault" if faults else "layer"}" '
-        f'transform="translate({spot.x} {spot.row * _PITCH})">'
+        f'transform="translate({position.x} {position.row * _PITCH})">'
         f"<title>{tooltip}</title>"
         f'<rect x="{-NODE_WIDTH // 2}" width="{NODE_WIDTH}" height="{_HEIGHT}" rx="{radius}"/>'
         f'<text class="name" y="16">{name}</text><text class="kind" y="30">{detail}</text>'

@@ -13,7 +13,7 @@ from ..layers.terminals import Input
 from ..verifier import Node, Report
 
 _HEADER = "import torch\nimport torch.nn.functional as F\nfrom torch import nn"
-# Names that the source itself uses, and the attributes of nn.Module.
+# The source itself uses these names, or they are attributes of nn.Module.
 _RESERVED = """
     self torch nn F pairwise_dots T_destination add_module apply bfloat16 buffers call_super_init
     children compile cpu cuda double dump_patches eval extra_repr float forward get_buffer
@@ -25,30 +25,34 @@ _RESERVED_PREFIXES = ("named_", "register_")
 
 
 def export_source(report: Report, differences: Sequence[str] = ()) -> str:
-    """Source that defines `Model` for a graph without blockers.
+    """Return source that defines `Model`, for a graph without blockers.
 
     A component's name reaches the source only as an identifier made of ASCII letters and digits.
     """
     names = _identifiers(report.nodes)
     helpers: dict[str, None] = {}
-    build, forward = ["super().__init__()"], []
+    build = ["super().__init__()"]
+    forward = []
     for node in report.nodes:
         layer, name = node.layer, names[node.name]
         if isinstance(layer, Input):
             continue
         helpers.update(dict.fromkeys(layer.sources()))
-        x = node.inputs[0].shape
-        if (module := layer.module(x)) is not None:
+        shape = node.inputs[0].shape
+        module = layer.module(shape)
+        if module is not None:
             build.append(f"self.{name} = {module}")
-        call = layer.call(f"self.{name}", [names[source.name] for source in node.inputs], x)
-        forward.append(f"{name} = {call}  # {_picture(node)}")
+        call = layer.call(f"self.{name}", [names[source.name] for source in node.inputs], shape)
+        forward.append(f"{name} = {call}  # {_shape_text(node)}")
     for node in report.nodes:
         if isinstance(node.layer, Linear) and node.layer.tied_to:
             build.append(
                 f"self.{names[node.name]}.weight = self.{names[node.layer.tied_to]}.weight"
             )
     inputs = [names[node.name] for node in report.input_nodes]
-    notes = [f"# {names[node.name]}: {node.dtype} {_picture(node)}" for node in report.input_nodes]
+    notes = [
+        f"# {names[node.name]}: {node.dtype} {_shape_text(node)}" for node in report.input_nodes
+    ]
     forward = [*notes, *forward, "return " + ", ".join(names[n.name] for n in report.output_nodes)]
     model = (
         "class Model(nn.Module):\n"
@@ -70,11 +74,12 @@ def _body(lines: list[str]) -> str:
     return indent("\n".join(lines), " " * 8)
 
 
-def _picture(node: Node) -> str:
+def _shape_text(node: Node) -> str:
     return "[B" + dims(node.shape)[2:]
 
 
 def _identifiers(nodes: list[Node]) -> dict[str, str]:
+    """Map each node's name to a Python identifier that is safe and unique."""
     taken = {*_RESERVED.split(), *keyword.kwlist}
     last_suffix: dict[str, int] = {}
     names = {}

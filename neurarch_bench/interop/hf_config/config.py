@@ -13,7 +13,7 @@ from .parts import LanguageModelBuilder, Part
 MAX_LAYERS = 10_000
 EXPERT_COUNTS = ("num_local_experts", "num_experts", "n_routed_experts")
 
-# Other spellings that transformers takes for a key.
+# transformers also takes these spellings of a key.
 _SYNONYMS = {
     **dict.fromkeys(EXPERT_COUNTS, EXPERT_COUNTS),
     "n_embd": ("hidden_size",),
@@ -30,10 +30,11 @@ _READ_BY_ALL = dict.fromkeys(("layer_types", "sliding_window", "attention_chunk_
 
 
 class ModelType(NamedTuple):
+    """A model type says which keys a config has, and how they become layers."""
+
     defaults: Mapping[str, Any]  # the keys that it reads, and what it assumes of one left out
-    stack: Callable[
-        [LanguageModelBuilder, Config], None
-    ]  # adds all between the embedding and the head
+    # This adds all between the embedding and the head.
+    stack: Callable[[LanguageModelBuilder, Config], None]
     attention: Mapping[str, Any] = {}  # the options that its attention always has
     pattern: Callable[[Config, int], str] | None = None  # a layer's type, without layer_types
     state_space: Callable[[Config], Part] | None = None  # what it means by linear_attention
@@ -41,6 +42,7 @@ class ModelType(NamedTuple):
 
 
 def type_of(raw: Mapping[str, Any]) -> str:
+    """Return the config's `model_type`, as `MODEL_TYPES` spells it."""
     given = {fold(key): value for key, value in raw.items()}
     spelled = given.get("modeltype")
     if not isinstance(spelled, str):
@@ -50,6 +52,8 @@ def type_of(raw: Mapping[str, Any]) -> str:
 
 
 class Config:
+    """A config reads checked values, and remembers which sizes came from defaults."""
+
     def __init__(self, raw: Mapping[str, Any], model_type: ModelType, notes: list[str]) -> None:
         self._given = {fold(key): value for key, value in raw.items()}
         self._defaults = _READ_BY_ALL | dict(model_type.defaults)
@@ -61,10 +65,11 @@ class Config:
         return self.size("n_embd" if self.reads("n_embd") else "hidden_size")
 
     def reads(self, key: str) -> bool:
+        """Say whether this model type uses the key."""
         return key in self._defaults
 
     def optional(self, key: str, read: values.Reader[Any] = values.size) -> Any:
-        """Return None where the key is null, or is one that this type ignores."""
+        """Return the key's value, or None if it is null or this type ignores it."""
         if not self.reads(key):
             return None
         spellings = (key, *_SYNONYMS.get(key, ()))
@@ -78,17 +83,21 @@ class Config:
             raise BenchError(f"{key} is {quote(value)} but must be {wanted}") from None
 
     def size_or(self, key: str, otherwise: int) -> int:
+        """Return the key's size, or `otherwise` if it has none."""
         value = self.optional(key) or otherwise
         if fold(key) not in self._given:
             self.assumed[key] = value
         return value
 
     def size(self, key: str) -> int:
-        if (value := self.optional(key)) is None:
+        """Return a positive whole number that the config must have."""
+        value = self.optional(key)
+        if value is None:
             raise BenchError(f"{key} is missing or null but must be a positive whole number")
         return int(value)
 
     def count(self, key: str) -> int:
+        """Return a whole number, or 0 if the key has none."""
         return self.optional(key, values.natural) or 0
 
     def flag(self, key: str) -> bool:
@@ -110,6 +119,7 @@ class Config:
 
 
 def within_limit(key: str, layers: int) -> int:
+    """Return the number of layers, or raise if there are too many."""
     if layers > MAX_LAYERS:
         raise BenchError(f"{key} gives {layers:,} layers; the limit is {MAX_LAYERS:,}")
     return layers

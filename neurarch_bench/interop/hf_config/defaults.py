@@ -10,6 +10,7 @@ Defaults = dict[str, Any]
 def sizes(
     vocab: int, width: int, ff: int | None, layers: int, heads: int, kv: int | None, positions: int
 ) -> Defaults:
+    """Return the defaults of the sizes that nearly every type has."""
     return {
         "vocab_size": vocab,
         "hidden_size": width,
@@ -47,6 +48,7 @@ def local_experts(count: int, top_k: int) -> Defaults:
 
 
 def latent(kv_rank: int, q_rank: int, key_dim: int, value_dim: int) -> Defaults:
+    """Return the defaults of latent attention."""
     return ATTENTION_BIAS | {
         "kv_lora_rank": kv_rank,
         "q_lora_rank": q_rank,
@@ -57,6 +59,7 @@ def latent(kv_rank: int, q_rank: int, key_dim: int, value_dim: int) -> Defaults:
 
 
 def token_index(heads: int) -> Defaults:
+    """Return the defaults of the indexer of sparse latent attention."""
     index = {"index_topk": 2048, "index_head_dim": 128, "index_n_heads": heads}
     return index | {"mlp_layer_types": None}
 

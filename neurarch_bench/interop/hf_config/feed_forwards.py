@@ -9,6 +9,7 @@ from .parts import Mixture, Part, SingleLayer, switched_on
 
 
 def feed_forwards(config: Config) -> list[Part]:
+    """Return each layer's feed-forward."""
     experts = sum(map(config.count, EXPERT_COUNTS))  # a type reads one of them at most
     sparse = _sparse_layers(config) if experts else [False] * config.depth()
     return [_mixture(config, experts) if is_sparse else _dense(config) for is_sparse in sparse]
@@ -41,8 +42,10 @@ def _sparse_layers(config: Config) -> list[bool]:
     if listed := config.per_layer("mlp_layer_types", values.one_of("dense", "sparse")):
         return [entry == "sparse" for entry in listed]
     layers = range(config.depth())
-    if (chosen := config.indexes("moe_layers")) is not None:
-        return list(map(set(chosen).__contains__, layers))
+    chosen = config.indexes("moe_layers")
+    if chosen is not None:
+        sparse = set(chosen)
+        return [index in sparse for index in layers]
     first = 1 if config.name == "glm4_moe_lite" else config.count("first_k_dense_replace")
     step = config.optional("decoder_sparse_step") or config.optional("interleave_moe_layer_step")
     kept_dense = set(config.indexes("mlp_only_layers") or ())

@@ -18,6 +18,8 @@ DEFAULT_CONTEXT = 4096
 
 
 class Imported(NamedTuple):
+    """An import gives a graph, the context to serve, notes, and any stored precision."""
+
     graph: Graph
     context: int
     notes: list[str]
@@ -25,6 +27,7 @@ class Imported(NamedTuple):
 
 
 def is_config(raw: object) -> bool:
+    """Say whether the data looks like a Hugging Face config, and not a graph."""
     keys = {fold(key) for key in raw} if isinstance(raw, dict) else set()
     return "components" not in keys and not keys.isdisjoint(
         ("modeltype", "textconfig", "hiddensize")
@@ -32,19 +35,21 @@ def is_config(raw: object) -> bool:
 
 
 def import_config(raw: dict[str, Any], context: int | None = None) -> Imported:
+    """Return the graph of a config's language model, for `context` tokens if given."""
     inner, notes = language_model(raw)
-    if (name := type_of(inner)) not in MODEL_TYPES:
+    name = type_of(inner)
+    if name not in MODEL_TYPES:
         known = "docs/serving.md lists those that are"
         raise Unsupported(f"model_type {quote(name)} is not supported; {known}")
     config = Config(inner, MODEL_TYPES[name], notes)
     context, tokens = _lengths(config, context)
 
     vocabulary = config.size("vocab_size")
-    net = LanguageModelBuilder(tokens, config.width, vocabulary)
-    config.model_type.stack(net, config)
+    builder = LanguageModelBuilder(tokens, config.width, vocabulary)
+    config.model_type.stack(builder, config)
     tie = {"tiedTo": EMBEDDING} if config.flag("tie_word_embeddings") else {}
-    net.linear("lm_head", net.last, net.width, vocabulary, **tie)
-    net.add("logits", "output")
+    builder.linear("lm_head", builder.last, builder.width, vocabulary, **tie)
+    builder.add("logits", "output")
 
     if config.assumed:
         sizes = join(f"{key} {value}" for key, value in config.assumed.items())
@@ -53,7 +58,7 @@ def import_config(raw: dict[str, Any], context: int | None = None) -> Imported:
     if isinstance(classes, list) and not re.search("CausalLM|LMHead|Generation", str(classes)):
         notes.append(f"it is counted as a causal language model, not as {quote(classes)}")
     quantization = read_quantization(inner | raw, notes)
-    return Imported(net.graph()._replace(name=name), context, notes, quantization)
+    return Imported(builder.graph()._replace(name=name), context, notes, quantization)
 
 
 def _lengths(config: Config, asked: int | None) -> tuple[int, int]:

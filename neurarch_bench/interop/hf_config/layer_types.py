@@ -20,14 +20,18 @@ Pattern = Callable[[Config, int], str]
 
 
 def named(*allowed: str) -> values.Reader[str]:
+    """Return a reader of these layer types, which also takes their older names."""
     read = values.one_of(*allowed)
     return lambda raw: read(_OLDER_NAMES.get(raw, raw) if isinstance(raw, str) else raw)
 
 
 def layer_types(config: Config) -> list[str]:
+    """Return each layer's type, from the config's list or else from its type's pattern."""
     allowed = [FULL, SLIDING, CHUNKED]
-    allowed += [LINEAR] if config.model_type.state_space else []
-    allowed += [INDEXED] if config.reads("index_topk") or config.reads("indexer_budget") else []
+    if config.model_type.state_space:
+        allowed.append(LINEAR)
+    if config.reads("index_topk") or config.reads("indexer_budget"):
+        allowed.append(INDEXED)
     if listed := config.per_layer("layer_types", named(*allowed)):
         return listed
     pattern = config.model_type.pattern or _by_window
@@ -35,6 +39,7 @@ def layer_types(config: Config) -> list[str]:
 
 
 def window_of(config: Config, layer_type: str) -> int | None:
+    """Return the window of a type of layer, or None if it has none."""
     if layer_type == CHUNKED:
         return config.count("attention_chunk_size") or None
     return _sliding_window(config) if layer_type == SLIDING else None
@@ -58,7 +63,10 @@ def always(layer_type: str) -> Pattern:
 
 
 def full_every(period: int | str, others: str) -> Pattern:
-    """The last layer of each period is full. The period is a number, or the key of one."""
+    """Return a pattern in which the last layer of each period is full.
+
+    The period is a number, or the key of one.
+    """
 
     def pattern(config: Config, index: int) -> str:
         length = config.size(period) if isinstance(period, str) else period
@@ -68,10 +76,12 @@ def full_every(period: int | str, others: str) -> Pattern:
 
 
 def full_at_first(config: Config, index: int) -> str:
+    """Make the first `max_window_layers` layers full, and the others sliding."""
     return SLIDING if index >= config.count("max_window_layers") else FULL
 
 
 def alternating_at_first(config: Config, index: int) -> str:
+    """Make every other one of the first `max_window_layers` layers sliding."""
     return SLIDING if index % 2 == 0 and index < config.count("max_window_layers") else FULL
 
 

@@ -27,9 +27,8 @@ def count_with_transformers(raw: dict[str, Any]) -> tuple[int, str] | None:
     try:
         with warnings.catch_warnings(), torch.device("meta"):
             warnings.simplefilter("ignore")
-            return _count(
-                transformers, json.loads(json.dumps(raw), object_hook=_as_float)
-            ), transformers.__version__
+            decoded = json.loads(json.dumps(raw), object_hook=_as_float)
+            return _count(transformers, decoded), transformers.__version__
     except Exception:  # any of its checks may refuse the config, and then so do we
         return None
     finally:
@@ -37,7 +36,7 @@ def count_with_transformers(raw: dict[str, Any]) -> tuple[int, str] | None:
 
 
 def _as_float(value: dict[str, Any]) -> Any:
-    """transformers writes an infinity as {"__float__": "Infinity"}."""
+    """Decode an infinity, which transformers writes as {"__float__": "Infinity"}."""
     return float(value["__float__"]) if value.keys() == {"__float__"} else value
 
 

@@ -12,14 +12,19 @@ from .parts import Part, SingleLayer, switched_on
 
 
 def mixers(config: Config) -> list[Part]:
-    types, state_space = layer_types(config), config.model_type.state_space
-    return [
-        state_space(config) if state_space and kind == LINEAR else attention(config, kind, indexed)
-        for kind, indexed in zip(types, _has_own_index(config))
-    ]
+    """Return each layer's attention or state-space mixer."""
+    state_space = config.model_type.state_space
+    parts: list[Part] = []
+    for kind, indexed in zip(layer_types(config), _has_own_index(config)):
+        if state_space and kind == LINEAR:
+            parts.append(state_space(config))
+        else:
+            parts.append(attention(config, kind, indexed))
+    return parts
 
 
 def attention(config: Config, layer_type: str, indexed: bool = False) -> SingleLayer:
+    """Return the attention of one layer. If `indexed`, it has an index of its own."""
     window = switched_on(windowSize=window_of(config, layer_type))
     if config.reads("kv_lora_rank"):
         return _latent(config, window, indexed)
@@ -89,23 +94,26 @@ def _block_index(config: Config) -> dict[str, int]:
 
 
 def _has_own_index(config: Config) -> list[bool]:
+    """Say for each layer whether it has an index of its own."""
     if not config.reads("indexer_types"):
         return [config.reads("index_topk")] * config.depth()
     letters = config.optional("index_topk_pattern", values.one_or_list_of(values.text))
     listed = config.per_layer("indexer_types", values.one_of("full", "shared"))
-    if listed := listed or (letters and (letters[0] if len(letters) == 1 else letters)):
-        own = [entry in ("full", "F") for entry in listed]
+    if not listed and letters:
+        listed = letters[0] if len(letters) == 1 else letters
+    if listed:
+        indexed = [entry in ("full", "F") for entry in listed]
     else:
-        period, skipped = (
-            config.count("index_topk_freq") or 1,
-            config.count("index_skip_topk_offset"),
+        period = config.count("index_topk_freq") or 1
+        skipped = config.count("index_skip_topk_offset")
+        indexed = [max(index - skipped + 1, 0) % period == 0 for index in range(config.depth())]
+    if len(indexed) < config.depth():
+        raise BenchError(
+            f"index_topk_pattern has {len(indexed)} entries for {config.depth()} layers"
         )
-        own = [max(index - skipped + 1, 0) % period == 0 for index in range(config.depth())]
-    if len(own) < config.depth():
-        raise BenchError(f"index_topk_pattern has {len(own)} entries for {config.depth()} layers")
-    if not all(own):
+    if not all(indexed):
         config.notes.append("a layer that borrows another's index is timed as dense attention")
-    return own
+    return indexed
 
 
 def gated_delta_net(config: Config) -> SingleLayer:
@@ -150,8 +158,8 @@ def nemotron_mamba(config: Config) -> SingleLayer:
 
 def granite_mamba(config: Config) -> SingleLayer:
     heads = config.size("mamba_n_heads")
-    head_dim, left = divmod(config.size("mamba_expand") * config.width, heads)
-    if left:
+    head_dim, remainder = divmod(config.size("mamba_expand") * config.width, heads)
+    if remainder:
         raise BenchError("mamba_n_heads must divide mamba_expand x hidden_size")
     keys = ("mamba_d_state", "mamba_n_groups", "mamba_d_conv", "mamba_proj_bias", "mamba_conv_bias")
     return _mamba(config, heads, head_dim, *keys)

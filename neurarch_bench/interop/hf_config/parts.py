@@ -10,7 +10,7 @@ IDS, EMBEDDING = "input_ids", "embed_tokens"
 
 
 class LanguageModelBuilder(Builder):
-    """A language model's graph. It begins with the ids and their embedding."""
+    """This builds a language model's graph, which begins with the ids and their embedding."""
 
     def __init__(self, tokens: int, width: int, vocabulary: int) -> None:
         super().__init__()
@@ -34,17 +34,17 @@ class LanguageModelBuilder(Builder):
 
 
 class SingleLayer(NamedTuple):
-    """A part that one of our layers spells."""
+    """This part is exactly one of our layers."""
 
     kind: str
     params: dict[str, Any]
 
-    def add_to(self, net: LanguageModelBuilder, name: str, source: str) -> str:
-        return net.add(name, self.kind, source, embedDim=net.width, **self.params)
+    def add_to(self, builder: LanguageModelBuilder, name: str, source: str) -> str:
+        return builder.add(name, self.kind, source, embedDim=builder.width, **self.params)
 
 
 class Mixture(NamedTuple):
-    """Experts that `mixtureOfExperts` cannot spell."""
+    """This part is a mixture of experts that `mixtureOfExperts` cannot express."""
 
     routed: dict[str, Any]  # the parameters of routedExperts
     shared: SingleLayer | None = None
@@ -52,27 +52,32 @@ class Mixture(NamedTuple):
     latent: int | None = None  # the narrower width in which the routed experts work
     latent_bias: bool = False
 
-    def add_to(self, net: LanguageModelBuilder, name: str, source: str) -> str:
-        experts, bias = self.routed["numExperts"], self.routed.get("bias", False)
-        scores = net.linear(f"{name}_router", source, net.width, experts, bias=bias)
-        tokens, inner = source, self.latent or net.width
+    def add_to(self, builder: LanguageModelBuilder, name: str, source: str) -> str:
+        experts = self.routed["numExperts"]
+        bias = self.routed.get("bias", False)
+        scores = builder.linear(f"{name}_router", source, builder.width, experts, bias=bias)
+        tokens = source
+        inner = self.latent or builder.width
         if self.latent:
-            tokens = net.linear(f"{name}_down", source, net.width, inner, bias=self.latent_bias)
-        mixed = net.add(name, "routedExperts", tokens, scores, embedDim=inner, **self.routed)
+            tokens = builder.linear(
+                f"{name}_down", source, builder.width, inner, bias=self.latent_bias
+            )
+        mixed = builder.add(name, "routedExperts", tokens, scores, embedDim=inner, **self.routed)
         if self.latent:
-            mixed = net.linear(f"{name}_up", mixed, inner, net.width, bias=self.latent_bias)
+            mixed = builder.linear(f"{name}_up", mixed, inner, builder.width, bias=self.latent_bias)
         if not self.shared:
             return mixed
-        shared = self.shared.add_to(net, f"{name}_shared", source)
+        shared = self.shared.add_to(builder, f"{name}_shared", source)
         if self.shared_gate:
-            net.linear(f"{name}_shared_gate", source, net.width, 1)
-            gate = net.add(f"{name}_shared_sigmoid", "sigmoid")
-            shared = net.add(f"{name}_shared_gated", "multiply", shared, gate)
-        return net.add(f"{name}_sum", "add", mixed, shared)
+            builder.linear(f"{name}_shared_gate", source, builder.width, 1)
+            gate = builder.add(f"{name}_shared_sigmoid", "sigmoid")
+            shared = builder.add(f"{name}_shared_gated", "multiply", shared, gate)
+        return builder.add(f"{name}_sum", "add", mixed, shared)
 
 
 Part = SingleLayer | Mixture
 
 
 def switched_on(**options: Any) -> dict[str, Any]:
+    """Return only the options whose values are true."""
     return {key: value for key, value in options.items() if value}

@@ -12,15 +12,19 @@ _BY_NAME = (  # the first that the method's name has
     ("int8|w8a|eetq", "int8"),
 )
 _MANY = 8  # fewer are the first or last layers alone
+_ATTENTION_NAME = re.compile(r"(self_attn|attention)[.*\\]*(q_proj|o_proj)?[.*$]*$")
 _EXCLUSIONS = ("modules_to_not_convert", "ignore", "exclude_modules", "llm_int8_skip_modules")
 
 
 class Quantization(NamedTuple):
+    """A checkpoint stores its weights in this precision."""
+
     weights: str
     experts_only: bool  # the other weights keep 16 bits
 
 
 def read_quantization(raw: dict[str, Any], notes: list[str]) -> Quantization | None:
+    """Return the config's precision, or None. Add a note if it has no single one."""
     settings = raw.get("quantization_config")
     if settings is None:
         return None
@@ -34,14 +38,14 @@ def read_quantization(raw: dict[str, Any], notes: list[str]) -> Quantization | N
 
 def _spares_attention(settings: dict[str, Any]) -> bool:
     """Say whether the language model's attention is excluded, by a pattern or layer by layer."""
-    lists = (entries for key in _EXCLUSIONS if isinstance(entries := settings.get(key), list))
-    spared = [
-        name
-        for entries in lists
-        for name in map(str, entries)
-        if re.search(r"(self_attn|attention)[.*\\]*(q_proj|o_proj)?[.*$]*$", name[-60:])
-        and not re.search("vis|audio|mtp", name)
-    ]
+    spared = []
+    for key in _EXCLUSIONS:
+        entries = settings.get(key)
+        if not isinstance(entries, list):
+            continue
+        for name in map(str, entries):
+            if _ATTENTION_NAME.search(name[-60:]) and not re.search("vis|audio|mtp", name):
+                spared.append(name)
     return len(spared) >= _MANY or any(not re.search(r"\.\d", name) for name in spared)
 
 
@@ -55,11 +59,12 @@ def _precision(settings: dict[str, Any]) -> str | None:
         if re.search(pattern, named):
             return precision
     groups = settings.get("config_groups")
-    schemes = [
-        group["weights"]
-        for group in (groups.values() if isinstance(groups, dict) else ())
-        if isinstance(group, dict) and isinstance(group.get("weights"), dict)
-    ]
-    found = {f"{'fp' if s.get('type') == 'float' else 'int'}{s.get('num_bits')}" for s in schemes}
+    found = set()
+    if isinstance(groups, dict):
+        for group in groups.values():
+            if isinstance(group, dict) and isinstance(group.get("weights"), dict):
+                scheme = group["weights"]
+                prefix = "fp" if scheme.get("type") == "float" else "int"
+                found.add(f"{prefix}{scheme.get('num_bits')}")
     found = found or {f"int{settings.get('bits', settings.get('w_bit'))}"}
     return found.pop() if len(found) == 1 and found <= {name for _, name in _BY_NAME} else None

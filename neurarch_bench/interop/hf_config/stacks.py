@@ -15,39 +15,40 @@ from .parts import LanguageModelBuilder, Mixture, Part, SingleLayer
 
 
 def sublayer(
-    net: LanguageModelBuilder,
+    builder: LanguageModelBuilder,
     name: str,
     part: Part,
     before: str | None = "rmsNorm",
     after: bool = False,
 ) -> None:
     """Add the part to the residual stream, with a norm of the kind `before`, and one `after`."""
-    stream = net.last
-    source = net.norm(f"{name}_norm", kind=before) if before else stream
-    part.add_to(net, name, source)
+    stream = builder.last
+    source = builder.norm(f"{name}_norm", kind=before) if before else stream
+    part.add_to(builder, name, source)
     if after:
-        net.norm(f"{name}_post_norm")
-    net.add(f"{name}_add", "add", stream, net.last)
+        builder.norm(f"{name}_post_norm")
+    builder.add(f"{name}_add", "add", stream, builder.last)
 
 
 def layers_of(config: Config) -> list[tuple[Part, Part]]:
+    """Return each layer's mixer and feed-forward."""
     return list(zip(mixers(config), feed_forwards(config)))
 
 
-def pre_norm(net: LanguageModelBuilder, config: Config) -> None:
+def pre_norm(builder: LanguageModelBuilder, config: Config) -> None:
     """Add decoderBlocks where those can spell the layers, and the others part by part."""
     first = 0
     for (mixer, mlp), run in groupby(layers_of(config)):
         count = len(list(run))
         if params := _as_decoder_block(mixer, mlp):
             name = f"layers{first}-{first + count - 1}" if count > 1 else f"layer{first}"
-            net.add(name, "decoderBlock", embedDim=net.width, numLayers=count, **params)
+            builder.add(name, "decoderBlock", embedDim=builder.width, numLayers=count, **params)
         else:
             for index in range(first, first + count):
-                sublayer(net, f"layer{index}.attention", mixer)
-                sublayer(net, f"layer{index}.mlp", mlp)
+                sublayer(builder, f"layer{index}.attention", mixer)
+                sublayer(builder, f"layer{index}.mlp", mlp)
         first += count
-    net.norm("norm")
+    builder.norm("norm")
 
 
 def _as_decoder_block(mixer: Part, mlp: Part) -> dict[str, Any] | None:
@@ -61,47 +62,49 @@ def _as_decoder_block(mixer: Part, mlp: Part) -> dict[str, Any] | None:
     return {key: value for key, value in params.items() if key not in ("causal", "rotary")}
 
 
-def _normed_after(net: LanguageModelBuilder, config: Config, before: str | None) -> None:
+def _normed_after(builder: LanguageModelBuilder, config: Config, before: str | None) -> None:
     for index, (mixer, mlp) in enumerate(layers_of(config)):
-        sublayer(net, f"layer{index}.attention", mixer, before, after=True)
-        sublayer(net, f"layer{index}.mlp", mlp, before, after=True)
-    net.norm("norm")
+        sublayer(builder, f"layer{index}.attention", mixer, before, after=True)
+        sublayer(builder, f"layer{index}.mlp", mlp, before, after=True)
+    builder.norm("norm")
 
 
-def post_norm(net: LanguageModelBuilder, config: Config) -> None:
-    _normed_after(net, config, before=None)
+def post_norm(builder: LanguageModelBuilder, config: Config) -> None:
+    """Add layers that have a norm after each part."""
+    _normed_after(builder, config, before=None)
 
 
-def sandwich(net: LanguageModelBuilder, config: Config) -> None:
+def sandwich(builder: LanguageModelBuilder, config: Config) -> None:
+    """Add layers that have a norm before and after each part."""
     if config.flag("use_bidirectional_attention"):
         raise Unsupported(f"{config.name} with use_bidirectional_attention is not supported")
-    _normed_after(net, config, before="rmsNorm")
+    _normed_after(builder, config, before="rmsNorm")
 
 
-def gpt2(net: LanguageModelBuilder, config: Config) -> None:
+def gpt2(builder: LanguageModelBuilder, config: Config) -> None:
     if config.flag("add_cross_attention"):
         raise Unsupported("gpt2 with add_cross_attention is not supported")
     positions = config.size("n_positions")
-    net.add("positions", "learnedPositionalEmbedding", embedDim=net.width, maxLen=positions)
+    builder.add("positions", "learnedPositionalEmbedding", embedDim=builder.width, maxLen=positions)
     mixer = SingleLayer("multiHeadAttention", {"numHeads": config.size("n_head"), "causal": True})
-    mlp = SingleLayer("feedForward", {"ffDim": config.optional("n_inner") or 4 * net.width})
+    mlp = SingleLayer("feedForward", {"ffDim": config.optional("n_inner") or 4 * builder.width})
     for index in range(config.depth("n_layer")):
-        sublayer(net, f"layer{index}.attention", mixer, "layerNorm")
-        sublayer(net, f"layer{index}.mlp", mlp, "layerNorm")
-    net.norm("norm", kind="layerNorm")
+        sublayer(builder, f"layer{index}.attention", mixer, "layerNorm")
+        sublayer(builder, f"layer{index}.mlp", mlp, "layerNorm")
+    builder.norm("norm", kind="layerNorm")
 
 
-def mamba(net: LanguageModelBuilder, config: Config) -> None:
+def mamba(builder: LanguageModelBuilder, config: Config) -> None:
     for index in range(config.depth()):
-        sublayer(net, f"layer{index}", plain_mamba(config))
-    net.norm("norm")
+        sublayer(builder, f"layer{index}", plain_mamba(config))
+    builder.norm("norm")
 
 
 _LETTERS = {"M": LINEAR, "E": "moe", "*": FULL, "-": "mlp"}
 
 
-def nemotron(net: LanguageModelBuilder, config: Config) -> None:
-    """Each layer is one part: a mixer, or else a feed-forward."""
+def nemotron(builder: LanguageModelBuilder, config: Config) -> None:
+    """Add layers of one part each: a mixer, or else a feed-forward."""
     makers = {
         LINEAR: nemotron_mamba,
         FULL: lambda config: attention(config, FULL),
@@ -109,8 +112,8 @@ def nemotron(net: LanguageModelBuilder, config: Config) -> None:
         "moe": _latent_experts,
     }
     for index, kind in enumerate(_nemotron_layers(config)):
-        sublayer(net, f"layer{index}", makers[kind](config))
-    net.norm("norm")
+        sublayer(builder, f"layer{index}", makers[kind](config))
+    builder.norm("norm")
 
 
 def _nemotron_layers(config: Config) -> list[str]:

@@ -10,7 +10,7 @@ _WITH_OWN_TEXT_TYPE = (
     *("gemma3", "gemma4", "llama4", "qwen2_vl", "qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe"),
     *("qwen3_5", "qwen3_5_moe", "qwen4", "qwen4_moe"),
 )
-# For a wrapper whose text_config names no type, or which has its keys at the top level.
+# These apply where a wrapper's text_config names no type, or its keys are at the top level.
 _INNER_TYPES = {
     **{name: f"{name}_text" for name in _WITH_OWN_TEXT_TYPE},
     **dict.fromkeys(("llava", "llava_next", "idefics3"), "llama"),
@@ -45,7 +45,8 @@ def language_model(raw: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     inner = typed | inner
     if inner.get("model_type") == outer or outer in _WITH_OWN_TEXT_TYPE:
         inner |= typed
-    tie, notes = _tie(outer, raw, inner), ["only the language model in text_config is counted"]
+    tie = _tie(outer, raw, inner)
+    notes = ["only the language model in text_config is counted"]
     if tie.get(_TIE) and _TIE not in raw:
         notes.append(f"{_TIE} is left out, and so is true, as transformers has it for {outer}")
     return inner | tie, notes

@@ -16,17 +16,18 @@ from .tensors import Tensor
 
 @contextmanager
 def borrowed(module: Any) -> Iterator[None]:
-    """Restore its attributes, mode and buffers, and the random state.
+    """Restore the module's attributes, mode and buffers, and the random state, on leaving.
 
     Whoever writes into a weight must replace `weight.data` first, or undo the write.
     """
     attributes = [(each, dict(vars(each))) for each in module.modules()]
     weights = [(weight, weight.data) for weight in module.parameters() if not is_lazy(weight)]
-    for each, own in attributes:
-        vars(each).update({k: v.copy() for k, v in own.items() if type(v) in (list, dict)})
+    for each, saved in attributes:
+        vars(each).update({k: v.copy() for k, v in saved.items() if type(v) in (list, dict)})
     replace_state(module, lambda tensor: tensor.clone())
     numpy = sys.modules.get("numpy")
-    python_state, numpy_state = random.getstate(), numpy and numpy.random.get_state()
+    python_state = random.getstate()
+    numpy_state = numpy.random.get_state() if numpy else None
     was_fast = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)  # it is one opaque operation
     gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
@@ -41,9 +42,9 @@ def borrowed(module: Any) -> Iterator[None]:
             numpy.random.set_state(numpy_state)
         for weight, data in weights:
             weight.data = data
-        for each, own in attributes:
+        for each, saved in attributes:
             vars(each).clear()
-            vars(each).update(own)
+            vars(each).update(saved)
 
 
 def is_lazy(tensor: Tensor) -> bool:
@@ -60,6 +61,7 @@ def replace_state(module: Any, change: Callable[[Tensor], Tensor]) -> None:
 
 
 def seed_all(seed: int) -> None:
+    """Seed the generators of PyTorch, Python and, if it is loaded, NumPy."""
     torch.default_generator.manual_seed(seed)
     if torch.cuda.is_initialized():
         torch.cuda.manual_seed_all(seed)

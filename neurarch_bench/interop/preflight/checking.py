@@ -14,12 +14,12 @@ from ...layers import rules
 from ...verifier import Finding
 from ..axes import Axes, time_axes
 from ..inputs import InputSpec
-from .bench import EVAL_HELD, TRAIN_HELD, CannotProbe, Prober
 from .borrowing import borrowed, is_lazy
 from .counting import MOST_REAL_VALUES, Faked, TooLarge
 from .crashes import crash_finding
 from .examples import made_up_call
 from .leaks import batch_leak, future_leak
+from .prober import EVAL_HELD, TRAIN_HELD, CannotProbe, Prober
 from .report import ModuleReport
 from .structure import scrambled_axes, unregistered_parameters
 from .survey import FAKE, HOLLOW, MOST_REAL_PARAMS, REAL, Survey
@@ -28,9 +28,11 @@ from .waste import constant_or_unused, dead_parameters
 
 MOST_PROBED_FLOPS = 10**11  # in one forward pass of the probes' batch
 MOST_PROBED_BYTES = 2 << 30  # of activations, likewise
+_MOST_REAL_INPUT_VALUES = MOST_REAL_VALUES // 16
 
 
 def check_call(module: Any, call: Call, causal: str | None, probe: bool) -> ModuleReport:
+    """Check a module on the caller's own arguments."""
     axes = time_axes(causal) if causal else None
     return _report(_surveyed(_ready(module), call, probe), axes, probe)
 
@@ -38,28 +40,33 @@ def check_call(module: Any, call: Call, causal: str | None, probe: bool) -> Modu
 def check_shapes(
     module: Any, specs: Sequence[InputSpec], causal: str | None, probe: bool
 ) -> tuple[ModuleReport, Survey]:
-    """A made-up value must not be what blocks a module, so another is tried before it does."""
-    axes, module = time_axes(causal) if causal else None, _ready(module)
+    """Check a module on inputs made up from shapes.
+
+    A made-up value must not be what blocks a module, so another is tried before it does.
+    """
+    axes = time_axes(causal) if causal else None
+    module = _ready(module)
     survey = _surveyed(module, made_up_call(module, specs, 1), probe)
-    while survey.error and (typed := _with_ids(specs, survey)) != specs:
+    while survey.error:
+        typed = _with_ids(specs, survey)
+        if typed == specs:
+            break
         specs = typed
         survey = _surveyed(module, made_up_call(module, specs, 1), probe)
     if survey.error and any(spec.dtype in ("int", "bool") and not spec.ids for spec in specs):
         other = _surveyed(module, made_up_call(module, specs, 0), probe)
-        survey = survey if other.error else other
+        if not other.error:
+            survey = other
     return _report(survey, axes, probe), survey
 
 
 def _with_ids(specs: Sequence[InputSpec], survey: Survey) -> Sequence[InputSpec]:
-    """An input of no stated type holds ids if an embedding took it."""
+    """Mark as ids the first input of no stated type that an embedding took."""
     ordered = sorted(specs, key=lambda spec: spec.name is not None)  # as the call has them
     looked_up = [spec for spec, rows in zip(ordered, survey.table_rows) if rows and not spec.dtype]
-    first = looked_up[:1]
-    return (
-        [s._replace(dtype="int") if any(s is f for f in first) else s for s in specs]
-        if first
-        else specs
-    )
+    if not looked_up:
+        return specs
+    return [spec._replace(dtype="int") if spec is looked_up[0] else spec for spec in specs]
 
 
 def _ready(module: Any) -> Any:
@@ -72,10 +79,11 @@ def _ready(module: Any) -> Any:
 
 
 def _surveyed(module: Any, call: Call, probe: bool, training: bool | None = None) -> Survey:
+    """Run one counted pass, on tensors as real as the module's size allows."""
     call.require_fit(module)
     weights = [weight for weight in module.parameters() if not is_lazy(weight)]
     is_large = sum(weight.numel() for weight in weights) > MOST_REAL_PARAMS
-    is_large = is_large or sum(x.numel() for x in call.tensors) > MOST_REAL_VALUES // 16
+    is_large = is_large or sum(x.numel() for x in call.tensors) > _MOST_REAL_INPUT_VALUES
     try:
         if is_large or any(x.is_meta for x in (*weights, *call.tensors)):
             raise TooLarge
@@ -123,11 +131,11 @@ def _report(survey: Survey, axes: Axes | None, probe: bool) -> ModuleReport:
         with borrowed(survey.module), torch.inference_mode(False), torch.enable_grad():
             _probe(survey, axes, report)
     else:
-        unseen = (
-            [rules.UNREGISTERED_PARAMETERS, rules.SCRAMBLED_AXES] if survey.how == HOLLOW else []
-        )
+        skipped = _probed_rules(axes)
+        if survey.how == HOLLOW:
+            skipped += [rules.UNREGISTERED_PARAMETERS, rules.SCRAMBLED_AXES]
         cause = "it is too large, or on the meta device; check a smaller one of the same design"
-        _skip(report, [*_probed_rules(axes), *unseen], cause)
+        _skip(report, skipped, cause)
     return report
 
 
@@ -143,6 +151,8 @@ def _skip(report: ModuleReport, skipped: list[str], cause: object) -> None:
 
 
 def _probe(survey: Survey, axes: Axes | None, report: ModuleReport) -> None:
+    """Run each probe, and add its findings, or why it was skipped, to the report."""
+
     def attempt(skipped: list[str], probe: Callable[[], Iterable[Finding]]) -> list[Finding]:
         try:
             found = list(probe())
@@ -152,32 +162,32 @@ def _probe(survey: Survey, axes: Axes | None, report: ModuleReport) -> None:
         report.findings += found
         return found
 
-    bench = Prober(survey)
+    prober = Prober(survey)
     try:
-        _start(bench, survey.call.batch, report)
+        _start(prober, survey.call.batch, report)
     except CannotProbe as cause:
         return _skip(report, _probed_rules(axes), f"on other values, {cause}")
+    training = TRAIN_HELD
     try:
-        bench.run(bench.inputs, training := TRAIN_HELD)
+        prober.run(prober.inputs, training)
     except CannotProbe:  # a detector, say, wants targets to train
         training = EVAL_HELD
     if axes:
-        attempt([rules.FUTURE_LEAK], lambda: future_leak(bench, axes))
-    if bench.batch > 1:
-        attempt([rules.BATCH_LEAK], lambda: batch_leak(bench))
+        attempt([rules.FUTURE_LEAK], lambda: future_leak(prober, axes))
+    if prober.batch > 1:
+        attempt([rules.BATCH_LEAK], lambda: batch_leak(prober))
     idle = [rules.CONSTANT_OUTPUT, rules.UNUSED_INPUT]
-    found = attempt(idle, lambda: constant_or_unused(bench, training))
-    if all(
-        item.rule != rules.CONSTANT_OUTPUT for item in found
-    ):  # else it would say the same again
-        attempt([rules.DEAD_PARAMETERS], lambda: dead_parameters(bench, training))
+    found = attempt(idle, lambda: constant_or_unused(prober, training))
+    # With a constant output, dead parameters would only report the same fault again.
+    if all(item.rule != rules.CONSTANT_OUTPUT for item in found):
+        attempt([rules.DEAD_PARAMETERS], lambda: dead_parameters(prober, training))
 
 
-def _start(bench: Prober, batch: int, report: ModuleReport) -> None:
+def _start(prober: Prober, batch: int, report: ModuleReport) -> None:
     try:
-        bench.start(max(2, batch))
+        prober.start(max(2, batch))
     except CannotProbe as cause:
         if batch > 1:
             raise
-        bench.start(1)
+        prober.start(1)
         _skip(report, [rules.BATCH_LEAK], f"it fails on a batch of 2, with {cause}")

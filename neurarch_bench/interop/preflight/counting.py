@@ -25,7 +25,7 @@ class TooLarge(BaseException):
 
 
 class Counting(TorchDispatchMode):
-    """Runs each operation as it is, and notes what it costs."""
+    """This mode runs each operation as it is, and notes what it costs."""
 
     def __init__(self, stack: ModuleStack, weights: list[Tensor]) -> None:
         super().__init__()
@@ -64,21 +64,22 @@ class Counting(TorchDispatchMode):
         self._overwritten += [(weight.data, weight.clone()) for weight in weights]
 
     def undo_writes(self) -> None:
-        """Some forward passes write into a weight, as to mask it."""
+        """Restore each weight that the forward pass wrote into, as some do to mask it."""
         for weight, before in reversed(self._overwritten):
             weight.copy_(before)
 
 
 class ZeroProducts(Counting):
-    """Gives zeros for a large product, which is most of the work. All else is computed."""
+    """This mode gives zeros for large products, which are most of the work. All else is run."""
 
     def _compute(self, operation: Any, args: Any, keywords: Any) -> Any:
-        if operation.overloadpacket in _PRODUCTS and (shape := _product_shape(operation, args)):
-            if shape.numel() > MOST_REAL_VALUES:
-                raise TooLarge
-            self.exact = False
-            return args[0].new_zeros(shape)
-        return operation(*args, **keywords)
+        shape = _product_shape(operation, args) if operation.overloadpacket in _PRODUCTS else None
+        if not shape:
+            return operation(*args, **keywords)
+        if shape.numel() > MOST_REAL_VALUES:
+            raise TooLarge
+        self.exact = False
+        return args[0].new_zeros(shape)
 
 
 def _product_shape(operation: Any, args: Any) -> Any:
@@ -103,7 +104,7 @@ def _product_shape(operation: Any, args: Any) -> Any:
 
 
 def _may_hide_a_fault(operation: Any, args: Any) -> bool:
-    """Fake products do not check every type, nor the channels of a transposed convolution."""
+    """Say whether a fake product may miss a wrong type, or a transposed convolution's channels."""
     if operation.overloadpacket not in _PRODUCTS:
         return False
     is_transposed = operation.overloadpacket is aten.convolution and args[6]
@@ -113,7 +114,7 @@ def _may_hide_a_fault(operation: Any, args: Any) -> bool:
 
 
 class Faked(Counting):
-    """Counts above a FakeTensorMode. What fails there is tried on real zeros, which decide."""
+    """This mode counts above a FakeTensorMode. What fails there is decided on real zeros."""
 
     def __init__(self, stack: ModuleStack, fakes: Any) -> None:
         super().__init__(stack, [])

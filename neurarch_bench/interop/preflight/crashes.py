@@ -1,4 +1,4 @@
-"""A crash as a finding: the module, the user's line, the shapes, and the likely mend."""
+"""A crash as a finding: the module, the user's line, the shapes, and the likely fix."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from .survey import Survey
 from .tape import TapeEntry
 from .tensors import Tensor
 
-Diagnosis = tuple[str, str]  # a rule, and the fault with its mend
+Diagnosis = tuple[str, str]  # a rule, and the fault with its fix
 
 # The argument that declares a layer's input width, and the axis that it is of.
 _WIDTHS = {
@@ -32,72 +32,80 @@ _WIDTHS = {
 }
 _VIEWS = ("view", "reshape", "unflatten", "view_as", "reshape_as")
 _PRODUCTS = ("matmul", "mm", "bmm", "rmatmul")
+_DTYPE_ERROR = re.compile(r"dtype|scalar type|Input type|boolean|not implemented for")
 
 
 def crash_finding(survey: Survey) -> Finding:
+    """Return the blocker that explains why the survey's forward pass crashed."""
     error, stack = survey.error, survey.stack
     assert error is not None
     raised, step, given = survey.tape.failure or (None, None, [])
     step = step if raised is error else None
-    said = str(error).strip().partition("\n")[0]
+    error_text = str(error).strip().partition("\n")[0]
     module, shapes = stack.entered[-1][1:] if stack.entered else (survey.module, [])
-    rule, fault = (
-        _of_types(said, step, given)
-        or (_of_layer(module, shapes[0], said, step, given) if shapes else None)
-        or (_of_function(step, said, given) if step else None)
-        or (rules.FORWARD_FAILS, _what_failed(step, shapes))
-    )
+    diagnosis = _diagnose_dtypes(error_text, step, given)
+    if not diagnosis and shapes:
+        diagnosis = _diagnose_layer(module, shapes[0], error_text, step, given)
+    if not diagnosis and step:
+        diagnosis = _diagnose_function(step, error_text, given)
+    rule, fault = diagnosis or (rules.FORWARD_FAILS, _what_failed(step, shapes))
     line = users_line(reversed(list(traceback.walk_tb(error.__traceback__))))
     where = f"At {clip(line, 200)}: " if line else ""
     component = stack.layer or (step.function if step else type(module).__name__)
-    return finding(rule, component, f"{fault}. {where}{type(error).__name__}: {clip(said, 300)}")
+    return finding(
+        rule, component, f"{fault}. {where}{type(error).__name__}: {clip(error_text, 300)}"
+    )
 
 
 def _what_failed(step: TapeEntry | None, shapes: list[tuple[int, ...]]) -> str:
     name, given = (step.function, step.given) if step else ("its forward", shapes)
-    return f"{name} fails" + (f" on {join(map(dims, given), limit=6)}" if given else "")
+    if not given:
+        return f"{name} fails"
+    return f"{name} fails on {join(map(dims, given), limit=6)}"
 
 
-def _of_types(said: str, step: TapeEntry | None, given: list[Tensor]) -> Diagnosis | None:
-    if step is None or not re.search(
-        r"dtype|scalar type|Input type|boolean|not implemented for", said
-    ):
+def _diagnose_dtypes(
+    error_text: str, step: TapeEntry | None, given: list[Tensor]
+) -> Diagnosis | None:
+    if step is None or not _DTYPE_ERROR.search(error_text):
         return None
     shown = join((f"{str(x.dtype).removeprefix('torch.')} {dims(x.shape)}" for x in given), limit=3)
-    mend = "give it ids, with .long()" if "embedding" in step.function else "cast one, with .to()"
-    return rules.DTYPE, f"{step.function} is given {shown}; {mend}"
+    fix = "give it ids, with .long()" if "embedding" in step.function else "cast one, with .to()"
+    return rules.DTYPE, f"{step.function} is given {shown}; {fix}"
 
 
-def _of_layer(
-    module: Any, x: tuple[int, ...], said: str, step: TapeEntry | None, given: list[Tensor]
+def _diagnose_layer(
+    module: Any, x: tuple[int, ...], error_text: str, step: TapeEntry | None, given: list[Tensor]
 ) -> Diagnosis | None:
     if isinstance(module, (nn.Embedding, nn.EmbeddingBag)) and step and given:
         low, high = int(given[0].min()), int(given[0].max())
         rows = module.num_embeddings
         if low < 0 or high >= rows:
             fault = f"num_embeddings is {rows} but its input {dims(x)} has ids from {low} to {high}"
-            return rules.AXIS, f"{fault}; " + (
-                "no id may be negative" if low < 0 else f"it needs {high + 1} rows"
-            )
+            fix = "no id may be negative" if low < 0 else f"it needs {high + 1} rows"
+            return rules.AXIS, f"{fault}; {fix}"
     if not type(module).forward.__module__.startswith("torch.nn."):
         return None  # its attributes may mean anything
-    if re.search(r"[Ee]xpected.* \d-?(D|dimensional)", said) and "normalized_shape" not in said:
+    if (
+        re.search(r"[Ee]xpected.* \d-?(D|dimensional)", error_text)
+        and "normalized_shape" not in error_text
+    ):
         return rules.RANK, f"its input {dims(x)} has {len(x)} axes; add, drop or flatten one"
     if wanted := getattr(module, "normalized_shape", None):
         fault = f"normalized_shape is {dims(wanted)} but its input is {dims(x)}"
-        return rules.WIDTH, f"{fault}; {_width_mend('normalized_shape', wanted[-1], x, -1)}"
+        return rules.WIDTH, f"{fault}; {_width_fix('normalized_shape', wanted[-1], x, -1)}"
     for key, axis in _WIDTHS.items():
         width = getattr(module, key, None)
         if width and len(x) > max(axis, 0) and x[axis] != width:
             fault = f"{key} is {width} but its input is {dims(x)}"
-            return rules.WIDTH, f"{fault}; {_width_mend(key, width, x, axis)}"
-    if hasattr(module, "kernel_size") and re.search("too small|Kernel size", said):
+            return rules.WIDTH, f"{fault}; {_width_fix(key, width, x, axis)}"
+    if hasattr(module, "kernel_size") and re.search("too small|Kernel size", error_text):
         fault = f"its kernel of {module.kernel_size} does not fit its input {dims(x)}"
         return rules.OUTPUT_SHAPE, f"{fault}; pad it, or downsample less before it"
     return None
 
 
-def _width_mend(key: str, width: int, x: tuple[int, ...], axis: int) -> str:
+def _width_fix(key: str, width: int, x: tuple[int, ...], axis: int) -> str:
     direct = f"set {key}={x[axis]}"
     if len(x) > 2 and axis == -1 and prod(x[1:]) == width:
         return "flatten it first"
@@ -106,10 +114,10 @@ def _width_mend(key: str, width: int, x: tuple[int, ...], axis: int) -> str:
     return direct
 
 
-def _of_function(step: TapeEntry, said: str, given: list[Tensor]) -> Diagnosis | None:
+def _diagnose_function(step: TapeEntry, error_text: str, given: list[Tensor]) -> Diagnosis | None:
     name, shapes = step.function, step.given
     shown = f"{name} is given {join(map(dims, shapes), limit=6)}"
-    if name in _VIEWS and "stride" in said:
+    if name in _VIEWS and "stride" in error_text:
         return rules.OUTPUT_SHAPE, f"{shown}, which is not contiguous; use reshape"
     if name in _VIEWS and shapes:
         x = shapes[0]
@@ -118,23 +126,21 @@ def _of_function(step: TapeEntry, said: str, given: list[Tensor]) -> Diagnosis |
             f"{shown}, with {prod(x[1:]):,} values a sample; take the sizes from its shape",
         )
     if name in _PRODUCTS and len(shapes) == 2 and all(shapes):
-        mend = (
-            "transpose the second"
-            if shapes[0][-1] == shapes[1][-1]
-            else "the inner sizes must agree"
-        )
-        return rules.MERGE, f"{shown}; {mend}"
+        if shapes[0][-1] == shapes[1][-1]:
+            fix = "transpose the second"
+        else:
+            fix = "the inner sizes must agree"
+        return rules.MERGE, f"{shown}; {fix}"
     if name in ("cat", "concat", "concatenate", "stack"):
         return rules.MERGE, f"{shown}; crop or pad them, so that the other axes agree"
-    if len(shapes) > 1 and re.search("must match|broadcast", said):
+    if len(shapes) > 1 and re.search("must match|broadcast", error_text):
         pairs = zip_longest(reversed(shapes[0]), reversed(shapes[1]), fillvalue=1)
-        back = next((n for n, (a, b) in enumerate(pairs, 1) if a != b and b != 1), 1)
-        mend = (
-            "add the missing axes"
-            if len(shapes[0]) != len(shapes[1])
-            else "project, crop or pad one"
-        )
-        return rules.MERGE, f"{shown}, which differ on axis -{back}; {mend}"
-    if re.search("out of range|out of bounds|too many indices", said):
+        from_end = next((n for n, (a, b) in enumerate(pairs, 1) if a != b and b != 1), 1)
+        if len(shapes[0]) != len(shapes[1]):
+            fix = "add the missing axes"
+        else:
+            fix = "project, crop or pad one"
+        return rules.MERGE, f"{shown}, which differ on axis -{from_end}; {fix}"
+    if re.search("out of range|out of bounds|too many indices", error_text):
         return rules.AXIS, f"{shown}, which has no such axis or index"
     return None

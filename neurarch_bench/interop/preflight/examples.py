@@ -24,10 +24,14 @@ _DTYPES = {
 
 
 def made_up_call(module: Any, specs: Sequence[InputSpec], fill: int) -> Call:
-    """Floats take the weights' precision, and lie between 0 and 1. Ids and masks are all `fill`."""
+    """Return a call with made-up tensors of these shapes.
+
+    Floats take the weights' precision, and lie between 0 and 1. Ids and masks are all `fill`.
+    """
     floats = (weight for weight in module.parameters() if weight.is_floating_point())
     like = next(floats, torch.empty(0))
-    generator, tensors = torch.Generator().manual_seed(0), []
+    generator = torch.Generator().manual_seed(0)
+    tensors = []
     for spec in specs:
         if torch.Size(spec.shape).numel() > MOST_INPUT_VALUES:
             raise BenchError(f"the input {dims(spec.shape)} is over {MOST_INPUT_VALUES:,} values")
@@ -43,16 +47,19 @@ def made_up_call(module: Any, specs: Sequence[InputSpec], fill: int) -> Call:
 
 
 class InputSampler:
-    """Other values for one input, which the module should accept as it does the example."""
+    """A sampler draws other values for one input, which the module should accept too."""
 
     def __init__(self, name: str, example: Tensor, table_rows: int | None, made_up: bool) -> None:
         self._example, self._table_rows, self._made_up = example, table_rows, made_up
         self._values = example.unique() if example.layout == torch.strided else example
-        is_named_so = "mask" in name.lower() and (made_up or len(self._values) <= 2)
-        self.is_mask = example.dtype == torch.bool or is_named_so
+        is_named_mask = "mask" in name.lower() and (made_up or len(self._values) <= 2)
+        self.is_mask = example.dtype == torch.bool or is_named_mask
 
     def draw(self, cautious: bool) -> Tensor:
-        """A cautious draw keeps floats positive, ids at 0 and 1, and a mask the other way round."""
+        """Return new values of the example's shape.
+
+        A cautious draw keeps floats positive, ids at 0 and 1, and a mask the other way round.
+        """
         x = self._example
         if self.is_mask:
             return self._mask(cautious)

@@ -20,7 +20,7 @@ def _recurrent(x: Any, from_input: Any, from_state: Any, *rest: Any) -> int:
     return int(2 * x.shape[0] * x.shape[1] * (from_input.numel() + from_state.numel()))
 
 
-# What PyTorch's own counter leaves out, mostly the CPU's kernels.
+# PyTorch's own counter leaves these out. Most are the CPU's kernels.
 _MORE: dict[Any, Callable[..., int]] = {
     aten._scaled_dot_product_flash_attention_for_cpu: _attention,
     aten.mkldnn_rnn_layer: _recurrent,
@@ -37,9 +37,11 @@ def costs_flops(operation: Any) -> bool:
 
 
 def flops_of(operation: Any, args: Any, keywords: Any, result: Any) -> int:
+    """Return the FLOPs of an operation for which `costs_flops` is true."""
     if operation is aten.convolution.default:  # PyTorch's counter takes a tenth of a CNN's check
         x, weight, is_transposed = args[0], args[1], args[6]
         return int(2 * (x if is_transposed else result).numel() * weight.numel() // len(weight))
-    if (kind := operation.overloadpacket) in _MORE:
+    kind = operation.overloadpacket
+    if kind in _MORE:
         return _MORE[kind](*args)
     return int(flop_registry[kind](*args, **keywords, out_val=result))

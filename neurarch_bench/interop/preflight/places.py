@@ -49,13 +49,15 @@ def users_line(frames: Iterable[tuple[FrameType, int]]) -> str:
 
 
 class ModuleCall(NamedTuple):
+    """A module call is one `forward` that has begun and not yet returned."""
+
     path: str
     module: Any
     shapes: list[tuple[int, ...]]  # of its inputs
 
 
 class ModuleStack:
-    """The modules whose `forward` is running, the innermost last. A crash leaves them there."""
+    """The stack holds the running modules, the innermost last. A crash leaves them there."""
 
     def __init__(self, root: Any) -> None:
         self._root = root
@@ -73,6 +75,7 @@ class ModuleStack:
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Keep the stack up to date, with hooks on each module."""
         with ExitStack() as hooks:
             for path, module in self._root.named_modules():
                 if not isinstance(module, torch.jit.ScriptModule):  # it takes no hooks
@@ -92,5 +95,6 @@ class ModuleStack:
 
 
 def shapes_of(tensors: Iterable[Tensor]) -> list[tuple[int, ...]]:
+    """Return the shape of each tensor that is neither nested nor lazy."""
     known = (x for x in tensors if not (x.is_nested or torch.nn.parameter.is_lazy(x)))
     return [tuple(tensor.shape) for tensor in known]

@@ -11,6 +11,8 @@ ADAM_STATES = 2  # for each trained weight
 
 
 class LayerRow(NamedTuple):
+    """A row describes one layer in the report's table."""
+
     name: str
     type: str
     shape: list[int] | None  # of its first output; None if it never gave one
@@ -19,7 +21,7 @@ class LayerRow(NamedTuple):
 
 
 class TrainingMemory(NamedTuple):
-    """The bytes of one training step with Adam, in the module's own precision."""
+    """One training step with Adam takes these bytes, in the module's own precision."""
 
     batch: int
     weights: int
@@ -39,7 +41,7 @@ class TrainingMemory(NamedTuple):
 
 @dataclass
 class ModuleReport:
-    """A verdict on a module. The counts are None where it is blocked."""
+    """A report gives the verdict on a module. The counts are None where it is blocked."""
 
     ok: bool
     params: int | None

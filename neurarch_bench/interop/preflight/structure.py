@@ -22,6 +22,7 @@ _DEEPEST_HOLDER = 3  # lists, dicts and objects, one inside another
 
 
 def scrambled_axes(tape: Tape) -> Iterator[Finding]:
+    """Yield a finding for each line whose reshape mixes up axes."""
     lines = set()
     for step in tape.steps:
         is_new = step.function in _RESHAPES and step.from_input and step.line not in lines
@@ -38,12 +39,12 @@ def _scrambling(step: TapeEntry) -> str | None:
             "the same sizes in another order, which scrambles the axes and does not swap them; "
             "use transpose or permute"
         )
-    maker = step.sources[0]
-    while maker.function in _PASSING and maker.sources:
-        maker = maker.sources[0]
-    if maker.function == "linear" and _folds_heads(step.shape, step.given[0]):
+    producer = step.sources[0]
+    while producer.function in _PASSING and producer.sources:
+        producer = producer.sources[0]
+    if producer.function == "linear" and _folds_heads(step.shape, step.given[0]):
         return "which mixes positions with heads; split the last axis, and then transpose"
-    if maker.function in _ATTENTION and _folds_heads(step.given[0], step.shape):
+    if producer.function in _ATTENTION and _folds_heads(step.given[0], step.shape):
         return "which mixes positions with heads; transpose before it"
     return None
 
@@ -61,8 +62,11 @@ def _folds_heads(split: tuple[int, ...], joined: tuple[int, ...]) -> bool:
 
 
 def unregistered_parameters(survey: Survey) -> Iterator[Finding]:
+    """Yield a finding for weights that `forward` uses but `parameters()` does not list."""
     holders = dict(_held_weights(survey.module))
-    made_late = {id(w): name.rpartition(".")[0] or name for name, w in survey.listed_after.items()}
+    made_late = {
+        id(weight): name.rpartition(".")[0] or name for name, weight in survey.listed_after.items()
+    }
     last_uses = {id(w): (w, step) for step in survey.tape.steps for w in step.weights}
     found: dict[str, list[tuple[Tensor, TapeEntry]]] = {}
     for key, (weight, step) in last_uses.items():
@@ -72,12 +76,12 @@ def unregistered_parameters(survey: Survey) -> Iterator[Finding]:
             found.setdefault(name, []).append((weight, step))
     for name, uses in found.items():
         if name in holders.values():
-            mend = "hold them in an nn.ModuleList or nn.ModuleDict, or as a plain nn.Parameter"
+            fix = "hold them in an nn.ModuleList or nn.ModuleDict, or as a plain nn.Parameter"
         else:
-            mend = "make the layer once, in __init__, as an attribute"
+            fix = "make the layer once, in __init__, as an attribute"
         weights = plural(sum(weight.numel() for weight, _ in uses), "weight")
         fault = f"{uses[0][1]} uses {weights} that parameters() does not list"
-        message = f"{fault}, so no optimizer trains them; {mend}"
+        message = f"{fault}, so no optimizer trains them; {fix}"
         yield finding(rules.UNREGISTERED_PARAMETERS, name, message)
 
 
@@ -86,7 +90,9 @@ def _held_weights(module: Any) -> Iterator[tuple[int, str]]:
     usual = vars(torch.nn.Module()).keys()
     for path, each in module.named_modules():
         for key, value in vars(each).items():
-            for weight in _weights_in(value, _DEEPEST_HOLDER) if key not in usual else ():
+            if key in usual:
+                continue
+            for weight in _weights_in(value, _DEEPEST_HOLDER):
                 yield id(weight), f"{path}.{key}".lstrip(".")
 
 

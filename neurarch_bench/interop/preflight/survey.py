@@ -23,8 +23,10 @@ MOST_REAL_PARAMS = 200_000_000
 
 
 class Survey:
+    """A survey runs one forward pass, and keeps its counts and any error."""
+
     def __init__(self, module: Any, call: Call, how: str, training: bool | None = None) -> None:
-        """`training` overrides the module's own mode."""
+        """Run the pass. `how` is REAL, HOLLOW or FAKE. `training` overrides the module's mode."""
         self.module, self.call, self.how, self.training = module, call, how, training
         self.stack = ModuleStack(module)
         self.tape = Tape(self.stack)
@@ -45,7 +47,8 @@ class Survey:
                 inputs = self._fake(inputs, modes)
             else:
                 made = [weight for weight in self._weights.values() if not is_lazy(weight)]
-                self.counts = (ZeroProducts if self.how == HOLLOW else Counting)(self.stack, made)
+                counter = ZeroProducts if self.how == HOLLOW else Counting
+                self.counts = counter(self.stack, made)
                 modes.callback(self.counts.undo_writes)
             weights = list(self.module.parameters())
             self._weight_storages = {storage_of(w) for w in weights if not is_lazy(w)}
@@ -122,6 +125,7 @@ class Survey:
         )
 
     def per_sample(self, shape: tuple[int, ...]) -> list[int]:
+        """Return the shape with a batch of 1, if it begins with the batch."""
         return [1, *shape[1:]] if shape[:1] == (self.call.batch,) else list(shape)
 
     def rows(self) -> list[LayerRow]:
@@ -137,9 +141,8 @@ class Survey:
         rows = []
         for path in dict.fromkeys([*outputs, *failed, *params]):
             flops = self.counts.flops[path] // self.call.batch
-            if layer_of[path] == path and (
-                path not in parents or params[path] or flops or path in failed
-            ):
+            has_row = path not in parents or params[path] or flops or path in failed
+            if layer_of[path] == path and has_row:
                 kind = type(self.module.get_submodule(path)).__name__
                 shape = self.per_sample(outputs[path]) if path in outputs else None
                 rows.append(LayerRow(path or kind, kind, shape, params[path], flops))

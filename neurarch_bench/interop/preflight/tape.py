@@ -22,7 +22,7 @@ _MOST_NODES = 8  # of autograd's graph behind a stored tensor, as in `nn.Paramet
 
 @dataclass(eq=False)
 class TapeEntry:
-    """One tensor that a function gave. An input is a step with no sources."""
+    """An entry records one tensor that a function gave. An input is a step with no sources."""
 
     function: str
     layer: str = ""  # "" in the outermost forward
@@ -42,12 +42,13 @@ class TapeEntry:
 
     def __str__(self) -> str:
         inside = f" in {code(self.layer)}" if self.layer else ""
-        return f"{code(self.function)}{inside}" + (
-            f" ({clip(self.line, 200)})" if self.line else ""
-        )
+        line = f" ({clip(self.line, 200)})" if self.line else ""
+        return f"{code(self.function)}{inside}{line}"
 
 
 class Tape(TorchFunctionMode):
+    """A tape records each torch function that is called while it is active."""
+
     def __init__(self, stack: ModuleStack, keeps_values: bool = False) -> None:
         super().__init__()
         self._stack, self._keeps_values = stack, keeps_values
@@ -57,11 +58,12 @@ class Tape(TorchFunctionMode):
         self.failure: tuple[BaseException, TapeEntry, list[Tensor]] | None = None
 
     def step_of(self, tensor: Tensor) -> TapeEntry | None:
+        """Return the latest step that gave this tensor, or None."""
         reference, step = self._latest.get(id(tensor), (None, None))
         return step if reference and reference() is tensor else None
 
     def add_input(self, name: str, tensor: Tensor) -> Tensor:
-        """Return what to pass in its place. Where values are kept, autograd follows it too."""
+        """Record an input, and return what to pass for it. If values are kept, it is tracked."""
         if self._keeps_values and tensor.is_floating_point():
             self._inputs.append(tensor.requires_grad_())
             tensor = tensor.clone()
@@ -74,7 +76,8 @@ class Tape(TorchFunctionMode):
         return [*self._inputs, *weights.values()]
 
     def _add(self, step: TapeEntry, tensor: Tensor) -> None:
-        step.shape, step.tracked = next(iter(shapes_of([tensor])), ()), tensor.requires_grad
+        step.shape = next(iter(shapes_of([tensor])), ())
+        step.tracked = tensor.requires_grad
         if self._keeps_values:
             step.value = tensor.detach().clone()
             if tensor.grad_fn:

@@ -51,8 +51,11 @@ def _replaced(value: Any, change: Callable[[Tensor], Tensor]) -> Any:
             mapping[key] = _replaced(item, change)
         return mapping
     record = copy.copy(value)
-    is_record = dataclasses.is_dataclass(value)
-    for key in [f.name for f in dataclasses.fields(value)] if is_record else list(vars(value)):
+    if dataclasses.is_dataclass(value):
+        keys = [field.name for field in dataclasses.fields(value)]
+    else:
+        keys = list(vars(value))
+    for key in keys:
         object.__setattr__(record, key, _replaced(getattr(value, key, None), change))
     return record
 
@@ -63,7 +66,7 @@ def storage_of(tensor: Tensor) -> int:
 
 
 class Call(NamedTuple):
-    """The arguments of `forward`."""
+    """A call holds the arguments of `forward`."""
 
     args: Sequence[Any]
     keywords: Mapping[str, Any]
@@ -89,7 +92,7 @@ class Call(NamedTuple):
         return [name for key, value in arguments for name, _ in named_tensors(value, key)]
 
     def require_fit(self, module: Any) -> None:
-        """Wrong arguments are the caller's slip, and no fault of the module."""
+        """Raise if `forward` does not take these arguments: the caller's slip, not the module's."""
         if isinstance(module, torch.jit.ScriptModule):
             raise Unsupported(
                 "TorchScript hides its operations; check the module that it came from"
@@ -98,16 +101,17 @@ class Call(NamedTuple):
         try:
             signature.bind(*self.args, **self.keywords)
         except TypeError as error:
-            takes = (
-                f"{plural(len(signature.parameters), 'input')} ({', '.join(signature.parameters)})"
-            )
+            count = plural(len(signature.parameters), "input")
+            takes = f"{count} ({', '.join(signature.parameters)})"
             hint = "; pass --input for each, in order or as NAME=SHAPE" if self.made_up else ""
             raise BenchError(f"it takes {clip(takes, 300)}: {error}{hint}") from None
 
     def with_tensors(self, tensors: Sequence[Tensor]) -> Call:
+        """Return the same call, with these tensors in place of its own."""
         left = iter(tensors)
         args, keywords = _replaced([self.args, self.keywords], lambda _: next(left))
         return self._replace(args=args, keywords=keywords)
 
     def to(self, module: Any) -> Any:
+        """Call the module with these arguments."""
         return module(*self.args, **self.keywords)

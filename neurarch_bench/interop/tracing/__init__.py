@@ -13,25 +13,27 @@ from ..inputs import InputSpec
 
 
 def trace_with_notes(module: Any, inputs: Sequence[InputSpec]) -> tuple[Graph, list[str]]:
+    """Return a module's graph, and notes on what it does not count."""
     require_torch("tracing a module")
     from .importer import import_module
 
     return import_module(module, inputs)
 
 
+def _spec_of(example: Any) -> InputSpec:
+    if hasattr(example, "is_floating_point"):
+        return InputSpec(tuple(example.shape), "float" if example.is_floating_point() else "int")
+    return InputSpec(tuple(map(int, example)))
+
+
 def trace(module: Any, *inputs: Any) -> Graph:
-    """The graph of an nn.Module, for `verify`. Each input is an example tensor or a shape.
+    """Return the graph of an nn.Module, for `verify`. Each input is an example tensor or a shape.
 
     A broken module gives the graph as far as its first fault. Raises Unsupported for an operation
     that is not modelled. The graph's `notes` say where it computes something else than the module.
     """
     try:
-        specs = [
-            InputSpec(tuple(x.shape), "float" if x.is_floating_point() else "int")
-            if hasattr(x, "is_floating_point")
-            else InputSpec(tuple(map(int, x)))
-            for x in inputs
-        ]
+        specs = [_spec_of(example) for example in inputs]
     except (TypeError, ValueError):
         raise BenchError("each input is a tensor, or a shape such as (1, 3, 224, 224)") from None
     graph, notes = trace_with_notes(module, specs)

@@ -1,4 +1,4 @@
-"""PyTorch's own word on one traced operation."""
+"""Running one traced operation in PyTorch, to learn its result's shape or its error."""
 
 from __future__ import annotations
 
@@ -17,11 +17,12 @@ _FAILED = object()
 
 
 def attribute(root: Any, path: str) -> Any:
+    """Return the attribute at a dotted path."""
     return reduce(getattr, path.split("."), root)
 
 
 def _run(root: Any, node: Any, values: dict[Any, Any], device: str) -> Any:
-    """On "meta" nothing is computed or stored. On "cpu", zeros stand for every tensor."""
+    """Run one node. On "meta" nothing is computed or stored; on "cpu" every tensor is zeros."""
 
     def stand_in(value: Any) -> Any:
         if not isinstance(value, torch.Tensor) or (value.is_meta and device == "meta"):
@@ -48,26 +49,30 @@ def _run(root: Any, node: Any, values: dict[Any, Any], device: str) -> Any:
         if node.op == "call_method":
             return getattr(args[0], node.target)(*args[1:], **kwargs)
         module = attribute(root, node.target)
-        # A copy, so that the user's weights and running statistics are never touched.
+        # Run a copy, so that the user's weights and running statistics are never touched.
         tensors = {id(t): stand_in(t) for t in chain(module.parameters(), module.buffers())}
         return copy.deepcopy(module, tensors).eval()(*args, **kwargs)
 
 
 class MetaRun:
-    """The traced operations so far, run on meta tensors with one batch size."""
+    """A run holds the results of the operations so far, on meta tensors of one batch size."""
 
     def __init__(self, root: Any, batch: int) -> None:
         self._root, self.batch = root, batch
         self.values: dict[Any, Any] = {}  # by fx node
 
     def attempt(self, node: Any) -> Any:
+        """Return the node's result, or a marker of failure for `require_success`."""
         try:
             return _run(self._root, node, self.values, "meta")
         except Exception:
             return _FAILED
 
     def real_failure(self, node: Any) -> str | None:
-        """Meta tensors skip some checks and lack some operations, so it is tried for real."""
+        """Return the node's error on real tensors, or None.
+
+        Meta tensors skip some checks and lack some operations, so it is tried for real.
+        """
         try:
             _run(self._root, node, self.values, "cpu")
         except MemoryError:
@@ -77,6 +82,7 @@ class MetaRun:
         return None
 
     def require_success(self, node: Any, value: Any) -> None:
+        """Raise Unsupported if the attempt that gave `value` failed."""
         if value is not _FAILED:
             return
         if cause := self.real_failure(node):

@@ -17,27 +17,30 @@ class FaultyLayer(Exception):
 
 
 class TracedTensor(NamedTuple):
-    """A tensor of the traced module, as a component's result."""
+    """A traced tensor stands for a tensor of the module, as a component's result."""
 
-    net: TracedGraph
+    traced_graph: TracedGraph
     name: str
     shape: Shape
     ids: bool = False
 
     @property
     def batch(self) -> int:
-        return self.net.batch
+        return self.traced_graph.batch
 
     def unlike(self, difference: str) -> TracedTensor:
         """Note that the graph leaves something out of the current operation."""
-        self.net.differences.append(f"{self.net.label}: {difference}")
+        self.traced_graph.differences.append(f"{self.traced_graph.label}: {difference}")
         return self
 
     def then(self, type_name: str, *others: TracedTensor, **params: Any) -> TracedTensor:
-        return self.net.add(type_name, [self, *others], params)
+        """Add a layer that takes this tensor and `others`, and return its result."""
+        return self.traced_graph.add(type_name, [self, *others], params)
 
 
 class TracedGraph:
+    """A traced graph grows a layer at a time, and infers each shape at once."""
+
     def __init__(self, batch: int) -> None:
         self.batch = batch
         self.label = ""  # what the next layers are named after
@@ -48,20 +51,24 @@ class TracedGraph:
 
     def _name(self) -> str:
         self._taken[self.label] += 1
-        return self.label + f"#{self._taken[self.label]}" * (self._taken[self.label] > 1)
+        count = self._taken[self.label]
+        return f"{self.label}#{count}" if count > 1 else self.label
 
     def source(self, shape: Shape, dtype: str) -> TracedTensor:
+        """Add an input, and return its tensor."""
         name = self.builder.source(self._name(), "input", shape=[1, *shape[1:]], dtype=dtype)
         return TracedTensor(self, name, (1, *shape[1:]), dtype == "int")
 
     def add(
         self, type_name: str, inputs: list[TracedTensor], params: dict[str, Any]
     ) -> TracedTensor:
+        """Add a layer and return its result. Raise FaultyLayer if it has a fault."""
         kind = kind_named(type_name)
         complaints: list[Complaint] = []
         if kind is None or not all(isinstance(x, TracedTensor) for x in inputs):
             raise Unsupported("on a tensor that does not come from an input")
-        if (layer := kind.read(params, complaints)) is None:
+        layer = kind.read(params, complaints)
+        if layer is None:
             raise Unsupported(f"where {complaints[0].message}")
         params = {key: list(v) if isinstance(v, tuple) else v for key, v in params.items()}
         name = self.builder.add(self._name(), kind.type_name, *(x.name for x in inputs), **params)
@@ -77,7 +84,7 @@ class TracedGraph:
         return TracedTensor(self, name, shape, kind.dtype is None and inputs[0].ids)
 
     def graph(self, results: list[str]) -> Graph:
-        """Only what leads to these results."""
+        """Return the graph of only the layers that lead to these results."""
         self.label = "output"
         needed = {self.builder.add(self._name(), "output", name) for name in results}
         for source, target in reversed(self.builder.connections):
@@ -90,16 +97,18 @@ class TracedGraph:
 
 
 class FinalStates:
-    """A recurrent layer's h_n. Its last layer's states are also steps of its output."""
+    """This stands for a recurrent layer's h_n. Its last layer's states are steps of its output."""
 
     def __init__(self, output: TracedTensor, directions: int, layers: int) -> None:
         self._output, self._directions, self._count = output, directions, directions * layers
 
     def take(self, operation: str, *arguments: Any) -> TracedTensor:
+        """Return the state that an index or a squeeze picks, as a step of the output."""
         whole = (operation, arguments, self._count) == ("squeeze", (0,), 1)
         if not (whole or (operation == "getitem" and type(arguments[0]) is int)):
             raise Unsupported("on final states; h[-1] is")
-        if (direction := arguments[0] % self._count - self._count + self._directions) < 0:
+        direction = arguments[0] % self._count - self._count + self._directions
+        if direction < 0:
             raise Unsupported("on the final state of an inner layer")
         step = self._output.then("select", dim=1, index=direction - 1)
         size = step.shape[1] // self._directions

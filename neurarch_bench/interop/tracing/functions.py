@@ -1,7 +1,7 @@
 """The layers that each function or tensor method is.
 
-A rule takes the call's own arguments, with every tensor as a `Flow`, and returns a `Flow`. A call
-that does not fit a rule's signature is not modelled.
+A rule takes the call's own arguments, with every tensor as a `TracedTensor`, and returns a
+`TracedTensor`. A call that does not fit a rule's signature is not modelled.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ def _to_float(x: TracedTensor) -> TracedTensor:
     return x
 
 
-# The settings that the graph's layers have no parameter for, at the values that they assume.
+# The graph's layers have no parameter for these settings, and assume these values.
 _ASSUMED: dict[str, dict[str, Any]] = {
     "leaky_relu": {"negative_slope": 0.01},
     "elu": {"alpha": 1.0},
@@ -36,7 +36,7 @@ _ASSUMED: dict[str, dict[str, Any]] = {
 }
 
 
-def _without(x: TracedTensor, given: dict[str, Any], **assumed: Any) -> TracedTensor:
+def _note_left_out(x: TracedTensor, given: dict[str, Any], **assumed: Any) -> TracedTensor:
     """Note each setting that is given another value than the graph assumes."""
     for key, usual in assumed.items():
         if given.get(key, usual) != usual:
@@ -46,7 +46,7 @@ def _without(x: TracedTensor, given: dict[str, Any], **assumed: Any) -> TracedTe
 
 def _activation(type_name: str, x: TracedTensor, *values: Any, **settings: Any) -> TracedTensor:
     assumed = _ASSUMED.get(type_name, {})
-    return _without(x, dict(zip(assumed, values)) | settings, **assumed).then(type_name)
+    return _note_left_out(x, dict(zip(assumed, values)) | settings, **assumed).then(type_name)
 
 
 def _dropout(x: TracedTensor, p: float = 0.5, *unused: Any, **settings: Any) -> TracedTensor:
@@ -69,16 +69,16 @@ def _along(
 def _normalize(
     x: TracedTensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12, out: Any = None
 ) -> TracedTensor:
-    return _without(x, {"p": p, "eps": eps}, p=2.0, eps=1e-12).then("l2Normalize", dim=dim)
+    return _note_left_out(x, {"p": p, "eps": eps}, p=2.0, eps=1e-12).then("l2Normalize", dim=dim)
 
 
 def _arithmetic(type_name: str, sign: str, a: Any, b: Any) -> TracedTensor:
-    flows = [operand for operand in (a, b) if isinstance(operand, TracedTensor)]
-    if len(flows) == 1:
-        return flows[0].unlike(f"`{sign}` with a number or a buffer is left out")
+    tensors = [operand for operand in (a, b) if isinstance(operand, TracedTensor)]
+    if len(tensors) == 1:
+        return tensors[0].unlike(f"`{sign}` with a number or a buffer is left out")
     if sign in "-/":
-        flows[0].unlike(f"`{sign}` has become {type_name}")
-    return flows[0].then(type_name, flows[1])
+        tensors[0].unlike(f"`{sign}` has become {type_name}")
+    return tensors[0].then(type_name, tensors[1])
 
 
 def _join(
@@ -115,14 +115,18 @@ def _flatten(x: TracedTensor, start_dim: int = 0, end_dim: int = -1) -> TracedTe
 
 
 def _squeeze(x: TracedTensor, dim: int | None = None) -> TracedTensor:
-    for axis in [dim] if dim is not None else range(len(x.shape) - 1, 0, -1):
-        x = x.then("squeeze", dim=axis) if dim is not None or x.shape[axis] == 1 else x
+    if dim is not None:
+        return x.then("squeeze", dim=dim)
+    for axis in range(len(x.shape) - 1, 0, -1):
+        if x.shape[axis] == 1:
+            x = x.then("squeeze", dim=axis)
     return x
 
 
 def _reduce(type_name: str, x: TracedTensor, dim: Any, keepdim: bool = False) -> TracedTensor:
     rank = len(x.shape)
-    for axis in sorted((d + rank * (d < 0) for d in _listed((dim,))), reverse=True):
+    axes = [axis + rank if axis < 0 else axis for axis in _listed((dim,))]
+    for axis in sorted(axes, reverse=True):
         x = x.then(type_name, dim=axis, keepDim=keepdim)
     return x
 
@@ -155,7 +159,7 @@ def _avg_pool(
     count_include_pad: bool = True,
 ) -> TracedTensor:
     window = {"kernelSize": kernel_size, "stride": stride or kernel_size, "padding": padding}
-    _without(x, {"count_include_pad": count_include_pad}, count_include_pad=True)
+    _note_left_out(x, {"count_include_pad": count_include_pad}, count_include_pad=True)
     return x.then(type_name, **window, ceilMode=ceil_mode)
 
 
@@ -176,14 +180,20 @@ def _interpolate(
         sizes = size if isinstance(size, (tuple, list)) else [size] * len(x.shape[2:])
         scale_factor = [new / old for new, old in zip(sizes, x.shape[2:])]
     switches = {key: bool(value) for key, value in settings.items()}
-    _without(x, switches, align_corners=False, antialias=False)
+    _note_left_out(x, switches, align_corners=False, antialias=False)
     return x.then("upsample", scaleFactor=scale_factor, mode=mode)
 
 
 def _split(x: TracedTensor, sizes: Any, dim: int = 0) -> list[TracedTensor]:
-    length, start, parts = x.shape[dim], 0, []
-    for size in [sizes] * -(-length // sizes) if isinstance(sizes, int) else sizes:
-        parts.append(x.then("slice", dim=dim, start=start, end=(start := start + size)))
+    length = x.shape[dim]
+    if isinstance(sizes, int):
+        count = -(-length // sizes)  # rounded up
+        sizes = [sizes] * count
+    parts = []
+    start = 0
+    for size in sizes:
+        parts.append(x.then("slice", dim=dim, start=start, end=start + size))
+        start += size
     return parts
 
 
@@ -194,14 +204,16 @@ def _chunk(x: TracedTensor, chunks: int, dim: int = 0) -> list[TracedTensor]:
 def _index(x: TracedTensor, index: Any) -> TracedTensor:
     items = list(index) if isinstance(index, tuple) else [index]
     if Ellipsis in items:
-        at, used = items.index(Ellipsis), sum(item is not None for item in items) - 1
+        at = items.index(Ellipsis)
+        used = sum(item is not None for item in items) - 1
         items[at : at + 1] = [slice(None)] * (len(x.shape) - used)
     axis = 0
     for item in items:
         if item is None:
             x = x.then("unsqueeze", dim=axis)
         elif type(item) is int:
-            x, axis = x.then("select", dim=axis, index=item), axis - 1
+            x = x.then("select", dim=axis, index=item)
+            axis -= 1
         elif not isinstance(item, slice):
             raise Unsupported("with a list or a tensor")
         elif item != slice(None):
@@ -228,9 +240,9 @@ def _pad(
 ) -> TracedTensor:
     if mode != "constant" or value or min(pad) < 0:
         raise Unsupported("that crops, or pads with anything but zeros")
-    for back, (before, after) in enumerate(zip(pad[::2], pad[1::2]), 1):
+    for from_end, (before, after) in enumerate(zip(pad[::2], pad[1::2]), 1):
         if before or after:
-            x = x.then("pad", dim=-back, before=before, after=after)
+            x = x.then("pad", dim=-from_end, before=before, after=after)
     return x
 
 
@@ -240,7 +252,7 @@ def _by_axes(rule: Rule, name: str, type_name: str, most: int) -> dict[str, Rule
 
 _ACTIVATIONS = "relu leaky_relu silu relu6 elu selu gelu mish softplus hardswish hardsigmoid"
 
-# By the name of the function or method. An in-place one goes by its plain name.
+# Each key is the name of a function or method. An in-place one goes by its plain name.
 RULES: dict[str, Rule] = {
     **dict.fromkeys(("contiguous", "clone"), _same),
     "detach": lambda x: x.unlike("it is left out, so gradients pass"),

@@ -28,6 +28,7 @@ _ABOUT_A_TENSOR = ("size", "dim", "numel", "getattr")
 
 
 def import_module(module: Any, inputs: Sequence[InputSpec]) -> tuple[Graph, list[str]]:
+    """Return a module's graph, and notes on what it does not count."""
     if not isinstance(module, torch.nn.Module):
         raise BenchError(f"this is a {type(module).__name__}, not an nn.Module")
     if any(not 2 <= len(x.shape) <= MAX_RANK or min(x.shape) < 1 for x in inputs):
@@ -41,7 +42,7 @@ def import_module(module: Any, inputs: Sequence[InputSpec]) -> tuple[Graph, list
         importer = _Importer(module, inputs)
         graph = importer.graph()
     named = graph._replace(name=type(module).__name__)
-    return named.with_notes(list(dict.fromkeys(importer.net.differences))), importer.notes
+    return named.with_notes(list(dict.fromkeys(importer.traced_graph.differences))), importer.notes
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -58,7 +59,7 @@ def _operation(node: Any) -> str:
 
 
 def _part(results: Any, key: Any, used: bool) -> Any:
-    """One of an operation's several results. Those that are not modelled are None."""
+    """Return one of an operation's several results. Those that are not modelled are None."""
     key = 0 if key == "values" else key
     known = (
         isinstance(results, (tuple, list))
@@ -77,28 +78,29 @@ def _acts_in_place(node: Any) -> bool:
 
 
 def _compare(ours: Any, value: Any, batch: int) -> None:
-    for flow, tensor in zip(_leaves(ours), _leaves(value)):
-        if isinstance(flow, TracedTensor):
+    """Raise Unsupported unless our shapes are those that PyTorch gave."""
+    for traced, tensor in zip(_leaves(ours), _leaves(value)):
+        if isinstance(traced, TracedTensor):
             found = tuple(getattr(tensor, "shape", ()))
             alike = isinstance(ours, TracedTensor) == torch.is_tensor(value)
-            if not alike or found != (batch, *flow.shape[1:]):
+            if not alike or found != (batch, *traced.shape[1:]):
                 raise Unsupported(
                     f"gives {dims(found)} on a batch of {batch}, which is not modelled"
                 )
 
 
 class _Importer:
+    """An importer converts each fx node to layers, and checks them against PyTorch."""
+
     def __init__(self, module: Any, inputs: Sequence[InputSpec]) -> None:
-        self.root, self.traced = record(module, len(inputs))
+        self.root, self.fx_graph = record(module, len(inputs))
         self.inputs = list(inputs)
         # A batch of 1 hides some faults and causes others, so beside it a batch of 2 is tried.
         stated = max([1, *(x.shape[0] for x in inputs)])
-        self.lanes = [
-            MetaRun(self.root, batch) for batch in dict.fromkeys((max(2, stated), stated))
-        ]
-        self.net = TracedGraph(self.lanes[0].batch)
-        self.values = self.lanes[0].values
-        self.flows: dict[Any, Any] = {}  # ours, for what comes from an input
+        self.runs = [MetaRun(self.root, batch) for batch in dict.fromkeys((max(2, stated), stated))]
+        self.traced_graph = TracedGraph(self.runs[0].batch)
+        self.values = self.runs[0].values
+        self.converted: dict[Any, Any] = {}  # our result for each fx node that comes from an input
         self.owners: dict[int, str] = {}  # of each weight that is counted
         self.notes: list[str] = []
         self.dtype, *others = {p.dtype for p in module.parameters()} or [torch.float32]
@@ -106,24 +108,27 @@ class _Importer:
             raise Unsupported("its parameters have several dtypes, which is not modelled")
 
     def graph(self) -> Graph:
-        *nodes, end = self.traced.nodes
+        *nodes, end = self.fx_graph.nodes
         for node in nodes:
             try:
                 self._take(node)
             except FaultyLayer:
-                return self.net.graph([self.net.builder.last])
+                return self.traced_graph.graph([self.traced_graph.builder.last])
             except Unsupported as reason:
                 raise Unsupported(f"{self._describe(node)} {reason}") from None
-        given = _leaves([self.flows.get(source) for source in end.all_input_nodes])
-        if not (results := [flow.name for flow in given if isinstance(flow, TracedTensor)]):
+        given = _leaves([self.converted.get(source) for source in end.all_input_nodes])
+        results = [traced.name for traced in given if isinstance(traced, TracedTensor)]
+        if not results:
             raise Unsupported("its forward returns no tensor that comes from an input")
-        graph = self.net.graph(results)
+        graph = self.traced_graph.graph(results)
         self._note_unused({component.name for component in graph.components})
         return graph
 
     def _note_unused(self, kept: set[str]) -> None:
         unused = {
-            n: p for n, p in self.root.named_parameters() if self.owners.get(id(p)) not in kept
+            name: weight
+            for name, weight in self.root.named_parameters()
+            if self.owners.get(id(weight)) not in kept
         }
         if unused:
             count = sum(p.numel() for p in unused.values())
@@ -142,7 +147,7 @@ class _Importer:
         return clip(self._label(node))
 
     def _take(self, node: Any) -> None:
-        self.net.label = self._label(node)
+        self.traced_graph.label = self._label(node)
         if node.op == "placeholder":
             return self._take_input(node)
         if any(source not in self.values for source in node.all_input_nodes):
@@ -151,45 +156,45 @@ class _Importer:
             attribute(self.root, node.target), torch.nn.Parameter
         ):
             raise Unsupported("is a parameter outside any layer, which is not modelled")
-        results = [lane.attempt(node) for lane in self.lanes]
+        results = [run.attempt(node) for run in self.runs]
         try:
             ours = self._convert(node, results[0])
         except FaultyLayer as fault:
-            if all(lane.real_failure(node) for lane in self.lanes):
+            if all(run.real_failure(node) for run in self.runs):
                 raise
             raise Unsupported(f"is not modelled {fault}") from None
         except Unsupported as reason:
-            self.lanes[0].require_success(node, results[0])
+            self.runs[0].require_success(node, results[0])
             raise Unsupported(f"is not modelled {reason}".strip()) from None
-        for lane, value in zip(self.lanes, results):
-            lane.require_success(node, value)
-            _compare(ours, value, lane.batch)
-            lane.values[node] = value
+        for run, value in zip(self.runs, results):
+            run.require_success(node, value)
+            _compare(ours, value, run.batch)
+            run.values[node] = value
         if ours is not None:
-            self.flows[node] = ours
+            self.converted[node] = ours
         if _acts_in_place(node) and isinstance(ours, TracedTensor):
-            self.flows[node.args[0]] = ours
+            self.converted[node.args[0]] = ours
 
     def _take_input(self, node: Any) -> None:
         if not self.inputs:
             return
         shape, dtype, *_ = self.inputs.pop(0)
-        dtype = dtype or ("int" if self._feeds_a_table(node) else "float")
-        self.flows[node] = self.net.source(shape, dtype)
+        dtype = dtype or ("int" if self._feeds_an_embedding(node) else "float")
+        self.converted[node] = self.traced_graph.source(shape, dtype)
         kind = torch.long if dtype == "int" else self.dtype
-        for lane in self.lanes:
-            lane.values[node] = torch.empty((lane.batch, *shape[1:]), dtype=kind, device="meta")
+        for run in self.runs:
+            run.values[node] = torch.empty((run.batch, *shape[1:]), dtype=kind, device="meta")
 
-    def _feeds_a_table(self, node: Any) -> bool:
+    def _feeds_an_embedding(self, node: Any) -> bool:
         users = [attribute(self.root, u.target) for u in node.users if u.op == "call_module"]
         return any(isinstance(user, (torch.nn.Embedding, torch.nn.EmbeddingBag)) for user in users)
 
     def _convert(self, node: Any, value: Any) -> Any:
-        """Our side of the result: a Flow, several, or None for a size or a constant."""
-        if node.op != "call_module" and not any(n in self.flows for n in node.all_input_nodes):
+        """Return our result: a TracedTensor, several, or None for a size or a constant."""
+        if node.op != "call_module" and not any(n in self.converted for n in node.all_input_nodes):
             return None
         args, kwargs = torch.fx.node.map_arg(
-            (node.args, node.kwargs), lambda source: self.flows.get(source, self.values[source])
+            (node.args, node.kwargs), lambda source: self.converted.get(source, self.values[source])
         )
         if node.op == "call_module":
             dtypes = {
@@ -220,27 +225,33 @@ class _Importer:
         ]
         if not all(isinstance(x, TracedTensor) for x in tensors):
             raise Unsupported("on a tensor that does not come from an input")
-        if len(tensors) != (3 if attends else 1) or (attends and tensors[1] is not tensors[2]):
+        expected = 3 if attends else 1
+        if len(tensors) != expected or (attends and tensors[1] is not tensors[2]):
             raise Unsupported("with these arguments")
         inputs = list({x.name: x for x in tensors}.values())
         type_name, params = describe(module, len(inputs))
         weights = list(module.parameters())
-        if type_name == "linear" and self._is_table(owner := self.owners.get(id(weights[0]))):
-            params["tiedTo"], weights = owner, weights[1:]
+        if type_name == "linear":
+            owner = self.owners.get(id(weights[0]))
+            if self._is_embedding(owner):
+                params["tiedTo"] = owner
+                weights = weights[1:]
         if any(id(weight) in self.owners for weight in weights):
             raise Unsupported("with weights that another call shares")
-        flow = self.net.add(type_name, inputs, params)
-        if self.net.params[flow.name] != sum(weight.numel() for weight in weights):
+        traced = self.traced_graph.add(type_name, inputs, params)
+        if self.traced_graph.params[traced.name] != sum(weight.numel() for weight in weights):
             raise Unsupported("with these options")
         for difference in differences(module, type_name):
-            flow.unlike(difference)
-        self.owners.update((id(weight), flow.name) for weight in weights)
+            traced.unlike(difference)
+        self.owners.update((id(weight), traced.name) for weight in weights)
         if isinstance(module, torch.nn.RNNBase):
-            states = FinalStates(flow, 1 + module.bidirectional, module.num_layers)
-            return flow, (states, None) if isinstance(module, torch.nn.LSTM) else states
-        return (flow, None) if attends else flow
+            directions = 2 if module.bidirectional else 1
+            states = FinalStates(traced, directions, module.num_layers)
+            if isinstance(module, torch.nn.LSTM):
+                return traced, (states, None)
+            return traced, states
+        return (traced, None) if attends else traced
 
-    def _is_table(self, name: str | None) -> bool:
-        return name is not None and (name, "embedding") in (
-            c[:2] for c in self.net.builder.components
-        )
+    def _is_embedding(self, name: str | None) -> bool:
+        components = self.traced_graph.builder.components
+        return any(each.name == name and each.type == "embedding" for each in components)

@@ -24,14 +24,19 @@ _TARGET = re.compile(
 
 
 def names_a_module(target: str) -> bool:
+    """Say whether the target names Python code, and not a data file."""
     return target.lower().endswith(".py") or (
         bool(_TARGET.fullmatch(target)) and not os.path.exists(target)
     )
 
 
 def load_module(target: str) -> Any:
-    """What follows the colon is Python, as in `Net` or `GPT(Config(layers=2)).bfloat16()`."""
-    if not (found := _TARGET.fullmatch(target)):
+    """Build the module that the target names.
+
+    What follows the colon is Python, as in `Net` or `GPT(Config(layers=2)).bfloat16()`.
+    """
+    found = _TARGET.fullmatch(target)
+    if not found:
         raise BenchError(f"name the module in it too, as {label(target)}:Net; the file is imported")
     require_torch("checking a module")
     import torch
@@ -55,7 +60,7 @@ def load_module(target: str) -> Any:
 
 
 class _Names(dict[str, Any]):
-    """A module's names, those that it loads on demand included."""
+    """This mapping gives a module's names, including those that it loads on demand."""
 
     def __init__(self, source: ModuleType) -> None:
         self._source = source
@@ -106,9 +111,10 @@ def _import_file(path: str) -> ModuleType:
 
 def _cause(error: BaseException, path: str) -> str:
     frames = traceback.extract_tb(error.__traceback__)
-    own = [f for f in frames if os.path.abspath(f.filename) == os.path.abspath(path)]
+    in_file = [f for f in frames if os.path.abspath(f.filename) == os.path.abspath(path)]
     cause = f"{type(error).__name__}: {clip(str(error), 300)}"
-    if own:
-        return f"line {own[-1].lineno}: {cause}"
-    needs_arguments = isinstance(error, TypeError) and "required" in str(error)
-    return cause + "; give them after the name, as in 'model.py:Net(width=64)'" * needs_arguments
+    if in_file:
+        return f"line {in_file[-1].lineno}: {cause}"
+    if isinstance(error, TypeError) and "required" in str(error):
+        return f"{cause}; give them after the name, as in 'model.py:Net(width=64)'"
+    return cause

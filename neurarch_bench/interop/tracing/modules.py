@@ -19,7 +19,7 @@ _RENAMED = {
     "Dropout3d": "dropout",
     "SyncBatchNorm": "batchNorm",
 }
-# Those whose settings are attributes, named as our parameters are.
+# These modules keep their settings as attributes, named as our parameters are.
 _PLAIN = (
     *(f"{stem}{n}d" for stem in ("Conv", "MaxPool", "AvgPool", "BatchNorm") for n in (1, 2, 3)),
     *(f"{s}{n}d" for s in ("ConvTranspose", "AdaptiveAvgPool", "AdaptiveMaxPool") for n in (1, 2)),
@@ -76,14 +76,15 @@ _TYPE_OF = {getattr(nn, name): _RENAMED.get(name, name) for name in (*_PLAIN, *_
 
 
 def known_base(module: Any) -> Any:
-    """The class whose `forward` it runs, if that class is modelled."""
+    """Return the class whose `forward` the module runs, if that class is modelled."""
     base: Any = next((c for c in type(module).__mro__ if c in _TYPE_OF or c in _SPECIAL), None)
     return base if base and type(module).forward is base.forward else None
 
 
 def describe(module: Any, inputs: int) -> Spec:
-    """`inputs` is how many different tensors it is given."""
-    if (base := known_base(module)) is None:
+    """Return a module's layer type and parameters. It is given `inputs` different tensors."""
+    base = known_base(module)
+    if base is None:
         raise Unsupported("")
     if base not in _SPECIAL:
         return _plain(_TYPE_OF[base], module)
@@ -94,7 +95,7 @@ def describe(module: Any, inputs: int) -> Spec:
     return type_name, params
 
 
-# Arguments that change no value, or that `describe` reads in a way of its own.
+# These arguments change no value, or `describe` reads them in a way of its own.
 _NO_DIFFERENCE = ("inplace", "batch_first", "bias", "device", "dtype", "sparse", "return_indices")
 _RECURRENT_DEFAULTS = {"nonlinearity": "tanh", "dropout": 0.0}  # its signature does not give them
 
@@ -116,17 +117,14 @@ def differences(module: Any, type_name: str) -> Iterator[str]:
     settings = vars(module) | module._modules
     if base is nn.TransformerEncoderLayer:
         settings |= {"layer_norm_eps": module.norm1.eps, "dropout": module.dropout.p}
-    for name, usual in (
-        defaults | _RECURRENT_DEFAULTS if isinstance(module, nn.RNNBase) else defaults
-    ).items():
+    if isinstance(module, nn.RNNBase):
+        defaults |= _RECURRENT_DEFAULTS
+    for name, usual in defaults.items():
         value = settings.get(name, usual)
         is_known = name in carried or name in _NO_DIFFERENCE or usual is inspect.Parameter.empty
         is_size = base is nn.MultiheadAttention and name in ("kdim", "vdim")
-        if (
-            not (is_known or is_size)
-            and value != usual
-            and (usual is not None or value is not False)
-        ):
+        is_switched_off = usual is None and value is False
+        if not (is_known or is_size) and value != usual and not is_switched_off:
             yield f"{name}={getattr(value, '__name__', value)} is left out"
     if any(not weight.requires_grad for weight in module.parameters()):
         yield "its frozen weights have become trainable"

@@ -35,6 +35,8 @@ class _Proxy(fx.Proxy):
 
 
 class _Tracer(fx.Tracer):
+    """This tracer does not look inside a module that is modelled as one layer."""
+
     proxy_buffer_attributes = True
 
     def proxy(self, node: Any) -> Any:
@@ -45,7 +47,10 @@ class _Tracer(fx.Tracer):
 
 
 def record(module: Any, inputs: int) -> tuple[Any, Any]:
-    """The root of its attributes, and its fx graph. Further arguments keep their defaults."""
+    """Return the root of the module's attributes, and its fx graph.
+
+    Arguments after the first `inputs` keep their defaults.
+    """
     root = nn.Sequential(module) if known_base(module) else copy.copy(module)  # fx marks its root
     named = [
         argument

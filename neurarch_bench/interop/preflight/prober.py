@@ -18,8 +18,9 @@ from .survey import Survey
 from .tape import Tape
 from .tensors import Tensor, named_tensors
 
-FAINT = 1e-6  # a relative change below this is rounding
+ROUNDING_NOISE = 1e-6  # a relative change below this is rounding
 _BATCH_NORM = inspect.signature(F.batch_norm)
+_MOST_REDRAWS = 20  # ids and masks can be drawn the same
 
 
 class CannotProbe(Exception):
@@ -27,6 +28,8 @@ class CannotProbe(Exception):
 
 
 class ProbeMode(NamedTuple):
+    """A probe runs the module in one of these modes."""
+
     training: bool
     held: bool  # even a batch norm that would use the batch's own statistics does not
 
@@ -37,12 +40,14 @@ Outputs = dict[str, Tensor]
 
 
 class ProbeResult(NamedTuple):
+    """A run gives these outputs, and this record of its steps."""
+
     outputs: Outputs
     tape: Tape  # empty unless it was asked for
 
 
 class _HeldStatistics(TorchFunctionMode):
-    """Gives each batch norm the statistics of its first run, as training would have left them.
+    """This mode gives each batch norm the statistics of its first run, as training would.
 
     Fresh running statistics can shrink a deep network's signal to nothing.
     """
@@ -74,7 +79,7 @@ class _HeldStatistics(TorchFunctionMode):
 
 
 class Prober:
-    """Use it only while the module is borrowed, since it replaces the weights."""
+    """A prober runs a module on chosen inputs. It replaces the weights, so borrow the module."""
 
     def __init__(self, survey: Survey) -> None:
         self.module, self._call = survey.module, survey.call
@@ -98,11 +103,12 @@ class Prober:
             torch.cat([x] * (batch // given)) if is_batched else x
             for x, is_batched in zip(self._examples, self.is_batched)
         ]
-        self.varieties = [
+        self.samplers = [
             InputSampler(*each, self._call.made_up)
             for each in zip(self.names, examples, self._table_rows)
         ]
-        for self._cautious, as_given in ((False, False), (True, False), (True, True)):
+        for cautious, as_given in ((False, False), (True, False), (True, True)):
+            self._cautious = cautious
             self._held.clear()
             self.inputs = [
                 x if as_given or self._is_shared(place) else self.draw(place)
@@ -116,27 +122,26 @@ class Prober:
                     raise
 
     def _is_shared(self, place: int) -> bool:
-        """Say whether it is a mask or an index for all samples, whose values have a meaning."""
+        """Say whether an input is a mask or index for all samples, whose values matter."""
         x = self._examples[place]
         if self._call.made_up or place == 0:
             return False
-        is_square_mask = (
-            self.varieties[place].is_mask and x.dim() > 1 and x.shape[-1] == x.shape[-2]
-        )
+        is_square_mask = self.samplers[place].is_mask and x.dim() > 1 and x.shape[-1] == x.shape[-2]
         return is_square_mask or not self.is_batched[place]
 
     def varied_places(self) -> list[int]:
+        """Return the indexes of the inputs that a probe may change."""
         return [place for place in range(len(self.inputs)) if not self._is_shared(place)]
 
     def draw(self, place: int) -> Tensor:
-        return self.varieties[place].draw(self._cautious)
+        return self.samplers[place].draw(self._cautious)
 
     def varied(self, place: int, axis: int = 0, part: slice = slice(None)) -> list[Tensor]:
         """Return the inputs, with other values in one part of one of them."""
         usual = self.inputs[place]
         index = (*[slice(None)] * axis, part) if usual.dim() else ()
         changed = usual.clone()
-        for _ in range(20):  # ids and masks can be drawn the same
+        for _ in range(_MOST_REDRAWS):
             changed[index] = self.draw(place)[index]
             if not torch.equal(changed, usual):
                 break
@@ -145,7 +150,7 @@ class Prober:
     def run(
         self, inputs: Sequence[Tensor], mode: ProbeMode, record: str = "", seed: int = 0
     ) -> ProbeResult:
-        """`record` is "gradients", or "values" for those and a tape as well."""
+        """Run the module. `record` is "gradients", or "values" for those and a tape as well."""
         stack = ModuleStack(self.module)
         tape = Tape(stack, keeps_values=True)
         inputs = [_at_least(self._dtype, x).clone() for x in inputs]
@@ -179,6 +184,7 @@ class Prober:
             weight.data = _at_least(dtype, weight.data).clone()
 
     def redraw(self, gain: float) -> None:
+        """Give the trained weights new random values, scaled by `gain`."""
         self._held.clear()
         for weight in self.weights.values():
             if weight.requires_grad and weight.numel():
@@ -186,6 +192,7 @@ class Prober:
 
     @contextmanager
     def keeping_weights(self) -> Iterator[None]:
+        """Restore the weights and the held statistics on leaving."""
         held = dict(self._held)
         try:
             with borrowed(self.module):
@@ -195,7 +202,7 @@ class Prober:
 
     @contextmanager
     def in_float64(self) -> Iterator[None]:
-        """Rounding shrinks a billionfold here, and a real effect stays as it is."""
+        """Run in float64, where rounding shrinks a billionfold and a real effect stays."""
         usual = torch.get_default_dtype()
         with borrowed(self.module):
             self._cast(torch.float64)
@@ -226,14 +233,14 @@ def generalise(weight: Tensor) -> None:
 
 
 def gradients(outputs: Iterable[Tensor], leaves: Sequence[Tensor]) -> Sequence[Tensor | None]:
-    """Pull on the outputs at random, since a plain sum would cancel behind a softmax or a norm."""
+    """Return gradients of a random sum of outputs; a plain sum cancels after a softmax or norm."""
     tracked = [x for x in outputs if x.requires_grad]
     if not tracked or not leaves:
         return [None] * len(leaves)
     generator = torch.Generator().manual_seed(0)
-    pulls = [torch.randn(x.shape, generator=generator).to(x) for x in tracked]
+    cotangents = [torch.randn(x.shape, generator=generator).to(x) for x in tracked]
     try:
-        return list(torch.autograd.grad(tracked, leaves, pulls, allow_unused=True))
+        return list(torch.autograd.grad(tracked, leaves, cotangents, allow_unused=True))
     except RuntimeError as error:
         raise CannotProbe(f"its backward pass fails: {error}") from None
 
@@ -245,5 +252,5 @@ def change_between(usual: Tensor, other: Tensor) -> Tensor:
         return (usual != other).float()
     gap = (usual - other).abs().nan_to_num(0.0, 1e30)
     size = usual.abs().nan_to_num(0.0, 0.0).flatten()
-    # The median, since a masked logit is huge.
+    # The median is used, since a masked logit is huge.
     return gap / (size[size > 0].median() if size.any() else 1.0)
