@@ -36,14 +36,18 @@ COMMANDS = {
     "serve": "grade over HTTP",
     "mcp": "offer the verifier to an agent, over MCP",
 }
+_SIGNAL_STATUS_BASE = 128  # a shell reports a death by signal as this plus the signal's number
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None and sys.argv[1:2] not in (["serve"], ["mcp"]):  # those keep nothing
+    """Run the command that the arguments name, and return its exit status."""
+    # A service keeps no rows, so it leaves the collector as it is.
+    if argv is None and sys.argv[1:2] not in (["serve"], ["mcp"]):
         # Rows pile up and stay, and by default the collector would walk them again and again.
         gc.set_threshold(30_000, 20, 100)
     files.inputs.clear()
-    out, err = Stream(sys.stdout, essential=True), Stream(sys.stderr, essential=False)
+    out = Stream(sys.stdout, essential=True)
+    err = Stream(sys.stderr, essential=False)
     with redirect_stdout(out), redirect_stderr(err), ending_tidily():
         try:
             try:
@@ -57,13 +61,14 @@ def main(argv: Sequence[str] | None = None) -> int:
             note("error: out of memory; allow it more, or give it less at once")
             return UNUSABLE
         except Terminated as signal:
-            return 128 + signal.number
+            return _SIGNAL_STATUS_BASE + signal.number
         except KeyboardInterrupt:
             return INTERRUPTED
 
 
 def _dispatch(words: list[str]) -> int:
-    words = [*words[1:], "--help"] if words[:1] == ["help"] else words
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
     named = bool(words) and not words[0].startswith("-")
     name = words.pop(0) if named else "run"
     if name not in COMMANDS:

@@ -13,7 +13,7 @@ from ..tracks.intuition.minting import FEWEST_BALANCED
 from ..tracks.intuition.recipes import KINDS
 from .parser import DONE, NEGATIVE, Args, Parser, whole
 
-_ONE_LOSS_IN = 30  # winners, may change on fresh seeds
+_ONE_LOSS_IN = 30  # at most one winner in this many may change on fresh seeds
 
 
 def configure(parser: Parser) -> None:
@@ -30,19 +30,22 @@ def execute(args: Args) -> int:
     print(printable(", ".join(f"{name} {count:,}" for name, count in sizes.items())), end="\n\n")
     lines: list[list[Cell]] = []
     for kind in KINDS:
-        if scores := audit.rule_scores(own := [q for q in bank.of_set(TEST) if q.family == kind]):
+        questions = [question for question in bank.of_set(TEST) if question.family == kind]
+        if scores := audit.rule_scores(questions):
             best = max(scores, key=scores.__getitem__)
-            few = "too few to balance" * (len(own) < FEWEST_BALANCED)
-            lines.append([kind, len(own), best, percent(scores[best]), few])
+            remark = "too few to balance" if len(questions) < FEWEST_BALANCED else ""
+            lines.append([kind, len(questions), best, percent(scores[best]), remark])
     print(render(["test set", "questions", "best rule", "its score", ""], lines), end="\n\n")
     faults = list(audit.faults(bank))
-    print(
-        *map(printable, faults), f"Shortcuts and labels: {plural(len(faults), 'fault')}.", sep="\n"
-    )
+    for fault in faults:
+        print(printable(fault))
+    print(f"Shortcuts and labels: {plural(len(faults), 'fault')}.")
     if not args.retrain:
         return NEGATIVE if faults else DONE
     sample = list(audit.retrain(bank, args.retrain))
     lost = [printable(question.id) for question, kept in sample if not kept]
-    kept = f"{len(sample) - len(lost)} of {len(sample)} keep their winner"
-    print(f"Retrained: {kept}{'; not ' * bool(lost)}{', '.join(lost)}.")
+    summary = f"{len(sample) - len(lost)} of {len(sample)} keep their winner"
+    if lost:
+        summary += f"; not {', '.join(lost)}"
+    print(f"Retrained: {summary}.")
     return NEGATIVE if faults or len(lost) * _ONE_LOSS_IN > len(sample) else DONE

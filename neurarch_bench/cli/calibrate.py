@@ -17,6 +17,10 @@ from .views import board_view
 
 _TASKS_PER_FAMILY = 20
 _BRACKETS = ("reference", "noop")
+# These pass rates divide the bands of difficulty.
+_TOO_HARD_BELOW = 0.02
+_HARD_UP_TO = 0.15
+_USEFUL_UP_TO = 0.70
 
 
 def configure(parser: Parser) -> None:
@@ -29,15 +33,20 @@ def execute(args: Args) -> int:
 
 
 def band(rate: float) -> str:
-    if rate < 0.02:
+    """Name the band of difficulty that a pass rate falls in."""
+    if rate < _TOO_HARD_BELOW:
         return "too hard"
-    return "hard" if rate <= 0.15 else "useful" if rate <= 0.70 else "saturated"
+    if rate <= _HARD_UP_TO:
+        return "hard"
+    if rate <= _USEFUL_UP_TO:
+        return "useful"
+    return "saturated"
 
 
 def _view(track: Track[Any], rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
     lines: list[list[Cell]] = []
-    for provider, own in grouped(rows, "provider").items():
-        for family, group in grouped(own, "family").items():
+    for provider, provider_rows in grouped(rows, "provider").items():
+        for family, group in grouped(provider_rows, "family").items():
             for level in sorted({row.get("level", 0) for row in group}):
                 totals = summarise([row for row in group if row.get("level", 0) == level])
                 rate = totals["passRate"]

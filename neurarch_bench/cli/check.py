@@ -70,11 +70,13 @@ def configure(parser: Parser) -> None:
 
 def execute(args: Args) -> int:
     for flag, alone in (("causal", _TIME_AXES), ("reads", AUTO)):  # check --causal FILE
-        if not args.files and (value := getattr(args, flag)) and not names_axes(value):
+        value = getattr(args, flag)
+        if not args.files and value and not names_axes(value):
             args.files = [value]
             setattr(args, flag, alone)
     if not args.files and args.svg not in (None, "-"):  # check --svg FILE
-        args.files, args.svg = [args.svg], "-"
+        args.files = [args.svg]
+        args.svg = "-"
     if not args.files:
         raise BenchError("name a FILE to check (see neurarch-bench check --help)")
     if args.svg == "-" and args.json:
@@ -83,13 +85,15 @@ def execute(args: Args) -> int:
     if args.track in ("systems", "trained"):
         from . import check_system, check_trained
 
-        if idle := [name for name, value in asked.items() if value]:
+        if unused := [name for name, value in asked.items() if value]:
             raise BenchError(
-                f"--{idle[0].replace('_', '-')} does not apply with --track={args.track}"
+                f"--{unused[0].replace('_', '-')} does not apply with --track={args.track}"
             )
         if len(args.files) > 1:
             raise BenchError(f"--track={args.track} checks one file")
-        return (check_system.execute if args.track == "systems" else check_trained.execute)(args)
+        if args.track == "systems":
+            return check_system.execute(args)
+        return check_trained.execute(args)
     if args.only or args.tasks:
         raise BenchError("--only and --tasks are for --track=systems or trained")
     options = Options(**asked)
@@ -101,13 +105,15 @@ def execute(args: Args) -> int:
     for path in args.files:
         for place, judge in _models_in(path, options, args):
             try:
-                statuses.add(_status(answer := judge()[0], args.strict))
+                answer, _ = judge()
+                statuses.add(_status(answer, args.strict))
             except BenchError as error:
                 statuses.add(UNUSABLE)
                 answer = no_verdict(error)
-            print(
-                json.dumps(answer) if args.json else printable(check_view.one_line(place, answer))
-            )
+            if args.json:
+                print(json.dumps(answer))
+            else:
+                print(printable(check_view.one_line(place, answer)))
     return next(status for status in (UNUSABLE, NEGATIVE, INCOMPLETE, DONE) if status in statuses)
 
 
@@ -126,30 +132,38 @@ def _check_json(raw: object, place: str, options: Options) -> Checked:
     if isinstance(raw, BenchError):
         raise raw
     answer, report = check(raw, place, options)
-    unread = answer["ok"] is None and is_config(config := unwrapped(raw))
-    if unread and (counted := count_with_transformers(config)):
-        said = "transformers {1} counts {0:,} parameters, on the meta device".format(*counted)
-        answer |= {"params": counted[0], "notes": [said]}
+    if answer["ok"] is None:
+        config = unwrapped(raw)
+        counted = count_with_transformers(config) if is_config(config) else None
+        if counted:
+            params, version = counted
+            remark = f"transformers {version} counts {params:,} parameters, on the meta device"
+            answer |= {"params": params, "notes": [remark]}
     return answer, report
 
 
 def _models_in(path: str, options: Options, args: Args) -> list[tuple[str, Callable[[], Checked]]]:
+    """Return the place of each model in a file, with a function that checks it."""
     if not _holds_lines(path):
         return [(label(path), partial(_check_file, path, options, args))]
-    if not (records := read_records(path)):
+    records = read_records(path)
+    if not records:
         raise BenchError(f"{label(path)} is empty")
     return [(place, partial(_check_json, raw, place, options)) for place, raw in records]
 
 
 def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
-    if args.svg and (target := answer.get("serving", {}).get("target")):
+    target = answer.get("serving", {}).get("target")
+    if args.svg and target:
         if target["tried"]:
             write_svg(args, draw_costs(answer["serving"]))
         else:
             note("nothing is drawn: no layout has room for the model")
     elif args.svg and report is not None:
-        has_field = "reads" in answer
-        write_svg(args, draw_field(field_of(report, args.reads)) if has_field else draw(report))
+        if "reads" in answer:
+            write_svg(args, draw_field(field_of(report, args.reads)))
+        else:
+            write_svg(args, draw(report))
     elif args.svg and answer["ok"] is not None:
         note(f"nothing is drawn: {answer['notes'][-1]}")
         return INCOMPLETE
@@ -157,8 +171,10 @@ def _show_one(args: Args, answer: Answer, report: Report | None) -> int:
         note(f"cannot be judged: {answer['error']}")
         if answer["params"] and not args.json:
             print(answer["notes"][0])
-    if args.json or (answer["ok"] is not None and args.svg != "-"):
-        print(json.dumps(answer) if args.json else check_view.describe(answer))
+    if args.json:
+        print(json.dumps(answer))
+    elif answer["ok"] is not None and args.svg != "-":
+        print(check_view.describe(answer))
     return _status(answer, args.strict)
 
 
@@ -167,4 +183,6 @@ def _status(answer: Answer, strict: bool) -> int:
         return NEGATIVE
     if strict and answer.get("skippedProbes"):
         return INCOMPLETE
-    return {True: DONE, False: NEGATIVE, None: INCOMPLETE}[answer["ok"]]
+    if answer["ok"] is None:
+        return INCOMPLETE
+    return DONE if answer["ok"] else NEGATIVE

@@ -25,34 +25,39 @@ def execute(args: Args) -> int:
     track = PROMPTS["full"]
     split = Split(only=(args.only,), tasks_file=args.tasks, edition=edition_of(args.only))
     (problem,) = track.select(split)
-    grade = grade_canvas(problem, raw := read_json(args.files[0]))
-    for remark in ignored_keys(raw) if grade.state else ():
-        note(f"warning: {remark}")
+    raw = read_json(args.files[0])
+    grade = grade_canvas(problem, raw)
+    if grade.state:
+        for remark in ignored_keys(raw):
+            note(f"warning: {remark}")
     if args.svg and grade.state:
         write_svg(args, plot(grade.state.metrics))
     if args.json:
         print(json.dumps(_as_json(grade)))
     elif args.svg != "-" or not grade.state:
         faults = [printable(failure.message) for failure in grade.failures]
-        verdict = "\n".join(
-            [*faults, f"{'PASS' if grade.passed else 'FAIL'}, score {grade.score}."]
-        )
-        print(*(_tables(problem, grade.state) if grade.state else ()), verdict, sep="\n\n")
+        verdict = f"{'PASS' if grade.passed else 'FAIL'}, score {grade.score}."
+        tables = _tables(problem, grade.state) if grade.state else []
+        print(*tables, "\n".join([*faults, verdict]), sep="\n\n")
     return DONE if grade.passed else NEGATIVE
 
 
 def _as_json(grade: Grade) -> dict[str, object]:
-    lost = {
-        kind: [{"component": where or None, "cause": why, "count": n} for where, why, n in m.losses]
-        for kind, m in (grade.state.metrics if grade.state else {}).items()
-    }
+    lost = {}
+    if grade.state:
+        for scenario, metrics in grade.state.metrics.items():
+            lost[scenario] = [
+                {"component": component or None, "cause": cause, "count": count}
+                for component, cause, count in metrics.losses
+            ]
     failures = [failure.message for failure in grade.failures]
     head = {"ok": grade.passed, "score": grade.score, "failures": failures}
     return {**head, **(grade.facts or {}), "losses": lost}
 
 
 def _tables(problem: SystemProblem, outcome: Outcome) -> list[str]:
-    measured, lost = figures(problem, outcome), losses(outcome)
+    measured = figures(problem, outcome)
+    lost = losses(outcome)
     return [
         render(measured.header, measured.rows),
         lost.note or render(lost.header, lost.rows),

@@ -27,7 +27,8 @@ from .parser import DONE, NEGATIVE, Args, note
 def execute(args: Args) -> int:
     if not args.only:
         raise BenchError("say which problem the graph is for, as --only=e2:alloy")
-    track, task_id = PROMPTS["full"], args.only
+    track = PROMPTS["full"]
+    task_id = args.only
     if edition_of(task_id) == FIRST and not args.tasks:  # no task of this track is so spelled
         task_id = id_in_edition(task_id, NEWEST)
     split = Split(only=(task_id,), tasks_file=args.tasks, edition=edition_of(task_id))
@@ -58,7 +59,7 @@ def execute(args: Args) -> int:
 
 
 def _read_design(task: TrainedTask, path: str) -> Screened:
-    """The file holds a graph, or a plan of edits to the starting graph."""
+    """Read a file that holds a graph, or a plan of edits to the starting graph."""
     raw = read_json(path)
     if isinstance(raw, dict) and lookup(raw, "actions") is not None:
         return screen_reply(task, json.dumps(raw))
@@ -68,7 +69,7 @@ def _read_design(task: TrainedTask, path: str) -> Screened:
 def _test_table(losses: Losses, floor: float) -> str:
     tested = {"start": losses.start, "yours": losses.test, "reference": losses.reference}
     lines: list[list[Cell]] = [
-        [name, f"{mean_loss(own, floor):.4g}", losses.score_of(own, floor)]
-        for name, own in tested.items()
+        [name, f"{mean_loss(test_losses, floor):.4g}", losses.score_of(test_losses, floor)]
+        for name, test_losses in tested.items()
     ]
     return render(["design", "test loss", "score"], lines)

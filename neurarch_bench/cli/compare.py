@@ -29,7 +29,8 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
-    a, b = _runs_of(args.a, args.paths), _runs_of(args.b, args.paths)
+    a = _runs_of(args.a, args.paths)
+    b = _runs_of(args.b, args.paths)
     comparisons = compare(a, b)
     if args.format == "json":
         print(json.dumps([{"a": args.a, "b": args.b, **c} for c in comparisons], indent=1))
@@ -49,6 +50,7 @@ def execute(args: Args) -> int:
 
 
 def _runs_of(name: str, paths: list[str]) -> list[Run]:
+    """Return the runs of the one contender that a file or a name stands for."""
     if os.path.isfile(name) or name.lower().endswith(".json"):
         runs = load_runs([name])
         if len(runs) != 1:
@@ -62,29 +64,35 @@ def _runs_of(name: str, paths: list[str]) -> list[Run]:
             by_name.setdefault(alias, []).append(run)
     if name not in by_name:
         raise BenchError(unknown("contender", name, sorted(by_name)))
-    if len(models := sorted({run.full_name for run in by_name[name]})) > 1:
+    models = sorted({run.full_name for run in by_name[name]})
+    if len(models) > 1:
         raise BenchError(f"{name} stands for {join(models)}; name one of them")
     return by_name[name]
 
 
-def _describe(a: str, b: str, c: dict[str, Any], style: str) -> str:
-    if c["measure"] == PASS_RATE.name:
-        means, a_leads = [percent(mean) for mean in c["means"]], c["gap"] > 0
-        gap, test = points(Gap(c["gap"], c["interval"])), "paired test"
+def _describe(a: str, b: str, comparison: dict[str, Any], style: str) -> str:
+    if comparison["measure"] == PASS_RATE.name:
+        means = [percent(mean) for mean in comparison["means"]]
+        gap = points(Gap(comparison["gap"], comparison["interval"]))
+        test = "paired test"
     else:
-        means, a_leads = [f"{c['measure']} {mean:.1f}" for mean in c["means"]], c["gap"] > 0
-        gap = f"{c['gap']:+.1f} (95% interval {real_range(c['interval']) or 'unknown'})"
+        means = [f"{comparison['measure']} {mean:.1f}" for mean in comparison["means"]]
+        interval = real_range(comparison["interval"]) or "unknown"
+        gap = f"{comparison['gap']:+.1f} (95% interval {interval})"
         test = "paired t-test"
-    if c["significant"]:
-        verdict = f"{a if a_leads else b} is better"
+    if comparison["significant"]:
+        leader = a if comparison["gap"] > 0 else b
+        verdict = f"{leader} is better"
     else:
         verdict = "the gap may be noise; more tasks would be needed to tell them apart"
-    unpaired = f" ({c['unpaired']} more were scored for only one)" if c["unpaired"] else ""
+    tasks = f"{comparison['tasks']}"
+    if comparison["unpaired"]:
+        tasks += f" ({comparison['unpaired']} more were scored for only one)"
     lines: list[list[Cell]] = [
-        ["tasks", f"{c['tasks']}{unpaired}"],
-        [a, f"{means[0]}, ahead on {c['wins']}"],
-        [b, f"{means[1]}, ahead on {c['losses']}"],
+        ["tasks", tasks],
+        [a, f"{means[0]}, ahead on {comparison['wins']}"],
+        [b, f"{means[1]}, ahead on {comparison['losses']}"],
         ["gap", gap],
-        ["verdict", f"{verdict} ({test}, p = {c['pValue']:.2g})"],
+        ["verdict", f"{verdict} ({test}, p = {comparison['pValue']:.2g})"],
     ]
-    return render(["on", c["on"]], lines, style)
+    return render(["on", comparison["on"]], lines, style)

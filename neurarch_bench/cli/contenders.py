@@ -24,8 +24,8 @@ def add_contender_flags(parser: Parser, choices: str, *other_names: str) -> None
     add = parser.add_argument_group("contenders").add_argument
     names = f"{choices}; cmd:COMMAND, or NAME[:MODEL] for {', '.join(VENDORS)}"
     add("--providers", "--provider", *other_names, action="append", metavar="P,...", help=names)
-    own = 'one with its own settings, as {"label": "low", "provider": "claude", "effort": "low"}'
-    add("--contender", action="append", metavar="JSON", help=own)
+    custom = 'one with its own settings, as {"label": "low", "provider": "claude", "effort": "low"}'
+    add("--contender", action="append", metavar="JSON", help=custom)
     add("--config", metavar="FILE", help="a JSON object of these flags; those given here win")
     limit = f"per call, reasoning included (default {DEFAULT_MAX_TOKENS}; for local, the server's)"
     add("--max-tokens", type=whole(1, 10_000_000), metavar="N", help=limit)
@@ -53,23 +53,25 @@ def add_contender_flags(parser: Parser, choices: str, *other_names: str) -> None
 
 
 def read_contenders(args: Args, policies: Collection[str]) -> dict[str, Provider | None]:
-    """Each contender by its label. A built-in policy has no provider."""
+    """Return each contender's provider by its label. A built-in policy has None."""
     described = list(_described(args, policies))
-    names = {own["provider"].partition(":")[0] for own in described} & set(PROVIDER_NAMES)
+    chosen = {description["provider"].partition(":")[0] for description in described}
+    names = chosen & set(PROVIDER_NAMES)
     _check_flags_apply(args, names)
     contenders: dict[str, Provider | None] = {}
-    for own in described:
-        name, colon, model = own["provider"].partition(":")
+    for description in described:
+        name, colon, model = description["provider"].partition(":")
         if name in policies:
-            if colon or len(own) > 1:
+            if colon or len(description) > 1:
                 raise BenchError(f"{name} is built in and takes no model or settings")
-            called, provider = name, None
+            called = name
+            provider = None
         else:
-            provider = _provider(args, own, name == "local" or len(names) == 1)
+            provider = _provider(args, description, name == "local" or len(names) == 1)
             called = provider.settings.label or (f"{name}:{provider.model}" if model else name)
         if called in contenders or (provider and called in policies):
-            mend = "give each a label with --contender, or for repeats use --samples"
-            raise BenchError(f"{called} is named twice; {mend}")
+            advice = "give each a label with --contender, or for repeats use --samples"
+            raise BenchError(f"{called} is named twice; {advice}")
         contenders[called] = provider
     for called, provider in contenders.items():
         if args.max_cost and provider and provider.price is None:
@@ -78,23 +80,29 @@ def read_contenders(args: Args, policies: Collection[str]) -> dict[str, Provider
 
 
 def _described(args: Args, policies: Collection[str]) -> Iterator[Described]:
+    """Yield a description of each contender in --providers and --contender."""
+
     def known(name: str) -> bool:
         return name in PROVIDER_NAMES or name in policies
 
-    texts = args.providers or ([] if args.contender else ["reference"])
+    texts = args.providers or []
+    if not texts and not args.contender:
+        texts = ["reference"]
     plain = [{"provider": spec} for text in texts for spec in _specs(text, known)]
-    for own in (*plain, *(parse_json(text, "--contender") for text in args.contender or ())):
-        if not isinstance(own, dict) or not isinstance(own.get("provider"), str):
+    detailed = [parse_json(text, "--contender") for text in args.contender or ()]
+    for description in (*plain, *detailed):
+        if not isinstance(description, dict) or not isinstance(description.get("provider"), str):
             raise BenchError('a contender is a JSON object with a "provider", such as "claude"')
-        name, colon, model = own["provider"].partition(":")
-        if not known(name := name.lower()):
+        name, colon, model = description["provider"].partition(":")
+        name = name.lower()
+        if not known(name):
             meant = [n for n, vendor in VENDORS.items() if vendor.prefix.lower() == name]
             raise BenchError(unknown("provider", name, meant or (*PROVIDER_NAMES, *policies)))
-        yield own | {"provider": name + colon + model}
+        yield description | {"provider": name + colon + model}
 
 
-def _provider(args: Args, own: Described, takes_base_url: bool) -> Provider:
-    """The flags give what the contender's own description leaves out."""
+def _provider(args: Args, description: Described, takes_base_url: bool) -> Provider:
+    """Make a contender's provider. The flags give what its description leaves out."""
     from ..providers.contender import Contender
     from ..providers.factory import Access, make_provider
 
@@ -110,9 +118,11 @@ def _provider(args: Args, own: Described, takes_base_url: bool) -> Provider:
         "keyHeader": args.key_header,
         "headers": {name.strip(): value.strip() for name, _, value in pairs} or None,
     }
-    given = {item.key for item in map(Contender.field_named, own) if item}
+    given = {item.key for item in map(Contender.field_named, description) if item}
     shared = {key: value for key, value in flags.items() if value is not None and key not in given}
-    contender = Contender.parse(shared | own, f"the contender {clip(own['provider'])}")
+    contender = Contender.parse(
+        shared | description, f"the contender {clip(description['provider'])}"
+    )
     prices = _read_prices(args.prices) if args.prices else {}
     if contender.price:
         prices = {contender.label or contender.provider: contender.price}
@@ -124,8 +134,14 @@ def _provider(args: Args, own: Described, takes_base_url: bool) -> Provider:
         contender.headers or {},
         prices,
     )
-    where = args.timeout, contender.base_url
-    return make_provider(contender.provider, contender.settings, *where, not args.dry_run, access)
+    return make_provider(
+        contender.provider,
+        contender.settings,
+        args.timeout,
+        contender.base_url,
+        not args.dry_run,
+        access,
+    )
 
 
 def _read_prices(path: str) -> dict[str, Price]:
@@ -133,9 +149,11 @@ def _read_prices(path: str) -> dict[str, Price]:
 
     raw = read_json(path)
     table = raw.get("prices", raw) if isinstance(raw, dict) else None
-    if not isinstance(table, dict) or not all(isinstance(own, dict) for own in table.values()):
+    if not isinstance(table, dict) or not all(isinstance(price, dict) for price in table.values()):
         raise BenchError(f'{label(path)} must be as {{"MODEL": {{"input": 2, "output": 10}}}}')
-    return {name: Price.parse(own, f"{label(path)}, {clip(name)}") for name, own in table.items()}
+    return {
+        name: Price.parse(price, f"{label(path)}, {clip(name)}") for name, price in table.items()
+    }
 
 
 def _specs(text: str, known: Callable[[str], bool]) -> list[str]:
@@ -152,7 +170,8 @@ def _specs(text: str, known: Callable[[str], bool]) -> list[str]:
 
 def _check_flags_apply(args: Args, names: set[str]) -> None:
     apis = names - {"cmd"}
-    if args.base_url and "local" not in apis and len(names) * len(apis) != 1:
+    lone_vendor = len(names) == 1 and len(apis) == 1
+    if args.base_url and "local" not in apis and not lone_vendor:
         raise BenchError("--base-url is for local:MODEL or a lone vendor; or set NAME_BASE_URL")
     if (args.header or args.key_header) and len(apis) > 1:
         raise BenchError("a header would go to every vendor; give it in that one's --contender")

@@ -46,7 +46,8 @@ def configure(parser: Parser) -> None:
 def execute(args: Args) -> int:
     source = _source(args)
     out = claim_out(args)
-    if (first := next(source, None)) is None:
+    first = next(source, None)
+    if first is None:
         note(f"no rows: {_NOTHING[args.kind]}")
         return NEGATIVE
     count = 1
@@ -62,7 +63,8 @@ def execute(args: Args) -> int:
         out.write(lines())
     else:
         sys.stdout.writelines(lines())
-    note(f"wrote {plural(count, 'row')}{f' to {args.out}' if args.out else ''}")
+    destination = f" to {args.out}" if args.out else ""
+    note(f"wrote {plural(count, 'row')}{destination}")
     return DONE
 
 

@@ -34,27 +34,34 @@ def dry_run(
     batch: bool,
     style: str,
 ) -> str:
+    """Return a table of each contender's calls, tokens and estimated cost."""
     samples = mode.samples or 1
     characters = sum(len(message.content) for task in tasks for message in track.messages(task))
-    calls, tokens = len(tasks) * samples, round(characters * samples / CHARACTERS_PER_TOKEN)
-    turns = mode.turns + (mode.turns - 1) * mode.control
+    calls = len(tasks) * samples
+    tokens = round(characters * samples / CHARACTERS_PER_TOKEN)
+    turns = mode.turns
+    if mode.control:
+        turns += mode.turns - 1  # a fresh try beside each turn but the first
     rounds = turns * (mode.tool_calls + 2 if mode.tool_calls else 1)
 
     def line(label: str, provider: Provider | None) -> list[Any]:
         if provider is None:
             return [label, None, 0, 0, 0, None, 0, 0]
-        price, limit = provider.price, provider.settings.max_tokens
-        share, usual = BATCH_DISCOUNT if batch else 1, min(_USUAL_OUTPUT, limit or _USUAL_OUTPUT)
-        cost = price and round(share * price.of(tokens, calls * usual), 4)
-        most = price and limit and round(share * rounds * price.of(tokens, calls * limit), 4)
+        limit = provider.settings.max_tokens
+        cost = most = None
+        if price := provider.price:
+            share = BATCH_DISCOUNT if batch else 1
+            usual = min(_USUAL_OUTPUT, limit or _USUAL_OUTPUT)
+            cost = round(share * price.of(tokens, calls * usual), 4)
+            most = limit and round(share * rounds * price.of(tokens, calls * limit), 4)
         return [label, provider.model, calls, tokens, calls * rounds, limit, cost, most]
 
     lines = [line(*pair) for pair in contenders.items()]
     if style == "json":
-        return json.dumps([dict(zip(_COLUMNS, own)) for own in lines])
+        return json.dumps([dict(zip(_COLUMNS, cells)) for cells in lines])
     if style == "csv":
         return render(list(_COLUMNS.values()), lines, style)
-    shown: list[list[Cell]] = [[*own[:-2], *map(dollars, own[-2:])] for own in lines]
+    shown: list[list[Cell]] = [[*cells[:-2], *map(dollars, cells[-2:])] for cells in lines]
     basis = (
         f"The first cost supposes {_USUAL_OUTPUT:,} output tokens in each first call, and no "
         f"cache. The second is of all calls.\nList prices are of {price_list()['date']}."

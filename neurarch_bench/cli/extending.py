@@ -17,13 +17,15 @@ from ..runner.journal import changes_from
 
 
 class Extension:
+    """An extension holds an earlier result, and says which of its turns a new run keeps."""
+
     def __init__(self, path: str) -> None:
-        self._path, self.result = path, read_result(path)
+        self._path = path
+        self.result = read_result(path)
 
     def _limit_was_raised(self, header: Header, contender: str) -> bool:
-        was, now = (
-            h["settings"].get(contender, {}).get("maxTokens") for h in (self.result, header)
-        )
+        was = self.result["settings"].get(contender, {}).get("maxTokens")
+        now = header["settings"].get(contender, {}).get("maxTokens")
         if was and now and now < was:
             raise BenchError(f"cannot extend {label(self._path)} to a limit below its {was:,}")
         return bool(was != now)
@@ -31,10 +33,12 @@ class Extension:
     def kept_rows(self, header: Header) -> list[Row]:
         """Return each paid row, as far as it still stands. A turn that was cut off may not."""
         stored: Mapping[str, Any] = self.result
-        if changes := changes_from(_fixed({key: stored[key] for key in header}), _fixed(header)):
+        earlier = {key: stored[key] for key in header}
+        if changes := changes_from(_fixed(earlier), _fixed(header)):
             only = "only --samples and --max-tokens may change"
             raise BenchError(f"cannot extend {label(self._path)}: {join(changes)}; {only}")
-        if header["mode"]["samples"] < (samples := stored["mode"]["samples"] or 0):
+        samples = stored["mode"]["samples"] or 0
+        if header["mode"]["samples"] < samples:
             raise BenchError(
                 f"cannot extend {label(self._path)} to fewer than its {samples} samples"
             )
@@ -48,9 +52,8 @@ class Extension:
     def history(self, header: Header) -> list[dict[str, Any]]:
         """Return what the new result records: each earlier stage, and what was kept of it."""
         paid = [row for row in self.result["rows"] if row["provider"] in header["settings"]]
-        had, kept = (
-            sum(len(all_turns(r)) for r in rows) for rows in (paid, self.kept_rows(header))
-        )
+        had = sum(len(all_turns(row)) for row in paid)
+        kept = sum(len(all_turns(row)) for row in self.kept_rows(header))
         stage = {
             "generatedAt": self.result["generatedAt"],
             "samples": self.result["mode"]["samples"],
@@ -62,11 +65,14 @@ class Extension:
 
 
 def _fixed(header: Mapping[str, Any]) -> dict[str, Any]:
-    settings = {name: own | {"maxTokens": None} for name, own in header["settings"].items()}
+    """Return a header without the two values that an extension may change."""
+    settings = {name: values | {"maxTokens": None} for name, values in header["settings"].items()}
     return {**header, "mode": header["mode"] | {"samples": None}, "settings": settings}
 
 
 def _before_any_cut(row: Row) -> Row:
+    """Return a row with only the turns before the first that was cut off."""
+
     def whole(turns: list[TurnRecord]) -> list[TurnRecord]:
         return list(takewhile(lambda turn: turn["stop"] != CUT_OFF, turns))
 

@@ -51,7 +51,7 @@ def configure(parser: Parser) -> None:
 
 
 class _Replies:
-    """Hands each episode its lines, and notes what was asked for and is not there."""
+    """This gives each episode its lines, and notes the turns that have no reply yet."""
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self.unused = {line.slot: line for line in lines}
@@ -92,7 +92,8 @@ def execute(args: Args) -> int:
     counts = set(Counter(slot.task_id for slot in firsts).values())
     asked = list(tasks.values())
     recorded = split_to_json(with_edition_of(asked, split))
-    mode = read_mode(args, track, tool_calls=0, samples=counts.pop() if len(counts) == 1 else None)
+    samples = counts.pop() if len(counts) == 1 else None
+    mode = read_mode(args, track, tool_calls=0, samples=samples)
     mode = with_feedback_level(mode, track, edition_in(recorded))
     replies = _Replies(lines)
 
@@ -101,7 +102,8 @@ def execute(args: Args) -> int:
 
     def grade_all(grader: Track[Any]) -> list[Row]:
         jobs = (
-            partial(replies.play, grader, tasks[s.task_id], model, s.sample, mode) for s in firsts
+            partial(replies.play, grader, tasks[slot.task_id], model, slot.sample, mode)
+            for slot in firsts
         )
         return play_each(grader, jobs)
 
@@ -120,7 +122,8 @@ def execute(args: Args) -> int:
     elif args.resume:
         raise BenchError(f"the {track.name} track grades at once, so there is nothing to --resume")
     else:
-        out, rows = claim_out(args), grade_all(track)
+        out = claim_out(args)
+        rows = grade_all(track)
     if prompts:
         prompts.write(replies.prompts())
     if replies.wanted:
@@ -147,7 +150,8 @@ def _answered_tasks(
     known = {task.id: task for task in track.select(split)}
     tasks: dict[str, Any] = {}
     for line in lines:
-        if (task_id := line.slot.task_id) in tasks:
+        task_id = line.slot.task_id
+        if task_id in tasks:
             continue
         try:
             if bounded and task_id not in known:
@@ -157,7 +161,8 @@ def _answered_tasks(
             raise BenchError(f"{line.place}: {error}") from None
     if tasks.keys() == known.keys():
         return known, split, 0
-    return tasks, split._replace(only=tuple(tasks)), len(known) - len(tasks) if bounded else 0
+    unanswered = len(known) - len(tasks) if bounded else 0
+    return tasks, split._replace(only=tuple(tasks)), unanswered
 
 
 def _holds_only_prompts(path: str) -> bool:

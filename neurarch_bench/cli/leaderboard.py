@@ -30,37 +30,33 @@ def configure(parser: Parser) -> None:
 def execute(args: Args) -> int:
     leaderboard = make_leaderboard(load_runs(args.paths))
     text = to_json(leaderboard, indent=1)
-    if out := args.out or (not args.paths and LEADERBOARD_FILE):
+    out = args.out
+    if not out and not args.paths:
+        out = LEADERBOARD_FILE
+    if out:
         OutputFile(out, args.overwrite, _is_leaderboard).write([text, "\n"])
         note(f"wrote {out}")
     if args.format == "json":
         print(text)
     elif args.format == "csv":
-        entries = [
-            ([b["title"], *cells], e)
-            for b in leaderboard["boards"]
-            for cells, e in _entries(b, args)
-        ]
+        entries = []
+        for board in leaderboard["boards"]:
+            for cells, entry in _entries(board, args):
+                entries.append(([board["title"], *cells], entry))
         print(totals_table(["board", "model", "submitter", "runs"], entries, "csv"))
     else:
-        print(
-            "\n\n".join(block for board in leaderboard["boards"] for block in _blocks(board, args))
-        )
+        blocks = [block for board in leaderboard["boards"] for block in _blocks(board, args)]
+        print("\n\n".join(blocks))
     return DONE
 
 
 def _entries(board: dict[str, Any], args: Args) -> list[tuple[list[Cell], dict[str, Any]]]:
-    return [
-        (
-            [
-                e["model"],
-                ", ".join(e["submitters"]) if args.by_model else e["submitter"],
-                len(e["runs"]),
-            ],
-            e,
-        )
-        for e in board["byModel" if args.by_model else "rows"]
-    ]
+    """Return each entry of a board, after its cells for model, submitter and runs."""
+    entries: list[tuple[list[Cell], dict[str, Any]]] = []
+    for entry in board["byModel" if args.by_model else "rows"]:
+        submitter = ", ".join(entry["submitters"]) if args.by_model else entry["submitter"]
+        entries.append(([entry["model"], submitter, len(entry["runs"])], entry))
+    return entries
 
 
 def _blocks(board: dict[str, Any], args: Args) -> list[str]:

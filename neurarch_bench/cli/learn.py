@@ -30,7 +30,8 @@ from .views import points
 
 def configure(parser: Parser) -> None:
     add_contender_flags(parser, "the solver, and optionally a second model to merge rules")
-    add, count = parser.add_argument, whole(1, 100_000)
+    add = parser.add_argument
+    count = whole(1, 100_000)
     add("--tasks", metavar="FILE", help="a bank of your own")
     add("--epochs", type=count, default=8, metavar="N", help="default 8")
     add("--per-epoch", type=count, default=50, metavar="N", help="fresh questions (default 50)")
@@ -44,16 +45,19 @@ def configure(parser: Parser) -> None:
 
 def _course(args: Args) -> Course:
     bank = read_bank(args.tasks) if args.tasks else shipped_bank()
-    learning, test, size = bank.of_set(LEARNING), bank.of_set(TEST), args.per_epoch
-    for name, own, wanted in (
+    learning = bank.of_set(LEARNING)
+    test = bank.of_set(TEST)
+    size = args.per_epoch
+    for name, questions, wanted in (
         (LEARNING, learning, args.epochs * size),
         (TEST, test, args.held_out),
     ):
-        if wanted > len(own):
+        if wanted > len(questions):
             raise BenchError(
-                f"that takes {wanted:,} {name} questions, but the bank has {len(own):,}"
+                f"that takes {wanted:,} {name} questions, but the bank has {len(questions):,}"
             )
-    return Course([learning[n * size :][:size] for n in range(args.epochs)], test[: args.held_out])
+    epochs = [learning[n * size : (n + 1) * size] for n in range(args.epochs)]
+    return Course(epochs, test[: args.held_out])
 
 
 def execute(args: Args) -> int:
@@ -66,7 +70,7 @@ def execute(args: Args) -> int:
     if args.dry_run:
         print(f"at most {course.calls():,} calls")
         return DONE
-    roles = dict(zip(("solver", "merger"), (providers[0], providers[-1])))
+    roles = {"solver": providers[0], "merger": providers[-1]}
     keep_earlier_defaults(args, roles)
     header = {
         "loopVersion": LOOP_VERSION,
@@ -105,8 +109,11 @@ def _view(snapshots: Sequence[dict[str, Any]]) -> list[str]:
 
     lines: list[list[Cell]] = []
     for snapshot in snapshots:
-        rate = snapshot["heldOut"].count("1") / (asked := len(snapshot["heldOut"]))
-        name = f"epoch {snapshot['epoch']}{', shuffled rewards' * (snapshot['arm'] == CONTROL)}"
+        asked = len(snapshot["heldOut"])
+        rate = snapshot["heldOut"].count("1") / asked
+        name = f"epoch {snapshot['epoch']}"
+        if snapshot["arm"] == CONTROL:
+            name += ", shuffled rewards"
         interval = percent_range(stats.wilson(rate, asked))
         lines.append([name, len(snapshot["propositions"]), percent(rate), interval])
     *_, last, control = snapshots
@@ -118,6 +125,9 @@ def _view(snapshots: Sequence[dict[str, Any]]) -> list[str]:
         render(["last epoch", "gain"], gains),
         render(
             ["right", "wrong", "rule"],
-            [[round(e["successes"], 1), round(e["failures"], 1), e["text"]] for e in best],
+            [
+                [round(rule["successes"], 1), round(rule["failures"], 1), rule["text"]]
+                for rule in best
+            ],
         ),
     ]

@@ -71,7 +71,7 @@ def _train(
     journal: Journal,
     jobs: Iterator[tuple[str, list[RecipePool]]],
 ) -> Iterator[Trained]:
-    """In order, so that the bank does not depend on the number of workers."""
+    """Yield the trained jobs in order, so that the bank does not depend on the worker count."""
     begun: deque[tuple[str, list[RecipePool], Future[list[list[Losses]]] | None]] = deque()
     for job in jobs:
         name, pools = job
@@ -80,7 +80,8 @@ def _train(
         while begun and (len(begun) > ahead or begun[0][2] is None):
             name, pools, running = begun.popleft()
             if running:
-                journal.record(name, Reply(json.dumps(losses := running.result())))
+                losses = running.result()
+                journal.record(name, Reply(json.dumps(losses)))
             else:
                 losses = json.loads(journal.replies[name].text)
             yield list(zip(pools, losses))
@@ -88,9 +89,11 @@ def _train(
 
 @contextmanager
 def _workers(count: int) -> Iterator[ProcessPoolExecutor]:
-    deaf = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is this process's to handle
+    no_sigint = signal.SIGINT, signal.SIG_IGN  # Ctrl-C is this process's to handle
     others = set(multiprocessing.active_children())
-    workers = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), signal.signal, deaf)
+    workers = ProcessPoolExecutor(
+        count, multiprocessing.get_context("spawn"), signal.signal, no_sigint
+    )
     try:
         yield workers
     finally:
@@ -108,7 +111,8 @@ def _is_bank_of(raw: dict[str, Any], questions: int, sets: Sequence[str]) -> boo
 
 
 def execute(args: Args) -> int:
-    seed, wanted = _seed(args), SETS if args.sets == ["all"] else args.sets
+    seed = _seed(args)
+    wanted = SETS if args.sets == ["all"] else args.sets
     for name in wanted:
         if name not in SETS:
             raise BenchError(unknown("set", name, SETS))
@@ -130,7 +134,8 @@ def execute(args: Args) -> int:
     def found(line: str) -> None:
         nonlocal shown
         if time.monotonic() - shown > _SECONDS_BETWEEN_LINES:
-            note(f"{((shown := time.monotonic()) - started) / 60:.1f} min: {line}")
+            shown = time.monotonic()
+            note(f"{(shown - started) / 60:.1f} min: {line}")
 
     go_on = "Finished pools are kept; add --resume to the same command to go on."
     try:

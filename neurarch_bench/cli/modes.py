@@ -24,6 +24,7 @@ def add_feedback_flag(add: Callable[..., object]) -> None:
 
 
 def read_mode(args: Args, track: Track[Any], tool_calls: int, samples: int | None) -> Mode:
+    """Return the mode that the flags ask for, or refuse flags that do not go together."""
     if args.control and args.turns < 2:
         raise BenchError("--control is compared with feedback; add --turns=2 or more")
     if args.feedback and args.turns < 2 and not tool_calls:

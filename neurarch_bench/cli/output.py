@@ -30,6 +30,7 @@ def add_overwrite_flag(parser: Parser) -> None:
 
 
 def claim_out(args: Args) -> OutputFile | None:
+    """Return the file that --out names, once it is known to be safe to write."""
     return OutputFile(args.out, args.overwrite) if args.out else None
 
 
@@ -75,6 +76,7 @@ def _print(whole: Result | None, style: str, show: Callable[[str], Sequence[str]
 
 
 def write_svg(args: Args, svg: str) -> None:
+    """Write a drawing to the file that --svg names, or print it."""
     text = svg.encode("ascii", "xmlcharrefreplace").decode()  # whatever the locale
     if args.svg == "-":
         print(text)

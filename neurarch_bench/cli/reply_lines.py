@@ -23,7 +23,7 @@ _OPTIONAL: dict[str, values.Reader[Any]] = {
 
 
 class Slot(NamedTuple):
-    """Which reply of a run this is."""
+    """A slot says which reply of a run a line is."""
 
     task_id: str
     sample: int
@@ -35,6 +35,8 @@ class Slot(NamedTuple):
 
 
 class Line(NamedTuple):
+    """A line holds one reply, with its place in the file and its slot in the run."""
+
     place: str
     slot: Slot
     reply: str
@@ -42,7 +44,7 @@ class Line(NamedTuple):
 
 
 def read_lines(path: str, several_turns: bool) -> list[Line]:
-    """First replies to one task are its samples, in their order."""
+    """Read a file of replies. The first replies to one task are its samples, in order."""
     records = read_records(path)
     if not records:
         raise BenchError(f"{label(path)} holds no replies")
@@ -56,7 +58,8 @@ def read_lines(path: str, several_turns: bool) -> list[Line]:
         if line.slot.turn == 1:
             line = line._replace(slot=Slot(task_id, samples[task_id], 1, False))
             samples[task_id] += 1
-        if (earlier := lines.setdefault(line.slot, line)) is not line:
+        earlier = lines.setdefault(line.slot, line)
+        if earlier is not line:
             raise BenchError(f"{place}: that turn of that sample is already at {earlier.place}")
     return list(lines.values())
 
@@ -66,7 +69,8 @@ def _line(place: str, raw: Any, several_turns: bool) -> Line:
     if missing := [key for key in ("taskId", "reply") if fold(key) not in fields]:
         form = '{"taskId": ..., "reply": ...}'
         raise BenchError(f'{place}: there is no "{missing[0]}"; write {form}')
-    if not isinstance(task_id := fields["taskid"], str):
+    task_id = fields["taskid"]
+    if not isinstance(task_id, str):
         raise BenchError(f"{place}: taskId is {quote(task_id)} but must be a string")
     reply = "" if fields["reply"] is None else fields["reply"]
     if isinstance(reply, dict) and "actions" in reply:
@@ -74,9 +78,12 @@ def _line(place: str, raw: Any, several_turns: bool) -> Line:
     if not isinstance(reply, str):
         raise BenchError(f"{place}: reply is {quote(reply)} but must be the model's text")
     slot = Slot(task_id.strip(), 0, 1, False)
-    for key, read in _OPTIONAL.items() if several_turns else ():
+    optional = _OPTIONAL if several_turns else {}
+    for key, read in optional.items():
+        if fields.get(key) is None:
+            continue
         try:
-            slot = slot if fields.get(key) is None else slot._replace(**{key: read(fields[key])})
+            slot = slot._replace(**{key: read(fields[key])})
         except values.Invalid as wanted:
             raise BenchError(
                 f"{place}: {key} is {quote(fields[key])} but must be {wanted}"
@@ -86,7 +93,11 @@ def _line(place: str, raw: Any, several_turns: bool) -> Line:
 
 
 def author(path: str, lines: Sequence[Line]) -> str:
-    if len(named := list(dict.fromkeys(line.model for line in lines if line.model))) > 1:
+    """Return the model that the lines name, or else a name taken from the file."""
+    named = list(dict.fromkeys(line.model for line in lines if line.model))
+    if len(named) > 1:
         models = join(map(quote, named), limit=3)
         raise BenchError(f"{label(path)} mixes {models}; split it, or pool them with --model NAME")
-    return named[0] if named else "replies" if path == "-" else PurePath(path).stem
+    if named:
+        return named[0]
+    return "replies" if path == "-" else PurePath(path).stem

@@ -28,7 +28,8 @@ def configure(parser: Parser) -> None:
 def execute(args: Args) -> int:
     for path in args.plugin:
         load_track(DEFAULT_TRACK).load_plugin(path)
-    if not (runs := load_runs(args.paths, keep_text=True)):
+    runs = load_runs(args.paths, keep_text=True)
+    if not runs:
         raise BenchError("these results hold no rows")
     OutputFile(args.out, args.overwrite, is_report).write([make_report(runs, _docs_address(args))])
     note(f"wrote {args.out}")

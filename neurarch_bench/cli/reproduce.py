@@ -36,7 +36,8 @@ def execute(args: Args) -> int:
     for path in result_paths(args.paths):
         raw = read_result_json(path)
         if owner := owner_of(raw):
-            size, found = "its replies", owner.reproduce_file(raw, label(path))
+            size = "its replies"
+            found = owner.reproduce_file(raw, label(path))
         else:
             result = as_result(raw, path)
             size = plural(len(result["rows"]), "row")
@@ -50,7 +51,8 @@ def execute(args: Args) -> int:
 
 def _check_board() -> Reproduction:
     try:
-        stored, derived = migrated(read_json(LEADERBOARD_FILE)), make_leaderboard(load_runs([]))
+        stored = migrated(read_json(LEADERBOARD_FILE))
+        derived = make_leaderboard(load_runs([]))
     except BenchError as error:
         return Reproduction([str(error)], [], [])
     found = list(differences(by_name(stored), by_name(derived), "board:"))
@@ -58,6 +60,7 @@ def _check_board() -> Reproduction:
 
 
 def _show(name: str, size: str, found: Reproduction) -> bool:
+    """Print the verdict on one file, and say whether it was reproduced."""
     faults = found.differences
     verdict = plural(len(faults), "difference") if faults else f"{size} reproduced"
     if found.corrected:

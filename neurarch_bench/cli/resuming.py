@@ -27,7 +27,8 @@ from .split_flags import SPELLING
 
 def resumed_edition(args: Args, request: SplitRequest, labels: Collection[str]) -> int | None:
     """Return the edition of the run that --resume would go on with, if there is one."""
-    if (journal := named_journal(args)) is not None:
+    journal = named_journal(args)
+    if journal is not None:
         split = (read_header(journal) or {}).get("split")
         if isinstance(split, dict) and edition_in(split) in EDITIONS:
             return edition_in(split)
@@ -51,8 +52,9 @@ def keep_earlier_defaults(
         journal = named_journal(args)
         stored += [read_header(journal) or {}] if journal else _other_headers(args)
     for label, provider in providers.items():
-        own = (h for h in (*stored, *extended) if dig(h, "models", label) == provider.model)
-        if (settings := dig(next(own, None), "settings", label)) is None:
+        headers = (h for h in (*stored, *extended) if dig(h, "models", label) == provider.model)
+        settings = dig(next(headers, None), "settings", label)
+        if settings is None:
             continue
         provider.settings = provider.settings._replace(thinking=dig(settings, "thinking"))
         limit = count_at(settings, "maxTokens")
@@ -61,7 +63,8 @@ def keep_earlier_defaults(
 
 
 def _other_headers(args: Args) -> Iterator[Header]:
-    if args.out and (result := read_stored(args.out)):
+    result = read_stored(args.out) if args.out else None
+    if result:
         yield result
     for path, header in kept_journals().items():
         if not (args.out and is_finished(path)):
@@ -79,11 +82,13 @@ def earlier_result(files: RunFiles) -> Result | None:
 
 
 def paid_replies(rows: Iterable[Row], providers: Collection[str]) -> list[str]:
+    """Return the text of every reply in the rows of these providers."""
     paid = (row for row in rows if row["provider"] in providers)
     return [turn["reply"] for row in paid for turn in all_turns(row)]
 
 
 def trace_lines(track: Track[Any], tasks: Sequence[Any], rows: Sequence[Row]) -> Iterator[str]:
+    """Yield each row as a line of JSON, with its task's prompt."""
     by_id = {task.id: task for task in tasks}
     for row in rows:
         messages = [message._asdict() for message in track.messages(by_id[row["taskId"]])]

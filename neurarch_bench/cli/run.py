@@ -50,12 +50,12 @@ def _shard(word: str) -> Shard:
 
 
 def execute(args: Args) -> int:
-    return run_and_show(
-        args, views.lift_view if args.turns > 1 else views.board_view, "LEADERBOARD_OUT"
-    )
+    view = views.lift_view if args.turns > 1 else views.board_view
+    return run_and_show(args, view, "LEADERBOARD_OUT")
 
 
 def run_and_show(args: Args, view: View, out_variable: str, per_family: int | None = None) -> int:
+    """Play a run, write its files, print it with `view`, and return the exit status."""
     args.out = args.out or os.environ.get(out_variable)
     run = RunPlan(args, per_family)
     if args.dry_run:
@@ -80,5 +80,6 @@ def run_and_show(args: Args, view: View, out_variable: str, per_family: int | No
         if run.providers or run.track.slow:
             note("Every reply is in the journal. Mend the cause below, and add --resume.")
         raise
-    warn_of(rows, {label: p.settings.max_tokens for label, p in run.providers.items()})
+    limits = {label: provider.settings.max_tokens for label, provider in run.providers.items()}
+    warn_of(rows, limits)
     return exit_status(rows)

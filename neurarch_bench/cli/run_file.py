@@ -22,7 +22,8 @@ def words_in(path: str, flags: Mapping[str, str], overridden: set[str]) -> list[
     by_fold |= {"contenders": "--contender", "headers": "--header"}
     words: list[str] = []
     for key, value in described.items():
-        if (flag := by_fold.get(_plain(key))) is None:
+        flag = by_fold.get(_plain(key))
+        if flag is None:
             raise BenchError(f"{label(path)}: {unknown('key', key, [f[2:] for f in flags])}")
         if flags[flag] not in overridden:
             words += _words(flag, value)

@@ -39,10 +39,11 @@ FOLDER = ".neurarch-bench"  # what was paid for is kept here when there is no --
 
 
 class RunFiles:
-    """Finds the files without changing any. `claim` and then `journal` begin the run."""
+    """This finds a run's files without changing any. `claim` and then `journal` begin the run."""
 
     def __init__(self, args: Args, header: Mapping[str, Any], journaled: bool = True) -> None:
-        self._args, self._header = args, dict(header)
+        self._args = args
+        self._header = dict(header)
         self._source = self._journal_to_resume() if args.resume and journaled else None
         self.held = JournalContents(self._source) if self._source else None
         self._path = self._source or _new_journal()
@@ -63,8 +64,8 @@ class RunFiles:
         path = named_journal(self._args)
         if path is None:
             kept = kept_journals()
-            own = (p for p, stored in kept.items() if not changes_from(stored, self._header))
-            path = next(own, None)
+            matching = (p for p, stored in kept.items() if not changes_from(stored, self._header))
+            path = next(matching, None)
             if not _has_file_out(self._args):
                 path = path or next(iter(kept), None)  # the newest, to be refused by name
             elif path and is_finished(path):
@@ -77,12 +78,14 @@ class RunFiles:
 
     def vouches_for(self, replies: Iterable[str]) -> bool:
         """Say whether the journal holds these replies, so that a file of them is this run's."""
-        held, spare = set(), 0
+        held = set()
+        spare = 0
         if self.held:
             held = {reply.text for reply in self.held.replies.values()}
             held |= {turn["reply"] for row in self.held.rows.values() for turn in all_turns(row)}
             spare = self.held.unreadable  # each torn line may have held one
-        return len(set(map(well_formed, replies)) - set(map(well_formed, held))) <= spare
+        missing = set(map(well_formed, replies)) - set(map(well_formed, held))
+        return len(missing) <= spare
 
     def claim(self, is_own: bool) -> OutputFile:
         """Return where the result goes. `is_own` says that this run wrote `earlier`."""
@@ -94,6 +97,7 @@ class RunFiles:
 
     @contextmanager
     def journal(self) -> Iterator[Journal]:
+        """Open and lock the run's journal, and tell the user where it is."""
         args = self._args
         with ExitStack() as stack:
             if self._source and self._source != self._path:
@@ -136,10 +140,12 @@ def kept_journals() -> dict[str, Header]:
     """Return the header of each journal that began without --out, the newest first."""
     paths = glob.glob(os.path.join(FOLDER, f"*{JOURNAL_SUFFIX}"))
     paths.sort(key=os.path.getmtime, reverse=True)
-    return {path: stored for path in paths if (stored := read_header(path)) is not None}
+    headers = {path: read_header(path) for path in paths}
+    return {path: header for path, header in headers.items() if header is not None}
 
 
 def is_finished(journal: str) -> bool:
+    """Say whether a journal has its result beside it."""
     return os.path.exists(_result_beside(journal))
 
 

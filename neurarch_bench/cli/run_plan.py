@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class RunPlan:
-    """A run whose flags are read and whose files are claimed. Nothing is asked until `play`."""
+    """A plan reads a run's flags and claims its files. Nothing is asked until `play`."""
 
     def __init__(self, args: Args, per_family: int | None) -> None:
         self._args = args
@@ -99,9 +99,9 @@ class RunPlan:
         is_own = earlier is not None and self._is_own(earlier["rows"])
         if earlier and is_own:
             args.submitter = args.submitter or earlier["submitter"]
-            whole = all(row["status"] != "ERROR" for row in earlier["rows"])
+            complete = all(row["status"] != "ERROR" for row in earlier["rows"])
             torn = files.held is not None and files.held.unreadable
-            if whole and not torn and args.submitter == earlier["submitter"]:
+            if complete and not torn and args.submitter == earlier["submitter"]:
                 self.finished = earlier
                 return None
         if files.out is None or (args.dry_run and not args.out):
@@ -111,18 +111,16 @@ class RunPlan:
     def _claim_traces(self) -> OutputFile:
         from .resuming import holds_traces
 
-        path, out = self._args.traces, self._files.out if self._files else self._args.out
+        path = self._args.traces
+        out = self._files.out if self._files else self._args.out
         if out and same_file(out, path) and not is_stream(path):
             raise BenchError("--traces names the same file as the result")
 
         def is_ours(path: str) -> bool:
-            resumed = self._args.resume and (
-                self._kept or (self._files and self._files.has_journal)
-            )
-            labels = self.contenders
-            return bool(resumed) and holds_traces(
-                path, self.track, self.tasks, labels, self._is_own
-            )
+            has_journal = self._files is not None and self._files.has_journal
+            if not (self._args.resume and (self._kept or has_journal)):
+                return False
+            return holds_traces(path, self.track, self.tasks, self.contenders, self._is_own)
 
         return OutputFile(path, self._args.overwrite, is_ours)
 
@@ -132,7 +130,8 @@ class RunPlan:
         from .resuming import paid_replies
 
         assert self._files is not None
-        if (held := self._files.held) is not None:
+        held = self._files.held
+        if held is not None:
             by_id = {task.id: task for task in self.tasks}
             track = self.track.with_notebook(held)
             for row in rows:
@@ -143,6 +142,7 @@ class RunPlan:
         return self._files.vouches_for(set(paid_replies(rows, self.providers)) - kept)
 
     def play(self) -> list[Row]:
+        """Return the rows of every contender, in the order in which they were named."""
         if self.finished:
             note(f"Nothing is left to do: {self._files and self._files.out} holds the whole run.")
             return self.finished["rows"]
@@ -150,7 +150,8 @@ class RunPlan:
         return [row for label in self.contenders for row in by_label[label]]
 
     def _play_policies(self, track: Track[Any]) -> dict[str, list[Row]]:
-        args, split = self._args, self._split
+        args = self._args
+        split = self._split
         names = [name for name in self.contenders if name not in self.providers]
         # A worker would have neither the plugins nor the private seed.
         alone = args.plugin or args.seed_file or args.shard or track.slow
@@ -177,11 +178,11 @@ class RunPlan:
             if track.slow:
                 by_label = self._play_policies(track)
             if self.providers:
-                args, begun = self._args, self._begun
+                args = self._args
                 ledger = Ledger(
-                    journal, self.providers, args.max_cost, args.allow_model_change, begun
+                    journal, self.providers, args.max_cost, args.allow_model_change, self._begun
                 )
                 by_label |= run_live(
-                    track, self.tasks, self.mode, ledger, limits, args.batch, begun
+                    track, self.tasks, self.mode, ledger, limits, args.batch, self._begun
                 )
         return by_label

@@ -15,7 +15,8 @@ from .split_flags import add_private_flags, offer_private_tasks
 
 
 def configure(parser: Parser) -> None:
-    add, usual = parser.add_argument, RequestLimits()
+    add = parser.add_argument
+    usual = RequestLimits()
     host = f"default 127.0.0.1; any but loopback needs a bearer token in {TOKEN_VARIABLE}"
     add("--host", default="127.0.0.1", help=host)
     add("--port", type=whole(0, 65535), default=DEFAULT_PORT, help="default %(default)s; 0 for any")
@@ -33,7 +34,8 @@ def configure(parser: Parser) -> None:
 
 
 def execute(args: Args) -> int:
-    if (token := os.environ.get(TOKEN_VARIABLE)) is not None:
+    token = os.environ.get(TOKEN_VARIABLE)
+    if token is not None:
         token = token.strip()
         if not (token and token.isascii() and token.isprintable()):
             raise BenchError(f"{TOKEN_VARIABLE} is set, but is empty or not plain ASCII")

@@ -11,11 +11,9 @@ from .parser import Parser, number, whole
 
 def configure(parser: Parser) -> None:
     add = parser.add_argument
-    tokens, gpus, amount = (
-        whole(1, MAX_CONTEXT),
-        whole(1, MAX_GPUS),
-        number(LEAST_AMOUNT, MOST_AMOUNT),
-    )
+    tokens = whole(1, MAX_CONTEXT)
+    gpus = whole(1, MAX_GPUS)
+    amount = number(LEAST_AMOUNT, MOST_AMOUNT)
     add("--batch", type=whole(1, MAX_BATCH), metavar="B", help="requests at once (default 1)")
     context = "tokens per request (default: the input's length; for a config, up to 4096)"
     add("--context", type=tokens, metavar="T", help=context)

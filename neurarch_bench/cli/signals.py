@@ -19,6 +19,7 @@ class Terminated(KeyboardInterrupt):
 
 @contextmanager
 def ending_tidily() -> Iterator[None]:
+    """Raise Terminated on SIGTERM or SIGHUP, while the block runs."""
     taken: list[int] = []
 
     def end(number: int, frame: object) -> None:

@@ -51,7 +51,7 @@ def add_split_flags(parser: Parser) -> None:
 
 
 def add_private_flags(add: Callable[..., object]) -> None:
-    """The flags that make a lab's own tasks available."""
+    """Add the flags that make a lab's own tasks available."""
     add("--seed-file", metavar="FILE", help=f"holds a private seed (or set {SEED_VARIABLE})")
     add_plugin_flag(add)
 
@@ -62,14 +62,15 @@ def add_plugin_flag(add: Callable[..., object]) -> None:
 
 
 def read_private_flags(args: Args, track: Track[Any]) -> tuple[str | None, list[str]]:
-    """The private seed's name, and the custom families."""
+    """Load any seed file and plugins. Return the seed's name and the custom families."""
     seed = unlock(read_text(args.seed_file), label(args.seed_file)) if args.seed_file else None
     return seed, [name for path in args.plugin for name in track.load_plugin(path)]
 
 
 def offer_private_tasks(args: Args) -> str:
-    """For a service. Returns the seed of requests that name none."""
-    return set_default(read_private_flags(args, load_track(DEFAULT_TRACK))[0])
+    """Load a service's private tasks, and return the seed of requests that name none."""
+    seed, _ = read_private_flags(args, load_track(DEFAULT_TRACK))
+    return set_default(seed)
 
 
 def _levels(word: str) -> list[int]:
@@ -83,7 +84,9 @@ def read_split(args: Args) -> tuple[Track[Any], Split]:
 def read_request(
     args: Args, per_family: int | None = None, ids_follow: bool = False
 ) -> SplitRequest:
-    """`per_family` is the command's default, where it has one other than the curated tasks.
+    """Return the split that the flags ask for.
+
+    `per_family` is the command's default, where it has one other than the curated tasks.
 
     With `ids_follow`, the command finds task ids elsewhere than in its flags.
     """

@@ -14,14 +14,15 @@ _READER_LEFT = (errno.EPIPE, errno.EINVAL)  # the second on Windows
 
 
 class Stream:
-    """Once its reader has left, as `head` does, text is dropped and the command goes on.
+    """This stream drops text once its reader has left, as `head` does, and the command goes on.
 
     So files are still written, and the exit status is still the verdict.
     """
 
     def __init__(self, stream: TextIO | None, essential: bool) -> None:
-        self._stream, self._essential = stream or io.StringIO(), essential
-        self._heard = stream is not None  # it may be closed from the start
+        self._stream = stream or io.StringIO()
+        self._essential = essential
+        self._has_reader = stream is not None  # it may be closed from the start
         if isinstance(stream, io.TextIOWrapper):  # a name may not fit the locale's encoding
             stream.reconfigure(errors="backslashreplace")
 
@@ -33,10 +34,10 @@ class Stream:
         return len(text)
 
     def writelines(self, lines: Iterable[str]) -> None:
-        """Lines that no one would read are not made."""
+        """Write lines until the reader leaves, so that lines no one would read are not made."""
         for line in lines:
             self.write(line)
-            if not self._heard:
+            if not self._has_reader:
                 break
 
     def flush(self) -> None:
@@ -46,7 +47,7 @@ class Stream:
             self._give_up(error)
 
     def _give_up(self, error: OSError) -> None:
-        self._heard = False
+        self._has_reader = False
         # What is still buffered must go somewhere, or Python complains of it at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
         if self._essential and error.errno not in _READER_LEFT:

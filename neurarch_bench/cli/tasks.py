@@ -28,9 +28,8 @@ def execute(args: Args) -> int:
     if args.validate:
         return _validate(track, track.select(split), args.json)
     show = _as_json if args.json else _as_text
-    sys.stdout.writelines(
-        show(track, _warning_of_void(track, track.select(split)), args.with_reference)
-    )
+    tasks = _warning_of_void(track, track.select(split))
+    sys.stdout.writelines(show(track, tasks, args.with_reference))
     return DONE
 
 
@@ -43,13 +42,17 @@ def _warning_of_void(track: Track[Any], tasks: Iterable[Any]) -> Iterator[Any]:
 
 def _as_json(track: Track[Any], tasks: Iterable[Any], with_reference: bool) -> Iterator[str]:
     for task in tasks:
-        raw, messages = track.to_json(task), track.messages(task)
+        raw = track.to_json(task)
+        messages = track.messages(task)
         reference = raw.pop(track.answer_key, None)
-        for key in () if with_reference else track.secret_keys:
-            del raw[key]
+        if not with_reference:
+            for key in track.secret_keys:
+                del raw[key]
         head = {"taskId": raw.pop("id"), "family": raw.pop("family")}
         line = {**head, "messages": [message._asdict() for message in messages], **raw}
-        yield to_json(line | ({"reference": reference} if with_reference else {})) + "\n"
+        if with_reference:
+            line["reference"] = reference
+        yield to_json(line) + "\n"
 
 
 def _as_text(track: Track[Any], tasks: Iterable[Any], with_reference: bool) -> Iterator[str]:
@@ -70,13 +73,13 @@ def _validate(track: Track[Any], tasks: Sequence[Any], as_json: bool) -> int:
     rejected = 0
     for task in tasks:
         problems = admission_problems(track, task)
-        rejected += bool(problems)
+        if problems:
+            rejected += 1
         if as_json:
             print(json.dumps({"taskId": task.id, "ok": not problems, "problems": problems}))
         else:
-            print(
-                *(printable(f"{task.id}: {problem}") + "\n" for problem in problems), sep="", end=""
-            )
+            for problem in problems:
+                print(printable(f"{task.id}: {problem}"))
     if not as_json:
         cheats = track.must_fail(edition_of(tasks[0].id))
         others = plural(len(cheats) - 1, "gaming policy", "gaming policies")

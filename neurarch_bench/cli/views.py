@@ -14,9 +14,12 @@ from ..runner.episode import Mode
 from ..tracks.base import PASS_RATE, Track
 
 _MOST_TASK_LINES = 30
+_FAILURES_SHOWN = 3
+_LONGEST_NAME = 30
 
 
 def points(gap: Gap) -> str:
+    """Format a gap and its interval as percentage points."""
     low, high = gap.interval
     return f"{100 * gap.value:+.1f} points (95% interval {100 * low:+.1f} to {100 * high:+.1f})"
 
@@ -37,54 +40,79 @@ def _costs(entry: dict[str, Any]) -> list[Cell]:
 def totals_table(
     names: Sequence[str], entries: Sequence[tuple[Sequence[Cell], dict[str, Any]]], style: str
 ) -> str:
-    """Contenders' totals, each after its own cells under `names`."""
-    ks = list(dict.fromkeys(k for _, e in entries for k in e.get("passAtK", {}) if k != "1"))
+    """Return a table of contenders' totals, each after its own cells under `names`."""
+    all_ks = dict.fromkeys(k for _, entry in entries for k in entry.get("passAtK", {}))
+    ks = [k for k in all_ks if k != "1"]
     headlines = [entry["headline"]["name"] for _, entry in entries if "headline" in entry]
     priced = any("cost" in entry for _, entry in entries)
     if style == "csv":
-        keys = ("passed", "total", "errors", "passRate", "avgScore", "tokensPerSolve")
-        header = [*names, *keys, "intervalLow", "intervalHigh", *(f"passAt{k}" for k in ks)]
-        header += ["headline", "headlineLow", "headlineHigh"] if headlines else []
-        header += ["cost", "costPerSolve"] * priced
-        lines = []
-        for cells, e in entries:
-            line = [*cells, *map(e.get, keys), *(e["interval"] or (None, None))]
-            line += map(e.get("passAtK", {}).get, ks)
-            if headlines:
-                own = e.get("headline", {})
-                line += [own.get("value"), *(own.get("interval") or (None, None))]
-            lines.append(line + [e.get("cost"), e.get("costPerSolve")] * priced)
-        return render(header, lines, style)
-    unscored = [key for key in ("errors", "void") if any(e.get(key) for _, e in entries)]
-    scored = [] if headlines[:1] == ["score"] else ["score"]
-    header = [*names, *([headlines[0], "95% interval"] if headlines else [])]
-    header += ["passed", *unscored, "pass rate", "95% interval"]
-    header += [*(f"pass@{k}" for k in ks), *scored, "tokens/solve"]
+        return _totals_csv(names, entries, ks, bool(headlines), priced)
+    unscored = [key for key in ("errors", "void") if any(entry.get(key) for _, entry in entries)]
+    shows_score = headlines[:1] != ["score"]
     paid = priced or any(entry["tokensPerSolve"] for _, entry in entries)
-    header += [*["cost", "cost/solve"] * paid, "most common failures"]
-    lines = [
-        [
-            *cells,
-            *(_headline_cells(e["headline"]) if headlines else ()),
-            f"{e['passed']}/{e['total']}",
-            *(e.get(key, 0) for key in unscored),
-            percent(e["passRate"]),
-            percent_range(e["interval"]),
-            *(percent(e.get("passAtK", {}).get(k)) for k in ks),
-            *(e["avgScore"] for _ in scored),
-            e["tokensPerSolve"],
-            *(_costs(e) if paid else ()),
-            ", ".join(f"{name} {n}" for name, n in list(e["failureCategories"].items())[:3])
-            or None,
-        ]
-        for cells, e in entries
-    ]
+
+    header = list(names)
+    if headlines:
+        header += [headlines[0], "95% interval"]
+    header += ["passed", *unscored, "pass rate", "95% interval"]
+    header += [f"pass@{k}" for k in ks]
+    if shows_score:
+        header.append("score")
+    header.append("tokens/solve")
+    if paid:
+        header += ["cost", "cost/solve"]
+    header.append("most common failures")
+
+    lines = []
+    for cells, entry in entries:
+        line = list(cells)
+        if headlines:
+            line += _headline_cells(entry["headline"])
+        line.append(f"{entry['passed']}/{entry['total']}")
+        line += [entry.get(key, 0) for key in unscored]
+        line += [percent(entry["passRate"]), percent_range(entry["interval"])]
+        line += [percent(entry.get("passAtK", {}).get(k)) for k in ks]
+        if shows_score:
+            line.append(entry["avgScore"])
+        line.append(entry["tokensPerSolve"])
+        if paid:
+            line += _costs(entry)
+        commonest = list(entry["failureCategories"].items())[:_FAILURES_SHOWN]
+        line.append(", ".join(f"{name} {count}" for name, count in commonest) or None)
+        lines.append(line)
     return render(header, lines, style)
+
+
+def _totals_csv(
+    names: Sequence[str],
+    entries: Sequence[tuple[Sequence[Cell], dict[str, Any]]],
+    ks: Sequence[str],
+    has_headline: bool,
+    priced: bool,
+) -> str:
+    keys = ("passed", "total", "errors", "passRate", "avgScore", "tokensPerSolve")
+    header = [*names, *keys, "intervalLow", "intervalHigh", *(f"passAt{k}" for k in ks)]
+    if has_headline:
+        header += ["headline", "headlineLow", "headlineHigh"]
+    if priced:
+        header += ["cost", "costPerSolve"]
+    lines = []
+    for cells, entry in entries:
+        line = [*cells, *map(entry.get, keys), *(entry["interval"] or (None, None))]
+        line += map(entry.get("passAtK", {}).get, ks)
+        if has_headline:
+            headline = entry.get("headline", {})
+            line += [headline.get("value"), *(headline.get("interval") or (None, None))]
+        if priced:
+            line += [entry.get("cost"), entry.get("costPerSolve")]
+        lines.append(line)
+    return render(header, lines, "csv")
 
 
 def _headline_cells(headline: dict[str, Any]) -> list[Cell]:
     value, interval = headline["value"], headline["interval"]
-    interval = interval and [max(0.0, end) for end in interval]  # no measure is negative
+    if interval:
+        interval = [max(0.0, end) for end in interval]  # no measure is negative
     return [None if value is None else f"{value:.1f}", real_range(interval)]
 
 
@@ -96,23 +124,28 @@ def _totals(board: Sequence[dict[str, Any]], style: str) -> str:
     return totals_table(["provider"], [([clip(e["provider"], 60)], e) for e in board], style)
 
 
-def _own_tables(track: Track[Any], board: Sequence[dict[str, Any]], style: str) -> list[str]:
+def _track_tables(track: Track[Any], board: Sequence[dict[str, Any]], style: str) -> list[str]:
     measured = [(_short_name(e["provider"]), e["measures"]) for e in board if "measures" in e]
     return [render_titled(table, style) for table in track.tables(measured)] if measured else []
 
 
 def board_view(track: Track[Any], rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
+    """Return the tables of a run: by task if it is short, or else in summary, then totals."""
     board = make_board(track, rows)
     totals = _totals(board, style)
     if style == "csv":
         return [totals]
-    own = _own_tables(track, board, style)
-    if len(rows) <= _MOST_TASK_LINES and (mode.samples == 1 or not own):
-        return [_task_table(rows, len(board) > 1, style), *own, totals]
-    return [*(own or [family_table([entry["provider"] for entry in board], board, style)]), totals]
+    tables = _track_tables(track, board, style)
+    if len(rows) <= _MOST_TASK_LINES and (mode.samples == 1 or not tables):
+        return [_task_table(rows, len(board) > 1, style), *tables, totals]
+    if not tables:
+        tables = [family_table([entry["provider"] for entry in board], board, style)]
+    return [*tables, totals]
 
 
 def family_table(names: Sequence[str], totals: Sequence[dict[str, Any]], style: str) -> str:
+    """Return a table of each contender's passes in each family."""
+
     def cell(counts: dict[str, int] | None) -> str | None:
         return f"{counts['passed']}/{counts['total']}" if counts else None
 
@@ -122,8 +155,11 @@ def family_table(names: Sequence[str], totals: Sequence[dict[str, Any]], style: 
 
 
 def _short_name(name: str) -> str:
-    """Its end, where models of one provider differ."""
-    return name if len(name) <= 30 else f"...{name[-27:]}"
+    """Shorten a long name to its end, where the models of one provider differ."""
+    if len(name) <= _LONGEST_NAME:
+        return name
+    kept = _LONGEST_NAME - len("...")
+    return f"...{name[-kept:]}"
 
 
 def _task_table(rows: Sequence[Row], several: bool, style: str) -> str:
@@ -131,17 +167,15 @@ def _task_table(rows: Sequence[Row], several: bool, style: str) -> str:
         message = row.get("error") or row.get("void") or "".join(row["failures"][:1])
         return clip(message, 150)
 
-    lines: list[list[Cell]] = [
-        [
-            *[_short_name(r["provider"])] * several,
-            r["taskId"],
-            r["status"],
-            r["score"],
-            first_failure(r),
-        ]
-        for r in rows
-    ]
-    header = [*["provider"] * several, "task", "status", "score", "first failure"]
+    header = ["task", "status", "score", "first failure"]
+    if several:
+        header.insert(0, "provider")
+    lines = []
+    for row in rows:
+        line: list[Cell] = [row["taskId"], row["status"], row["score"], first_failure(row)]
+        if several:
+            line.insert(0, _short_name(row["provider"]))
+        lines.append(line)
     if not any(line[-1] for line in lines):
         return render(header[:-1], [line[:-1] for line in lines], style)
     return render(header, lines, style)
@@ -152,18 +186,23 @@ def _as_score(share: float | None) -> str | None:
 
 
 def lift_view(track: Track[Any], rows: Sequence[Row], mode: Mode, style: str) -> list[str]:
+    """Return the tables of a run with feedback: each turn's figures, the lift and the totals."""
     header = ["provider", "family", "tasks", *(f"turn {n + 1}" for n in range(mode.turns))]
-    header += [f"{mode.turns} fresh tries"] * mode.control
+    if mode.control:
+        header.append(f"{mode.turns} fresh tries")
     lines: list[list[Cell]] = []
     summaries = []
     show = percent if track.headline is PASS_RATE else _as_score
-    for provider, own in grouped(rows, "provider").items():
+    for provider, provider_rows in grouped(rows, "provider").items():
         name = clip(provider, 40)
-        for family, group in [*grouped(own, "family").items(), ("all", own)]:
-            if (lift := measure_lift(track, group, mode)) is not None:
-                rates = [*lift.by_turn, *(lift.control_by_try or [])[-1:]]
+        for family, group in [*grouped(provider_rows, "family").items(), ("all", provider_rows)]:
+            lift = measure_lift(track, group, mode)
+            if lift is not None:
+                rates = list(lift.by_turn)
+                if lift.control_by_try:
+                    rates.append(lift.control_by_try[-1])
                 lines.append([name, family, lift.tasks, *map(show, rates)])
-        if lift is not None:
+        if lift is not None:  # the last group was "all"
             facts: list[list[Cell]] = [[f"turn {mode.turns} over turn 1", points(lift.lift)]]
             if lift.over_control:
                 facts.append([f"over {mode.turns} fresh tries", points(lift.over_control)])
@@ -173,4 +212,4 @@ def lift_view(track: Track[Any], rows: Sequence[Row], mode: Mode, style: str) ->
     if style == "csv":
         return [table]
     board = make_board(track, rows)
-    return [table, *summaries, *_own_tables(track, board, style), _totals(board, style)]
+    return [table, *summaries, *_track_tables(track, board, style), _totals(board, style)]

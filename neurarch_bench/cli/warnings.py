@@ -12,19 +12,21 @@ from ..results.board import grouped, scored
 from . import parser
 from .parser import note
 
-_SHARE_WORTH_A_WORD = 0.05
+_WARNING_SHARE = 0.05
 _TASKS_TO_TELL = 5  # fewer prompts may be equally long by chance
 
 
 def warn_of(rows: Sequence[Row], limits: Mapping[str, int | None] | None = None) -> None:
-    """`limits` are the contenders' limits on output tokens."""
-    for provider, own in grouped(rows, "provider").items():
-        of_server = _of_server(scored(own), (limits or {}).get(provider))
-        for doubt in (*_of_replies(scored(own)), *of_server, *_of_totals(own)):
-            note(f"warning: {provider}: {doubt}")
+    """Warn of what may mislead. `limits` are the contenders' limits on output tokens."""
+    for provider, provider_rows in grouped(rows, "provider").items():
+        graded = scored(provider_rows)
+        of_server = _of_server(graded, (limits or {}).get(provider))
+        for warning in (*_of_replies(graded), *of_server, *_of_totals(provider_rows)):
+            note(f"warning: {provider}: {warning}")
 
 
 def exit_status(rows: Sequence[Row]) -> int:
+    """Return the exit status of a run, and say how to resume it if it is incomplete."""
     if any(row["status"] == "ERROR" for row in rows):
         note("The run is incomplete. Add --resume to the same command to redo only those rows.")
         return parser.INCOMPLETE
@@ -33,13 +35,15 @@ def exit_status(rows: Sequence[Row]) -> int:
 
 def _of_replies(rows: Sequence[Row]) -> Iterator[str]:
     turns = [turn for row in rows for turn in row["turns"]]
-    worth_a_word = _SHARE_WORTH_A_WORD * len(turns)
-    if (cut := sum(turn["stop"] == CUT_OFF for turn in turns)) > worth_a_word:
+    threshold = _WARNING_SHARE * len(turns)
+    cut = sum(turn["stop"] == CUT_OFF for turn in turns)
+    if cut > threshold:
         yield (
             f"{cut} of {len(turns)} replies were cut off at the token limit, which may be too low; "
             "raise --max-tokens, with --extend to redo only those, or the server's context"
         )
-    if (empty := sum(t["stop"] == DONE and not t["reply"] for t in turns)) > worth_a_word:
+    empty = sum(turn["stop"] == DONE and not turn["reply"] for turn in turns)
+    if empty > threshold:
         yield f"{empty} of {len(turns)} replies are empty; is the answer being sent as reasoning?"
     firsts = {row["taskId"]: row["turns"][0] for row in rows if "usage" in row["turns"][0]}
     sizes = {turn["usage"]["input"] for turn in firsts.values()}
@@ -56,12 +60,15 @@ def _of_server(rows: Sequence[Row], limit: int | None) -> Iterator[str]:
         kinds = ", ".join(f"{category} {count}" for category, count in refused.most_common(5))
         yield f"{refused.total()} of {len(turns)} were refused, and count as failures: {kinds}"
     counted = [turn for turn in turns if "usage" in turn]
-    if (missing := sum(map(is_uncounted, turns))) and (counted or any("model" in t for t in turns)):
+    missing = sum(map(is_uncounted, turns))
+    if missing and (counted or any("model" in turn for turn in turns)):
         yield f"{missing} of {len(turns)} replies came without usage, so its totals are unknown"
     single = [turn["usage"]["output"] for turn in counted if "toolCalls" not in turn]
-    if limit and (over := sum(tokens > limit for tokens in single)):
+    over = sum(tokens > limit for tokens in single) if limit else 0
+    if over:
         yield f"{over} replies ran past {limit:,} tokens; this server's limit leaves reasoning out"
-    if len(models := sorted({turn["model"] for turn in turns if "model" in turn})) > 1:
+    models = sorted({turn["model"] for turn in turns if "model" in turn})
+    if len(models) > 1:
         yield f"its score mixes the served models {join(map(clip, models), limit=5)}"
 
 

@@ -15,6 +15,8 @@ from ..common.sequences import group_by
 from ..tracks.base import PASS_RATE, Headline, Track
 from . import stats
 
+_USUAL_KS = (1, 2, 4, 5, 8, 10, 16, 32, 64, 100)  # for pass@k
+
 
 def grouped(rows: Iterable[Row], key: str) -> dict[str, list[Row]]:
     return group_by(rows, itemgetter(key))
@@ -25,7 +27,7 @@ def scored(rows: Iterable[Row]) -> list[Row]:
 
 
 def per_task(rows: Iterable[Row], value: Callable[[Row], float]) -> dict[str, float]:
-    """Each task's mean over its samples, so that sampling one task more gives it no more say."""
+    """Return each task's mean over its samples, so that more samples give it no more weight."""
     return {
         task: fmean([value(row) for row in group])
         for task, group in grouped(scored(rows), "taskId").items()
@@ -33,6 +35,7 @@ def per_task(rows: Iterable[Row], value: Callable[[Row], float]) -> dict[str, fl
 
 
 def pass_rate(rows: Iterable[Row]) -> dict[str, Any]:
+    """Return the pass rate over tasks, and its 95% interval."""
     rates = list(per_task(rows, lambda row: row["pass"]).values())
     if not rates:
         return {"passRate": None, "interval": None}
@@ -52,7 +55,7 @@ def _headline(rows: Sequence[Row], headline: Headline) -> dict[str, Any]:
 
 
 def summarise(rows: Sequence[Row], headline: Headline = PASS_RATE) -> dict[str, Any]:
-    """The totals of one contender's rows."""
+    """Return the totals of one contender's rows."""
     graded = scored(rows)
     passed = sum(row["pass"] for row in graded)
     turns = [turn for row in graded for turn in row["turns"]]
@@ -73,7 +76,8 @@ def summarise(rows: Sequence[Row], headline: Headline = PASS_RATE) -> dict[str, 
         },
     }
     if tokens and all("cost" in turn for turn in turns if "usage" in turn):
-        totals["cost"] = round(cost := math.fsum(turn.get("cost", 0) for turn in turns), 6)
+        cost = math.fsum(turn.get("cost", 0) for turn in turns)
+        totals["cost"] = round(cost, 6)
         totals["costPerSolve"] = round(cost / passed, 6) if passed else None
     refusals = Counter(turn["refusalCategory"] for turn in turns if "refusalCategory" in turn)
     if refusals:
@@ -88,22 +92,30 @@ def summarise(rows: Sequence[Row], headline: Headline = PASS_RATE) -> dict[str, 
 
 
 def _pass_at_k(rows: Sequence[Row]) -> dict[str, float]:
-    tasks = [(len(g), sum(row["pass"] for row in g)) for g in grouped(rows, "taskId").values()]
+    groups = grouped(rows, "taskId").values()
+    tasks = [(len(group), sum(row["pass"] for row in group)) for group in groups]
     most = min(samples for samples, _ in tasks)
-    ks = sorted({k for k in (1, 2, 4, 5, 8, 10, 16, 32, 64, 100, most) if k <= most})
+    ks = sorted({k for k in (*_USUAL_KS, most) if k <= most})
     return {str(k): round(fmean([stats.pass_at_k(*task, k) for task in tasks]), 4) for k in ks}
 
 
 def measured(track: Track[Any], rows: Sequence[Row]) -> dict[str, Any]:
+    """Return the track's own figures under "measures", or an empty dict if it has none."""
     try:
-        measures = track.measure(graded) if (graded := scored(rows)) else None
+        graded = scored(rows)
+        measures = track.measure(graded) if graded else None
     except (LookupError, TypeError) as error:
         raise BenchError(f"the facts stored with a row are damaged ({error!r})") from None
     return {"measures": measures} if measures else {}
 
 
 def make_board(track: Track[Any], rows: Sequence[Row]) -> list[dict[str, Any]]:
+    """Return the totals of each contender in the rows."""
     return [
-        {"provider": name, **summarise(own, track.headline), **measured(track, own)}
-        for name, own in grouped(rows, "provider").items()
+        {
+            "provider": name,
+            **summarise(provider_rows, track.headline),
+            **measured(track, provider_rows),
+        }
+        for name, provider_rows in grouped(rows, "provider").items()
     ]

@@ -24,7 +24,7 @@ def reason_to_correct(track: Track[Any], rubric: int, task: Any, row: Row) -> st
         if rubric < correction.rubric and correction.applies(task, replies):
             return correction.reason
     if rubric < track.rubric_version and any(
-        t["pass"] and t["stop"] == CUT_OFF for t in all_turns(row)
+        turn["pass"] and turn["stop"] == CUT_OFF for turn in all_turns(row)
     ):
         return "a draft in a reply that was cut off passed"
     return None
@@ -33,10 +33,12 @@ def reason_to_correct(track: Track[Any], rubric: int, task: Any, row: Row) -> st
 def as_of_today(result: Result, path: str) -> Result:
     """Grade again the rows that a correction bears on, so that old and new runs rank together."""
     require_sound_rows(result, path)
-    track, rubric = track_of(result["split"]), result["rubricVersion"]
+    track = track_of(result["split"])
+    rubric = result["rubricVersion"]
     if rubric == track.rubric_version:
         return result
-    mode, rows = Mode.from_json(result["mode"]), list(result["rows"])
+    mode = Mode.from_json(result["mode"])
+    rows = list(result["rows"])
     positions_of = group_by(range(len(rows)), lambda position: rows[position]["taskId"])
     for task in read_tasks(result, label(path)):
         for position in positions_of.get(task.id, ()):
@@ -47,9 +49,11 @@ def as_of_today(result: Result, path: str) -> Result:
     if only_resaved(result):
         today["tasksHash"] = tasks_hash(result)
     if rows != result["rows"]:
-        today["rows"], today["board"] = rows, make_board(track, rows)
+        today["rows"] = rows
+        today["board"] = make_board(track, rows)
     return today
 
 
 def read_result(path: str) -> Result:
+    """Read and check a result file, and give it today's verdicts."""
     return as_of_today(as_result(read_result_json(path), path), path)

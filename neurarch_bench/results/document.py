@@ -26,7 +26,7 @@ _FIRST_RUBRIC = 1
 
 
 class Header(TypedDict):
-    """What must be the same for two runs to be one experiment. A journal begins with it."""
+    """A header holds what two runs must share to be one experiment. A journal begins with it."""
 
     split: Json  # as `split_to_json` writes it
     rubricVersion: int  # rises when a reply could be graded differently
@@ -48,7 +48,7 @@ class _Result(Header):
 
 
 class Result(_Result, total=False):
-    """A result file. The optional hashes let it be checked after a tool has sorted its keys."""
+    """A result is one file. Its optional hashes let it be checked after its keys are sorted."""
 
     conditions: str  # how replies that came through `grade` were obtained
     prices: dict[str, dict[str, float]]  # by contender, for a million tokens
@@ -103,7 +103,8 @@ def stored_task(track: Track[Any], task: Any) -> Json:
 
 def read_tasks(result: Result, place: str) -> Sequence[Any]:
     """Return the stored tasks. Each is read when it is asked for, and may raise BenchError then."""
-    track, stored = track_of(result["split"]), result["tasks"]
+    track = track_of(result["split"])
+    stored = result["tasks"]
 
     def read(index: int) -> Any:
         return track.from_json(stored[index], f"{place}, tasks[{index}]")
@@ -139,15 +140,18 @@ def json_lines(document: Mapping[str, Any]) -> Iterator[str]:
 
 
 def as_result(raw: Any, path: str) -> Result:
+    """Return parsed JSON as a result, once its schema and its versions are checked."""
     version = raw.get("formatVersion") if isinstance(raw, dict) else None
     if version is None:
         raise BenchError(f"{label(path)} is not a result file: it has no formatVersion")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise BenchError(f"{label(path)} has format version {version}; upgrade neurarch-bench")
-    if (violation := first_violation(raw, SCHEMA, "")) is not None:
+    violation = first_violation(raw, SCHEMA, "")
+    if violation is not None:
         raise BenchError(f"{label(path)}: {violation}")
     result = cast(Result, raw)
-    if (version := _unknown_version(result)) is not None:
+    version = _unknown_version(result)
+    if version is not None:
         raise BenchError(
             f"{label(path)} has {version}, which no release up to {VERSION} has written; "
             "if a later one did, upgrade neurarch-bench"
@@ -156,7 +160,8 @@ def as_result(raw: Any, path: str) -> Result:
 
 
 def _unknown_version(result: Result) -> str | None:
-    edition, rubric = edition_in(result["split"]), result["rubricVersion"]
+    edition = edition_in(result["split"])
+    rubric = result["rubricVersion"]
     track = track_of(result["split"])
     if edition > NEWEST:
         return f"edition {edition}"
@@ -170,7 +175,10 @@ def _unknown_version(result: Result) -> str | None:
 
 
 def require_sound_rows(result: Result, path: str) -> Result:
-    """For those that trust the rows. `reproduce` instead reports these as differences."""
+    """Refuse a scored row that lacks its score or replies.
+
+    This is for readers that trust the rows. `reproduce` instead reports these as differences.
+    """
     for index, row in enumerate(result["rows"]):
         has_control = "control" in row or not result["mode"]["control"]
         if is_scored(row) and not (row["score"] is not None and row["turns"] and has_control):

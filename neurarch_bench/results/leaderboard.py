@@ -25,7 +25,7 @@ _RANKED_APART = ("turns", "toolCalls", "feedback")
 
 
 def conditions(run: Run) -> dict[str, Any]:
-    """What runs must share to be ranked together. Samples and a control change no pass rate."""
+    """Return what runs must share to rank together. Samples and a control change no pass rate."""
     result = run.result
     return {
         "split": result["split"],
@@ -49,7 +49,7 @@ def title(board: dict[str, Any]) -> str:
 
 
 def by_board(runs: Iterable[Run]) -> list[list[Run]]:
-    """The runs of each board: by track, the newest edition first, then the plainest mode."""
+    """Group runs into boards: by track, the newest edition first, then the plainest mode."""
 
     def order(group: list[Run]) -> tuple[Any, ...]:
         shared = conditions(group[0])
@@ -70,7 +70,7 @@ def by_board(runs: Iterable[Run]) -> list[list[Run]]:
 
 
 def pooled(runs: Sequence[Run]) -> dict[str, Any]:
-    """Every attempt counts, and each task counts once: so running again cannot lift a row."""
+    """Total some runs. Every attempt counts, and each task once, so a rerun cannot lift a row."""
     rows = [row for run in runs for row in run.rows]
     track = track_of(runs[0].result["split"])
     totals = {"runs": sorted(run.name for run in runs), **summarise(rows, track.headline)}
@@ -78,7 +78,8 @@ def pooled(runs: Sequence[Run]) -> dict[str, Any]:
         totals["conditions"] = stated
     modes = [Mode.from_json(run.result["mode"]) for run in runs]
     mode = modes[0]._replace(control=all(mode.control for mode in modes))
-    if mode.turns > 1 and (lift := measure_lift(track, rows, mode)):
+    lift = measure_lift(track, rows, mode) if mode.turns > 1 else None
+    if lift:
         if "headline" in totals:
             totals["scoreByTurn"] = [round(100 * share, 2) for share in lift.by_turn]
         else:
@@ -98,26 +99,34 @@ def _ranked(entries: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
+    """Rank runs that share their conditions, and list the incomplete ones apart."""
     complete = [run for run in runs if run.gap() is None]
     names = contender_names(runs)
     by_row = group_by(complete, lambda run: (run.submitter, names[run.full_name]))
     track = track_of(runs[0].result["split"])
-    measures = [
-        {"submitter": run.submitter, "model": names[run.full_name], "run": run.name, **own}
-        for run in complete
-        if (own := measured(track, run.rows))
-    ]
+    measures = []
+    for run in complete:
+        if figures := measured(track, run.rows):
+            model = names[run.full_name]
+            measures.append(
+                {"submitter": run.submitter, "model": model, "run": run.name, **figures}
+            )
+    shared = conditions(runs[0])
     return {
-        "title": title(shared := conditions(runs[0])),
+        "title": title(shared),
         **shared,
         "tasks": len(runs[0].task_hashes),
         "rows": _ranked(
-            {"submitter": submitter, "model": model, **pooled(own)}
-            for (submitter, model), own in by_row.items()
+            {"submitter": submitter, "model": model, **pooled(group)}
+            for (submitter, model), group in by_row.items()
         ),
         "byModel": _ranked(
-            {"model": model, "submitters": sorted({run.submitter for run in own}), **pooled(own)}
-            for model, own in group_by(complete, lambda run: names[run.full_name]).items()
+            {
+                "model": model,
+                "submitters": sorted({run.submitter for run in group}),
+                **pooled(group),
+            }
+            for model, group in group_by(complete, lambda run: names[run.full_name]).items()
         ),
         **({"byRun": measures} if measures else {}),
         "incomplete": [
@@ -125,21 +134,26 @@ def make_one_board(runs: Sequence[Run]) -> dict[str, Any]:
                 "submitter": run.submitter,
                 "model": names[run.full_name],
                 "run": run.name,
-                "reason": gap,
+                "reason": run.gap(),
                 "passed": sum(row["pass"] for row in run.rows),
                 "total": len(scored(run.rows)),
             }
             for run in runs
-            if (gap := run.gap())
+            if run.gap()
         ],
     }
 
 
 def own_tables(board: dict[str, Any]) -> list[Table]:
-    """The track's own figures, run by run. A file is named where a model has several."""
+    """Return the track's own figures, run by run. A file is named where a model has several."""
     runs = board.get("byRun", [])
     count = Counter(run["model"] for run in runs)
-    named = [(r["model"] + f" ({r['run']})" * (count[r["model"]] > 1), r["measures"]) for r in runs]
+    named = []
+    for run in runs:
+        name = run["model"]
+        if count[name] > 1:
+            name += f" ({run['run']})"
+        named.append((name, run["measures"]))
     return track_of(board["split"]).tables(named) if named else []
 
 
@@ -159,15 +173,16 @@ def migrated(leaderboard: Any) -> Any:
 
 
 def by_name(leaderboard: Any) -> Any:
-    """The same content with each board and row under its name, so a difference can be named."""
+    """Key each board and row by its name, so that a difference can be named."""
     if isinstance(leaderboard, dict):
         return {key: by_name(value) for key, value in leaderboard.items()}
     if not isinstance(leaderboard, list) or not all(isinstance(e, dict) for e in leaderboard):
         return leaderboard
     named: dict[str, Any] = {}
     for entry in leaderboard:
-        name = " / ".join(
-            str(entry[key]) for key in ("title", "submitter", "model") if key in entry
-        )
-        named[f"[{name}]" + "'" * (f"[{name}]" in named) * len(named)] = by_name(entry)
+        parts = [str(entry[key]) for key in ("title", "submitter", "model") if key in entry]
+        name = f"[{' / '.join(parts)}]"
+        if name in named:
+            name += "'" * len(named)  # so that a repeated name keeps its own entry
+        named[name] = by_name(entry)
     return {**named, "order": list(named)} if named else {}

@@ -15,11 +15,15 @@ from .board import per_task, scored
 
 
 class Gap(NamedTuple):
+    """A gap is a mean difference over tasks, with its 95% interval."""
+
     value: float
     interval: tuple[float, float]
 
 
 class Lift(NamedTuple):
+    """A lift holds a contender's figures turn by turn, and what the later turns gained."""
+
     tasks: int
     by_turn: list[float]
     lift: Gap  # the last turn over the first
@@ -30,7 +34,10 @@ class Lift(NamedTuple):
 
 
 def measure_lift(track: Track[Any], rows: Sequence[Row], mode: Mode) -> Lift | None:
-    """Figures are shares of 1: of tasks passed, or of the full score where that is the headline."""
+    """Measure what feedback added, or return None if no row is scored.
+
+    Figures are shares of 1: of tasks passed, or of the full score where that is the headline.
+    """
     by_passes = track.headline is PASS_RATE
 
     def solved_within(tries: int, arm: str) -> list[float]:
@@ -43,10 +50,12 @@ def measure_lift(track: Track[Any], rows: Sequence[Row], mode: Mode) -> Lift | N
 
     def gap(after: list[float], before: list[float]) -> Gap:
         differences = [a - b for a, b in zip(after, before)]
-        interval = (stats.paired_interval if by_passes else stats.t_interval)(differences)
+        interval_of = stats.paired_interval if by_passes else stats.t_interval
+        interval = interval_of(differences)
         return Gap(fmean(differences), interval or (-1.0, 1.0))
 
-    if not (rows := scored(rows)):
+    rows = scored(rows)
+    if not rows:
         return None
     tries = range(1, mode.turns + 1)
     fed = [solved_within(n, "turns") for n in tries]

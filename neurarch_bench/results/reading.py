@@ -13,7 +13,7 @@ from ..common.values import too_deep
 from ..tracks.base import Json
 
 _DECODER = json.JSONDecoder()
-_SIGN = re.compile(r"[ \t\n]*([{}\[\]:,]?)[ \t\n]*")
+_PUNCTUATION = re.compile(r"[ \t\n]*([{}\[\]:,]?)[ \t\n]*")
 
 
 def kept_as_text(tasks: Iterable[Json]) -> Sequence[Json]:
@@ -31,15 +31,17 @@ def read_result_json(path: str) -> Any:
 
 
 class _Walker:
-    """Steps through the outer object, and leaves each value to the JSON decoder."""
+    """A walker steps through the outer object, and leaves each value to the JSON decoder."""
 
     def __init__(self, text: str) -> None:
-        self._text, self._position = text, 0
+        self._text = text
+        self._position = 0
 
     def document(self) -> Json:
         document = {}
         for _ in self._entries("{", "}"):
-            if not isinstance(key := self._value(), str) or self._sign() != ":":
+            key = self._value()
+            if not isinstance(key, str) or self._punctuation() != ":":
                 raise ValueError("expected a key")
             if key == "tasks":
                 document[key] = kept_as_text(self._value() for _ in self._entries("[", "]"))
@@ -51,16 +53,18 @@ class _Walker:
 
     def _entries(self, opener: str, closer: str) -> Iterator[None]:
         """Stop before each entry of an object or a list, for the caller to read it."""
-        if self._sign() != opener:
+        if self._punctuation() != opener:
             raise ValueError(f"expected {opener}")
         yield
-        while (sign := self._sign()) == ",":
+        mark = self._punctuation()
+        while mark == ",":
             yield
-        if sign != closer:
+            mark = self._punctuation()
+        if mark != closer:
             raise ValueError(f"expected {closer}")
 
-    def _sign(self) -> str:
-        found = _SIGN.match(self._text, self._position)
+    def _punctuation(self) -> str:
+        found = _PUNCTUATION.match(self._text, self._position)
         assert found is not None
         self._position = found.end()
         return found[1]

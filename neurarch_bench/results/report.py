@@ -37,7 +37,7 @@ def _asset(name: str) -> str:
 
 
 def make_report(runs: Sequence[Run], docs: str | None = None) -> str:
-    """`docs` is the address of the docs/ folder, if the page can link to it."""
+    """Return the page. `docs` is the address of the docs/ folder, if the page can link to it."""
     groups = by_board(runs)
     boards = [_board(group) for group in groups]
     taken = Counter((board["track"], board["slug"]) for board in boards)
@@ -82,7 +82,8 @@ def _board(runs: Sequence[Run]) -> Json:
     track = track_of(runs[0].result["split"])
     # A page gets published, so it names files and not where they were.
     runs = [run._replace(name=os.path.basename(run.name)) for run in runs]
-    board, names = make_one_board(runs), contender_names(runs)
+    board = make_one_board(runs)
+    names = contender_names(runs)
     kinds = {names[run.full_name]: _kind(track, run) for run in runs}
     label = board["title"].partition(" track, ")[2]
     return {
@@ -105,18 +106,19 @@ def _attempts(track: Track[Any], runs: Sequence[Run], names: dict[str, str]) -> 
     ranked = {id(run) for run in runs if run.gap() is None}
     systems: dict[str, int] = {}
     tasks: list[list[Any]] = []
-    attempts, details = [], []
-    for task_id, own in rows_of.items():
+    attempts = []
+    details = []
+    for task_id, task_rows in rows_of.items():
         task = track.from_json(stored[task_id], f"{runs[0].name}, task {task_id}")
         *system, user = (message.content for message in track.messages(task))
         transcripts = Transcripts(track, task)
-        for run, row in own:
+        for run, row in task_rows:
             transcripts.add(row, run.name, run.submitter)
             attempts.append([len(tasks), names[run.full_name], *_listed(row), id(run) in ranked])
         detail = {"system": systems.setdefault("\n\n".join(system), len(systems)), "prompt": user}
         details.append(_packed(detail | transcripts.to_json()))
         tasks.append([task.id, task.family, task.level])
-    failures = [" ".join(row["failures"]) for own in rows_of.values() for _, row in own]
+    failures = [" ".join(row["failures"]) for task_rows in rows_of.values() for _, row in task_rows]
     index = {"tasks": tasks, "attempts": attempts, "systems": list(systems)}
     return {"index": _packed(index), "failureTexts": _packed(failures), "details": details}
 

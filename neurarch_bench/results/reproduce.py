@@ -24,12 +24,14 @@ from .document import Result, only_resaved, read_tasks, stored_task, tasks_hash
 from .splits import prompt_digests, split_from_json, take_shard, track_of
 
 _ENGLISH = ("failures", "error", "void")  # any release may reword these
+_MOST_OVERSIZE = 100  # a split over this many times the size of the stored tasks is not generated
 _NOT_RETRAINED = (
     "scores were recomputed from the stored losses, and no more; --retrain checks those"
 )
 
 
 def reproduce(result: Result, place: str, retrain: bool = False) -> Reproduction:
+    """Grade a result's replies again, and return how it differs from what is stored."""
     track = track_of(result["split"])
     found = Reproduction([], [], [])
     tasks, as_stored = _check_tasks(track, result, place, found)
@@ -45,10 +47,12 @@ def reproduce(result: Result, place: str, retrain: bool = False) -> Reproduction
     derived = {entry["provider"]: entry for entry in make_board(track, rows)}
     if len(stored) < len(result["board"]):
         found.differences.append("board: a contender is listed twice")
-    for name in _partly_counted(rows) if result["rubricVersion"] < track.rubric_version else ():
-        if stored.get(name, {}).get("tokensPerSolve") and name in derived:
-            stored[name] = stored[name] | {"tokensPerSolve": None}
-            found.corrected.append(f"board {clip(name)}: tokensPerSolve left out uncounted replies")
+    if result["rubricVersion"] < track.rubric_version:
+        for name in _partly_counted(rows):
+            if stored.get(name, {}).get("tokensPerSolve") and name in derived:
+                stored[name] = stored[name] | {"tokensPerSolve": None}
+                correction = f"board {clip(name)}: tokensPerSolve left out uncounted replies"
+                found.corrected.append(correction)
     found.differences.extend(differences(stored, derived, "board"))
     return found
 
@@ -69,7 +73,9 @@ def _check_tasks(
     except BenchError as error:
         found.differences.append(f"split: {error}")
         fresh = []
-    return read_tasks(result, place) if found.differences else fresh, False
+    if found.differences:
+        return read_tasks(result, place), False
+    return fresh, False
 
 
 def _check_hashes(result: Result, prompts: list[str], as_stored: bool, found: Reproduction) -> None:
@@ -94,7 +100,8 @@ def _check_rows(
     """
     stored = result["rows"]
     positions_of = group_by(range(len(stored)), lambda position: stored[position]["taskId"])
-    prompts, rows = [], {}
+    prompts = []
+    rows = {}
     for task in tasks:
         prompts += prompt_digests(track, [task])
         for position in positions_of.pop(task.id, ()):
@@ -122,7 +129,8 @@ def _check_row(track: Track[Any], result: Result, task: Any, row: Row, found: Re
 
 def _measure_again(track: Track[Any], rows: list[Row], tasks: dict[str, Any]) -> list[str]:
     def check(row: Row) -> list[str]:
-        task, name = tasks[row["taskId"]], _row_name(*row_key(row))
+        task = tasks[row["taskId"]]
+        name = _row_name(*row_key(row))
         return [
             f"{name}: {difference}"
             for turn in all_turns(row)
@@ -132,7 +140,7 @@ def _measure_again(track: Track[Any], rows: list[Row], tasks: dict[str, Any]) ->
     track.require_extras()
     jobs = [partial(check, row) for row in rows]
     by_row = run_all(jobs, Progress(len(jobs), graded=False), lambda _: "DONE")
-    return [difference for own in by_row for difference in own]
+    return [difference for row_differences in by_row for difference in row_differences]
 
 
 def _verdicts(row: Row) -> dict[str, Any]:
@@ -154,13 +162,14 @@ def _outcome(row: Row) -> str:
 
 def _made_again(track: Track[Any], result: Result, found: list[str]) -> Sequence[Any]:
     """Return the split's tasks in the stored order. How the stored ones differ goes to `found`."""
-    split, stored = result["split"], result["tasks"]
+    split = result["split"]
+    stored = result["tasks"]
     if "tasksFile" in split:
         raise TasksUnavailable("it was run on a task file")
     fresh = take_shard(track.select(split_from_json(split)), split.get("shard"))
     if len(fresh) != len(stored):  # the count comes first, since a wrong one could be millions
         found.append(f"tasks: {len(stored)} are stored, which is not the size of the split")
-        if len(fresh) > 100 * (len(stored) + 1):
+        if len(fresh) > _MOST_OVERSIZE * (len(stored) + 1):
             return []
     if not track.makes_tasks_quickly:
         fresh = list(fresh)
@@ -169,8 +178,8 @@ def _made_again(track: Track[Any], result: Result, found: list[str]) -> Sequence
     fresh_at = {}
     for position, task in enumerate(fresh):
         fresh_at[task.id] = position
-        own = {task.id: stored[stored_at[task.id]]} if task.id in stored_at else {}
-        found += differences(own, {task.id: stored_task(track, task)}, "tasks")
+        counterpart = {task.id: stored[stored_at[task.id]]} if task.id in stored_at else {}
+        found += differences(counterpart, {task.id: stored_task(track, task)}, "tasks")
     strays = dict.fromkeys(task_id for task_id in stored_ids if task_id not in fresh_at)
     found += differences(strays, {}, "tasks")
     return Mapped(lambda task_id: fresh[fresh_at[task_id]], stored_ids)
@@ -182,7 +191,7 @@ def _row_name(provider: str, task_id: str, sample: int) -> str:
 
 
 def _coverage(result: Result) -> Iterator[str]:
-    """Every contender has each task's samples, once each, and there is no other row."""
+    """Yield a fault unless each contender has each task's samples once, and no other row."""
     seen = Counter(row_key(row) for row in result["rows"])
     per_task = Counter(key[:2] for key in seen)
     task_ids = [task["id"] for task in result["tasks"]]
@@ -196,5 +205,7 @@ def _coverage(result: Result) -> Iterator[str]:
         name = _row_name(*key)
         if key not in expected:
             yield f"{name}: is not part of this run's contenders, tasks and samples"
-        elif seen[key] != 1:
-            yield f"{name}: {f'appears {seen[key]} times' if seen[key] else 'is missing'}"
+        elif seen[key] == 0:
+            yield f"{name}: is missing"
+        elif seen[key] > 1:
+            yield f"{name}: appears {seen[key]} times"

@@ -23,7 +23,7 @@ RESULTS_FOLDER = "results"
 
 
 class Run(NamedTuple):
-    """One contender's part of one result."""
+    """A run is one contender's part of one result."""
 
     name: str  # of its file
     result: Result
@@ -42,10 +42,11 @@ class Run(NamedTuple):
 
     @property
     def full_name(self) -> str:
-        """The model with all its settings, which together are a contender."""
+        """The full name is the model with all its settings, which together are a contender."""
         return self.name_with(self.settings)
 
     def name_with(self, keys: Collection[str]) -> str:
+        """Return the model's name, followed by its settings under these keys."""
         shown = [_setting(key, self.settings[key]) for key in sorted(keys) if key in self.settings]
         return f"{self.model} ({', '.join(shown)})" if shown else self.model
 
@@ -54,7 +55,7 @@ class Run(NamedTuple):
         return self.result["submitter"] or "anonymous"
 
     def gap(self) -> str | None:
-        """Why it cannot be ranked, if so."""
+        """Return why the run cannot be ranked, or None if it can."""
         if shard := self.result["split"].get("shard"):
             return f"shard {shard[0]} of {shard[1]}, without all the others"
         if errors := sum(row["status"] == "ERROR" for row in self.rows):
@@ -75,19 +76,15 @@ def _setting(key: str, value: Any) -> str:
 
 def contender_names(runs: Sequence[Run]) -> dict[str, str]:
     """Shorten each full name to the model, and the settings in which its runs differ."""
-    differing = {
-        model: {
-            key
-            for key in {key for run in own for key in run.settings}
-            if len({run.name_with([key]) for run in own}) > 1
-        }
-        for model, own in group_by(runs, lambda run: run.model).items()
-    }
+    differing = {}
+    for model, group in group_by(runs, lambda run: run.model).items():
+        keys = {key for run in group for key in run.settings}
+        differing[model] = {key for key in keys if len({run.name_with([key]) for run in group}) > 1}
     return {run.full_name: run.name_with(differing[run.model]) for run in runs}
 
 
 def result_paths(paths: Sequence[str]) -> list[str]:
-    """Each file, and the .json files under each folder. With no paths, those of results/."""
+    """Return each file, and the .json files under each folder, by default results/."""
     if not paths and not os.path.isdir(RESULTS_FOLDER):
         raise BenchError(f"there is no {RESULTS_FOLDER}/ folder here; name some result files")
     found = []
@@ -105,12 +102,16 @@ def result_paths(paths: Sequence[str]) -> list[str]:
 
 
 def _stage(stage: Mapping[str, Any], result: Result) -> str:
-    own = [stage.get(key) for key in ("generatedAt", "samples", "settings")]
-    return content_digest([*own, result["promptHash"], result["models"]])
+    """Return a hash that identifies one stage of a run that may have been extended."""
+    fields = [stage.get(key) for key in ("generatedAt", "samples", "settings")]
+    return content_digest([*fields, result["promptHash"], result["models"]])
 
 
 def load_runs(paths: Sequence[str], keep_text: bool = False) -> list[Run]:
-    """Without `keep_text` a run has no tasks, replies or messages, so that many fit in memory."""
+    """Return the distinct runs in some files and folders.
+
+    Without `keep_text` a run has no tasks, replies or messages, so that many fit in memory.
+    """
     distinct: dict[str, Run] = {}
     extended: set[str] = set()
     for path, result in _whole_results(paths):
@@ -139,7 +140,8 @@ def _whole_results(paths: Sequence[str]) -> Iterator[tuple[str, Result]]:
     """Yield one result at a time. Shards come last, and are joined where none is missing."""
     sharded: dict[str, dict[str, Result]] = {}
     for path in result_paths(paths):
-        if owner_of(raw := read_result_json(path)):
+        raw = read_result_json(path)
+        if owner_of(raw):
             continue
         result = as_of_today(as_result(raw, path), path)
         if "shard" in result["split"]:

@@ -175,6 +175,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 
 
 def first_violation(value: Any, schema: Schema, place: str) -> str | None:
+    """Describe the first way in which a value breaks a schema, or return None."""
     if "enum" in schema:
         if value in schema["enum"]:
             return None
@@ -190,7 +191,8 @@ def first_violation(value: Any, schema: Schema, place: str) -> str | None:
             if inner is False:
                 return f"{place} has the unknown key {quote(key)}"
             inner_place = f"{place}.{key[:60]}".lstrip(".")
-            if inner and (violation := first_violation(item, inner, inner_place)):
+            violation = first_violation(item, inner, inner_place) if inner else None
+            if violation:
                 return violation
     elif isinstance(value, (list, Mapped)):
         if not schema.get("minItems", 0) <= len(value) <= schema.get("maxItems", len(value)):

@@ -20,13 +20,13 @@ _SHARED = ("split", "submitter", "rubricVersion", "generatorVersion", "mode", "m
 
 
 def run_identity(result: Result) -> dict[str, object]:
-    """What the shards of one run have in common."""
+    """Return what the shards of one run have in common."""
     split = {**result["split"], "shard": result["split"].get("shard", [0, 0])[1]}
     return {key: split if key == "split" else result.get(key) for key in _SHARED}
 
 
 def merge_shards(shards: Mapping[str, Result]) -> Result:
-    """`shards` maps each file's path to its result."""
+    """Join all the shards of a run. `shards` maps each file's path to its result."""
     first_path, first = next(iter(shards.items()))
     by_number: dict[int, Result] = {}
     for path, shard in shards.items():
@@ -49,7 +49,7 @@ def merge_shards(shards: Mapping[str, Result]) -> Result:
         raise BenchError(f"of {total} shards, no file is given for {join(missing, limit=8)}")
 
     ordered = [by_number[number] for number in wanted]
-    tasks = _in_turn(shard["tasks"] for shard in ordered)
+    tasks = _interleave(shard["tasks"] for shard in ordered)
     task_order = {task["id"]: index for index, task in enumerate(tasks)}
     provider_order = {name: index for index, name in enumerate(grouped(first["rows"], "provider"))}
     rows = sorted(
@@ -67,8 +67,10 @@ def merge_shards(shards: Mapping[str, Result]) -> Result:
         stages = zip(*(shard.get("extends", ()) for shard in ordered))
         merged["extends"] = list(map(_joined_stage, stages))
     merged["split"] = {key: value for key, value in first["split"].items() if key != "shard"}
-    merged["promptHash"] = digest(_in_turn(prompts[number] for number in wanted))
-    merged["board"], merged["rows"], merged["tasks"] = make_board(track, rows), rows, tasks
+    merged["promptHash"] = digest(_interleave(prompts[number] for number in wanted))
+    merged["board"] = make_board(track, rows)
+    merged["rows"] = rows
+    merged["tasks"] = tasks
     merged["tasksHash"] = tasks_hash(merged)
     return merged
 
@@ -78,7 +80,7 @@ def _joined_stage(parts: Sequence[Json]) -> Json:
     return parts[0] | turns | {"generatedAt": max(part["generatedAt"] for part in parts)}
 
 
-def _in_turn(parts: Iterable[Sequence[Any]]) -> list[Any]:
+def _interleave(parts: Iterable[Sequence[Any]]) -> list[Any]:
     return [item for turn in zip_longest(*parts) for item in turn if item]
 
 

@@ -16,7 +16,7 @@ Shard = tuple[int, int]  # the I-th of N, from 1
 
 
 def split_to_json(split: Split, shard: Shard | None = None) -> dict[str, Any]:
-    """Only what was set. Of a task file only the name is kept: its tasks are in the result."""
+    """Return only what was set. A task file keeps just its name: the result has its tasks."""
     raw = {
         "track": split.track,
         "edition": split.edition > FIRST and split.edition,  # the first release wrote none
@@ -56,25 +56,30 @@ def split_from_json(raw: dict[str, Any]) -> Split:
 
 
 def edition_in(raw: dict[str, Any]) -> int:
+    """Return the edition of a recorded split."""
     edition: int = raw.get("edition", FIRST)
     return edition
 
 
 def track_of(raw: dict[str, Any]) -> Track[Any]:
+    """Return the track of a recorded split, with its prompt."""
     return load_track(raw["track"], raw.get("prompt", FULL_PROMPT))
 
 
 def take_shard(tasks: Sequence[Any], shard: Sequence[int] | None) -> Sequence[Any]:
+    """Return every N-th task from the I-th, or all the tasks if there is no shard."""
     return tasks[shard[0] - 1 :: shard[1]] if shard else tasks
 
 
 def describe_split(raw: dict[str, Any]) -> str:
+    """Describe a recorded split in one line."""
     if "generate" in raw:
         parts = [f"{raw['generate']:,} generated, seed {raw['seed']}"]
     else:
         parts = [raw.get("tasksFile", "chosen by id" if "only" in raw else "curated")]
     for key in ("tiers", "families", "levels"):
-        parts += [f"{key} {'+'.join(map(str, raw[key]))}"] if key in raw else []
+        if key in raw:
+            parts.append(f"{key} {'+'.join(map(str, raw[key]))}")
     if "only" in raw:
         parts.append(f"only {plural(len(raw['only']), 'task')}")
     if "prompt" in raw:
@@ -90,5 +95,5 @@ def describe_split(raw: dict[str, Any]) -> str:
 
 
 def prompt_digests(track: Track[Any], tasks: Iterable[Any]) -> list[str]:
-    """Of every word that a contender is first shown."""
+    """Return a hash for each task, of every word that a contender is first shown."""
     return [digest([task.id, track.messages(task)]) for task in tasks]

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 
 Z95 = 1.959963984540054
+_TAIL_95 = 0.05  # the two-sided tail that a 95% interval leaves out
 
 
 def wilson(rate: float, n: int) -> tuple[float, float]:
-    """The 95% Wilson score interval for a rate over n tasks."""
+    """Return the 95% Wilson score interval for a rate over n tasks."""
     if n == 0:
         return 0.0, 1.0
     weight = Z95 * Z95 / n
@@ -20,14 +21,14 @@ def wilson(rate: float, n: int) -> tuple[float, float]:
 
 
 def pass_at_k(samples: int, passed: int, k: int) -> float:
-    """The unbiased chance that k of the samples hold a pass (Chen et al., 2021)."""
+    """Return the unbiased chance that k of the samples hold a pass (Chen et al., 2021)."""
     return 1 - math.comb(samples - passed, k) / math.comb(samples, k)
 
 
 def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """A 95% interval for the mean of per-task differences in pass rate, each from -1 to 1.
+    """Return a 95% interval for the mean of per-task differences in pass rate, from -1 to 1.
 
-    Agresti and Min's: half a task is added to each cell of the paired table, so that the interval
+    It is Agresti and Min's: half a task is added to each cell of the paired table, so that it
     has width even when every task agrees.
     """
     n = len(differences) + 2
@@ -38,8 +39,10 @@ def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
 
 
 def sign_test(wins: int, losses: int) -> float:
-    """The exact two-sided p-value, which for one sample a task is McNemar's."""
-    n, term, tail = wins + losses, 1, 0
+    """Return the exact two-sided p-value, which for one sample a task is McNemar's."""
+    n = wins + losses
+    term = 1
+    tail = 0
     for k in range(min(wins, losses) + 1):
         tail += term
         term = term * (n - k) // (k + 1)
@@ -68,20 +71,28 @@ def bounded_mean_test(differences: Sequence[float]) -> float:
 def t_tail(t: float, freedom: int) -> float:
     """Return the two-sided tail of Student's t (Abramowitz and Stegun, 26.7.3 and 26.7.4)."""
     angle = math.atan(abs(t) / math.sqrt(freedom))
-    cosine, odd = math.cos(angle), freedom % 2
-    term, series = cosine if odd else 1.0, 0.0
+    cosine = math.cos(angle)
+    odd = freedom % 2
+    term = cosine if odd else 1.0
+    series = 0.0
     for power in range(odd, freedom - 1, 2):
         series += term
         term *= cosine * cosine * (power + 1) / (power + 2)
     inside = math.sin(angle) * series
-    return max(0.0, 1 - (2 / math.pi * (angle + inside) if odd else inside))
+    if odd:
+        inside = 2 / math.pi * (angle + inside)
+    return max(0.0, 1 - inside)
 
 
 def _t95(freedom: int) -> float:
+    """Return the critical value of Student's t for a 95% interval, found by bisection."""
     low, high = Z95, 13.0  # with endless degrees of freedom, and with one
     while high - low > 1e-9:
         middle = (low + high) / 2
-        low, high = (middle, high) if t_tail(middle, freedom) > 0.05 else (low, middle)
+        if t_tail(middle, freedom) > _TAIL_95:
+            low = middle
+        else:
+            high = middle
     return high
 
 
@@ -98,7 +109,7 @@ def t_interval(numbers: Sequence[float]) -> tuple[float, float] | None:
 
 
 def t_test(differences: Sequence[float]) -> float:
-    """Return the two-sided p-value of the paired t-test. Without spread, the sign test's."""
+    """Return the two-sided p-value of the paired t-test, or with no spread the sign test's."""
     if len(set(differences)) == 1:
         return sign_test(len(differences) if differences[0] else 0, 0)
     return t_tail(fmean(differences) / _standard_error(differences), len(differences) - 1)

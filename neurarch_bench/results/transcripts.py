@@ -9,15 +9,19 @@ from ..common.rows import Row, TurnRecord
 from ..runner.episode import Episode
 from ..tracks.base import Grade, Json, Track
 
-_Said = tuple[str, str, str]  # a reply, why it stopped, and its stored facts
+_TurnKey = tuple[str, str, str]  # a reply, why it stopped, and its stored facts
 
 
 class Transcripts:
-    """Contenders often send the same replies, so each distinct turn is graded and stored once."""
+    """This collects the attempts on one task.
+
+    Contenders often send the same replies, so each distinct turn is graded and stored once.
+    """
 
     def __init__(self, track: Track[Any], task: Any) -> None:
-        self._track, self._task = track, task
-        self._seen: dict[tuple[_Said, ...], tuple[int, Grade]] = {}  # by the episode so far
+        self._track = track
+        self._task = task
+        self._seen: dict[tuple[_TurnKey, ...], tuple[int, Grade]] = {}  # by the episode so far
         self._turns: list[Json] = []
         self._attempts: list[Json] = []
 
@@ -37,8 +41,9 @@ class Transcripts:
         return {"exhibits": shown, "turns": self._turns, "attempts": self._attempts}
 
     def _episode(self, records: Sequence[TurnRecord]) -> list[Json]:
-        episode, turns = Episode(self._track, self._task), []
-        history: tuple[_Said, ...] = ()
+        episode = Episode(self._track, self._task)
+        turns = []
+        history: tuple[_TurnKey, ...] = ()
         for record in records:
             facts = record.get("facts", {})
             history += ((record["reply"], record["stop"], repr(facts)),)
@@ -52,7 +57,7 @@ class Transcripts:
         return turns
 
     def _turn(self, record: TurnRecord, grade: Grade) -> Json:
-        """The messages are today's, which name the layers that the drawings mark."""
+        """Return a turn with today's messages, which name the layers that the drawings mark."""
         exhibits = self._track.exhibits(self._task, grade)
         placed = {message for exhibit in exhibits for message in exhibit.failures}
         return {

@@ -9,13 +9,13 @@ from typing import Any
 
 
 def text_of(reply: object) -> str:
-    """Text; a chat, whose last assistant message counts; or an answer that is already parsed."""
+    """Return the text of a reply: a string, a parsed answer, or a chat's last assistant message."""
     if isinstance(reply, str):
         return reply
     if isinstance(reply, bytes):
         return reply.decode(errors="replace")
     if messages := _messages([reply] if isinstance(reply, Mapping) else reply):
-        return next((_content(m) for m in reversed(messages) if _is_own(m)), "")
+        return next((_content(m) for m in reversed(messages) if _is_assistant(m)), "")
     try:
         return json.dumps(reply) if isinstance(reply, (Mapping, list, tuple)) else ""
     except (TypeError, ValueError, RecursionError):
@@ -23,12 +23,13 @@ def text_of(reply: object) -> str:
 
 
 def earlier_turns(reply: object) -> Iterator[tuple[str, str]]:
-    """Each turn of a chat but the last: what the assistant said, and what it was then told."""
-    said, told = None, ""
+    """Yield each turn of a chat but the last: what the assistant said, and was then told."""
+    said = None
+    told = ""
     spoken = (message for message in _messages(reply) if message["role"] != "tool")
-    for own, messages in groupby(spoken, _is_own):
+    for by_assistant, messages in groupby(spoken, _is_assistant):
         texts = list(map(_content, messages))
-        if not own:
+        if not by_assistant:
             told = "\n".join(texts)
             continue
         if said is not None:
@@ -41,12 +42,13 @@ def _messages(chat: object) -> list[Mapping[str, Any]]:
     return [entry for entry in entries if isinstance(entry, Mapping) and "role" in entry]
 
 
-def _is_own(message: Mapping[str, Any]) -> bool:
+def _is_assistant(message: Mapping[str, Any]) -> bool:
     return bool(message["role"] == "assistant")
 
 
 def _content(message: Mapping[str, Any]) -> str:
-    if isinstance(content := message.get("content"), list):
+    content = message.get("content")
+    if isinstance(content, list):
         texts = (part.get("text") for part in content if isinstance(part, Mapping))
         return "".join(text for text in texts if isinstance(text, str))
     return content if isinstance(content, str) else ""

@@ -20,7 +20,7 @@ _REVIEW = 0.2  # the share of prompts from earlier levels, so that those are not
 
 
 class Curriculum:
-    """An endless source of the rows that `dataset` gives, starting at the lowest of `levels`.
+    """A curriculum yields the rows of `dataset` without end, from the lowest of `levels` up.
 
     A family moves up when `promote_at` of its last `window` replies at its level passed, and down
     when no more than `demote_at` did. It pickles with its state, so a checkpoint can hold it.
@@ -59,15 +59,16 @@ class Curriculum:
 
     @property
     def levels(self) -> dict[str, int]:
-        """The level that each family is at."""
+        """Return the level that each family is at."""
         return {name: self._ladder[rung] for name, rung in self._rungs.items()}
 
     def __iter__(self) -> Iterator[Row]:
         return self
 
     def __next__(self) -> Row:
-        while (task := self._draw()) in self._held_out:
-            continue
+        task = self._draw()
+        while task in self._held_out:
+            task = self._draw()
         return prompt_row(self._track, task)
 
     def _draw(self) -> Any:
@@ -77,10 +78,10 @@ class Curriculum:
         self._drawn += 1
         if rung and rng.chance(_REVIEW):
             rung = rng.between(0, rung - 1)
-        one = self._split._replace(
+        split = self._split._replace(
             generate=ordinal + 1, tiers=(), families=(name,), levels=(self._ladder[rung],)
         )
-        return self._track.select(one)[ordinal]
+        return self._track.select(split)[ordinal]
 
     def record(self, task_id: str, passed: bool) -> None:
         """Count one reply. One to a task that is not at its family's level changes nothing."""
@@ -93,8 +94,13 @@ class Curriculum:
         if len(recent) != recent.maxlen:
             return
         rate = sum(recent) / len(recent)
-        step = (rate >= self._promote_at) - (rate <= self._demote_at)
-        if step and 0 <= self._rungs[name] + step < len(self._ladder):
+        if rate >= self._promote_at:
+            step = 1
+        elif rate <= self._demote_at:
+            step = -1
+        else:
+            return
+        if 0 <= self._rungs[name] + step < len(self._ladder):
             self._rungs[name] += step
             recent.clear()
 
@@ -102,7 +108,8 @@ class Curriculum:
         self, prompts: Sequence[Any] = (), completions: Sequence[Any] = (), **columns: Any
     ) -> list[float]:
         """Do as `rl.trl_reward`, record each reply, and log the mean `level`."""
-        ids, log_metric = columns.get("task_id"), columns.get("log_metric")
+        ids = columns.get("task_id")
+        log_metric = columns.get("log_metric")
         rewards = trl_rewards(prompts, completions, ids, None, log_metric, columns)
         for task_id, item in zip(ids or (), rewards):
             self.record(task_id, item.passed)

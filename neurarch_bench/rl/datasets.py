@@ -37,10 +37,13 @@ def dataset(
     edition: int | None = None,
     feedback: str | None = None,
 ) -> Iterator[Row]:
-    """The rows of `neurarch-bench dataset --generate=count`."""
-    own, split = choose_tasks(count, seed, tiers, families, levels, track, prompt, edition)
+    """Return the rows of `neurarch-bench dataset --generate=count`."""
+    chosen_track, split = choose_tasks(count, seed, tiers, families, levels, track, prompt, edition)
     return rows_of_split(
-        own.with_feedback(feedback), split, kind, read_words("exclude_seeds", exclude_seeds)
+        chosen_track.with_feedback(feedback),
+        split,
+        kind,
+        read_words("exclude_seeds", exclude_seeds),
     )
 
 
@@ -54,7 +57,7 @@ def choose_tasks(
     prompt: str,
     edition: int | None,
 ) -> tuple[Track[Any], Split]:
-    """The split flags, as arguments. No count means the curated tasks."""
+    """Return the track and split that these arguments choose. No count means the curated tasks."""
     if count is not None and (not isinstance(count, int) or count < 1):
         raise BenchError("count must be a whole number, 1 or more")
     if count is None and seed == 0:
@@ -79,6 +82,7 @@ def choose_tasks(
 def read_words(
     argument: str, given: Any, read: values.Reader[Any] = values.name
 ) -> tuple[Any, ...]:
+    """Read an argument that is one value or several, and return a tuple."""
     try:
         return values.words_of(read)(given)
     except values.Invalid as wanted:
@@ -86,12 +90,14 @@ def read_words(
 
 
 def require_addresses(split: Split, kind: str) -> None:
+    """Refuse RL prompts whose tasks a reward could not find by their ids."""
     if kind == "prompts" and (split.tasks_file or split.options):
         flag = "--tasks" if split.tasks_file else f"--{split.options[0][0]}"
         raise BenchError(f"a reward finds a task by its id alone, so RL prompts cannot use {flag}")
 
 
 def require_other_seed(split: Split, excluded: Sequence[str]) -> None:
+    """Refuse a split that is generated from a held-out seed."""
     if split.generate and split.seed in map(name_seed, excluded):
         raise BenchError(f"seed {split.seed} is held out for evaluation; train on another")
 
@@ -99,11 +105,13 @@ def require_other_seed(split: Split, excluded: Sequence[str]) -> None:
 def rows_of_split(
     track: Track[Any], split: Split, kind: str, excluded: Sequence[str]
 ) -> Iterator[Row]:
+    """Return the rows of a split, with replies made from its references."""
     require_addresses(split, kind)
     if not (split.tiers or split.only):
         split = split._replace(tiers=track.training_tiers)
     require_other_seed(split, excluded)
-    if (with_slips := kind in KINDS[2:]) and not track.has_slips():
+    with_slips = kind in ("repair", "preference")
+    if with_slips and not track.has_slips():
         raise BenchError(
             f"the {track.name} track has no failing replies of its own to make {kind} rows from"
         )
@@ -114,6 +122,7 @@ def rows_of_split(
 def rows(
     track: Track[Any], sources: Iterable[Attempts], kind: str, excluded: Sequence[str]
 ) -> Iterator[Row]:
+    """Return the rows of one kind, without the tasks that are held out or void."""
     if kind not in KINDS:
         raise BenchError(unknown("kind", kind, KINDS))
     held_out = HeldOut(track, excluded)
@@ -142,25 +151,35 @@ def _rows_of_task(track: Track[Any], source: Attempts, kind: str) -> Iterator[Ro
     elif kind == "preference":
         firsts = dict.fromkeys(replies[0] for replies in source.episodes)
         passed = {reply: track.grade(task, reply).passed for reply in firsts}
-        good, bad = ([r for r in firsts if passed[r] == wanted] for wanted in (True, False))
+        good = [reply for reply in firsts if passed[reply]]
+        bad = [reply for reply in firsts if not passed[reply]]
         for chosen, rejected in zip(good, bad):
-            yield {"prompt": prompt, "chosen": [_said(chosen)], "rejected": [_said(rejected)]}
+            yield {
+                "prompt": prompt,
+                "chosen": [_assistant_message(chosen)],
+                "rejected": [_assistant_message(rejected)],
+            }
     else:
         for replies in dict.fromkeys(source.episodes):
-            if (len(replies) > 1) == (kind == "repair") and (chat := _chat(track, task, replies)):
+            is_repair = len(replies) > 1
+            if is_repair != (kind == "repair"):
+                continue
+            if chat := _chat(track, task, replies):
                 yield {"messages": [*prompt, *chat]}
 
 
-def _said(reply: str) -> dict[str, str]:
+def _assistant_message(reply: str) -> dict[str, str]:
     return {"role": "assistant", "content": reply}
 
 
 def _chat(track: Track[Any], task: Any, replies: Sequence[str]) -> list[dict[str, str]] | None:
-    """The replies with the feedback between them, if the last one passes and only that one."""
-    episode, chat = Episode(track, task, len(replies)), []
+    """Return the replies with the feedback between them, if only the last one passes."""
+    episode = Episode(track, task, len(replies))
+    chat = []
     for reply, _ in episode.replay(replies):
-        chat.append(_said(reply))
-        if (feedback := episode.feedback()) is not None:
+        chat.append(_assistant_message(reply))
+        feedback = episode.feedback()
+        if feedback is not None:
             chat.append({"role": "user", "content": feedback})
     passed = episode.grade is not None and episode.grade.passed
     return chat if passed and episode.turn == len(replies) else None

@@ -16,6 +16,8 @@ Chat = list[dict[str, str]]
 
 
 class Step(NamedTuple):
+    """A step holds the outcome of one turn."""
+
     feedback: str | None  # the next user message; None once the episode is done
     gain: float  # this turn's reward, less that of the best turn before it
     done: bool
@@ -23,17 +25,17 @@ class Step(NamedTuple):
 
     @property
     def reward(self) -> float:
-        """This turn's own reward, as over HTTP."""
+        """Return this turn's own reward, as over HTTP."""
         return self.details.value
 
     @property
     def value(self) -> float:
-        """The same as `reward`."""
+        """Return the same as `reward`."""
         return self.details.value
 
 
 class RewardedEpisode(Episode):
-    """Its rewards sum to that of its best turn, so no detour can add to them."""
+    """This episode's rewards sum to that of its best turn, so no detour can add to them."""
 
     def __init__(self, scorer: Scorer, max_turns: int, feedback: str | None = None) -> None:
         super().__init__(scorer.track.with_feedback(feedback), scorer.task, max_turns)
@@ -48,7 +50,7 @@ class RewardedEpisode(Episode):
 
 
 class Environment:
-    """One episode at a time. Make one for each rollout that runs at once; they are cheap."""
+    """An environment plays one episode at a time. Make one per parallel rollout; it is cheap."""
 
     def __init__(
         self,
@@ -61,7 +63,8 @@ class Environment:
         if not isinstance(max_turns, int) or max_turns < 1:
             raise BenchError("max_turns must be a whole number, 1 or more")
         self.messages: Chat = []  # the conversation so far
-        self._max_turns, self._track = max_turns, load_track(track, prompt).with_feedback(feedback)
+        self._max_turns = max_turns
+        self._track = load_track(track, prompt).with_feedback(feedback)
         self._feedback = feedback
         self._episode: RewardedEpisode | None = None
 
@@ -73,6 +76,7 @@ class Environment:
         return list(self.messages)
 
     def step(self, reply: object) -> Step:
+        """Grade the next reply, and add it and any feedback to `messages`."""
         if self._episode is None or self._episode.done:
             raise BenchError("no episode is open; call reset(task_id) first")
         text = text_of(reply)

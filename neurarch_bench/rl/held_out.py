@@ -15,10 +15,11 @@ _WORDING = ("id", "spec", "reference")
 
 
 class HeldOut:
-    """A task of one of the seeds; or, since two seeds can draw one problem, a twin of one."""
+    """This set holds the tasks of some seeds, and their twins: two seeds can draw one problem."""
 
     def __init__(self, track: Track[Any], seeds: Sequence[str]) -> None:
-        self._track, self._seeds = track, [seed_in_id(name_seed(seed)) for seed in seeds]
+        self._track = track
+        self._seeds = [seed_in_id(name_seed(seed)) for seed in seeds]
         for seed in self._seeds:
             require_at_hand(seed)  # or its twins would slip through
         self._problems: dict[str, set[str]] = {}
@@ -30,6 +31,7 @@ class HeldOut:
         return seed in self._seeds or self._problem(task) in self._problems_of(family)
 
     def _problem(self, task: Any) -> str:
+        """Return a hash of a task without its wording, so that twins have the same one."""
         return digest({k: v for k, v in self._track.to_json(task).items() if k not in _WORDING})
 
     def _problems_of(self, family: str) -> set[str]:

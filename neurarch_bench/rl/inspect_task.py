@@ -32,22 +32,25 @@ def benchmark(
     edition: int | None = None,
     feedback: str | None = None,
 ) -> Task:
-    """The curated tasks, or `count` generated ones. With `turns`, failures are fed back."""
-    own, split = choose_tasks(count, seed, tiers, families, levels, track, prompt, edition)
+    """Return the curated tasks, or `count` generated ones. With `turns`, failures are fed back."""
+    chosen_track, split = choose_tasks(count, seed, tiers, families, levels, track, prompt, edition)
     samples = [
         Sample(
-            [_MESSAGES[m.role](content=m.content) for m in own.messages(item)],
+            [
+                _MESSAGES[message.role](content=message.content)
+                for message in chosen_track.messages(item)
+            ],
             id=item.id,
             metadata={"family": item.family},
         )
-        for item in own.select(split)
-        if not own.why_void(item)
+        for item in chosen_track.select(split)
+        if not chosen_track.why_void(item)
     ]
     return Task(
         MemoryDataset(samples, name=f"neurarch-bench/{track}"),
         solver=with_feedback(track, turns, feedback),
         scorer=verifier(track),
-        version=own.rubric_version,
+        version=chosen_track.rubric_version,
     )
 
 

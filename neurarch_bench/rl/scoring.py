@@ -20,6 +20,8 @@ HARMFUL = 0.01
 
 
 class Reward(NamedTuple):
+    """A reward holds the value of one reply, and the verdict behind it."""
+
     value: float  # from 0 to 1
     passed: bool
     score: float  # the benchmark's own, from 0 to 100
@@ -28,7 +30,7 @@ class Reward(NamedTuple):
 
     @property
     def reward(self) -> float:
-        """The value, under the name that it has over HTTP."""
+        """Return the value, under the name that it has over HTTP."""
         return self.value
 
     def __float__(self) -> float:
@@ -39,11 +41,15 @@ class Reward(NamedTuple):
 
 
 class Scorer:
+    """A scorer grades the replies to one task, and turns each grade into a reward."""
+
     def __init__(self, track: Track[Any], task: Any) -> None:
-        self.track, self.task = track, task
+        self.track = track
+        self.task = task
         self._idle: Any = None  # the standing of an empty plan, once it is needed
 
     def progress(self, grade: Grade) -> float:
+        """Return how far a grade has come from that of an empty plan."""
         if self._idle is None:
             idle = self.grade(self.track.policies()["noop"](self.task, 0))
             self._idle = self.track.standing(self.task, idle)
@@ -67,17 +73,20 @@ class Scorer:
             value = PASS
         elif UNREADABLE in categories or CUT_OFF in categories:
             value = 0.0
-        elif (progress := self.progress(grade)) == HARM:
-            value = HARMFUL
         else:
             # Only progress counts. Otherwise the empty plan, which breaks nothing, would beat most
             # honest tries, and a policy would learn to send it.
-            value = round(READABLE + (BEST_FAILURE - READABLE) * progress, 6)
+            progress = self.progress(grade)
+            if progress == HARM:
+                value = HARMFUL
+            else:
+                value = round(READABLE + (BEST_FAILURE - READABLE) * progress, 6)
         failures = tuple(failure.message for failure in grade.failures)
         return Reward(value, grade.passed, grade.score, failures, categories)
 
 
 def scorer_for(task_id: str, track: str = DEFAULT_TRACK) -> Scorer:
+    """Return the cached scorer of a task."""
     if not isinstance(task_id, str):
         raise BenchError(f'a task id is a string such as "mlp/7/0", not {quote(task_id)}')
     return _scorer(task_id, track)

@@ -23,11 +23,10 @@ def trl_reward(
     log_metric: Callable[[str, float], None] | None = None,
     **columns: Any,
 ) -> list[float]:
-    """For `GRPOTrainer(reward_funcs=...)`. It also logs `pass_rate`."""
+    """Return each completion's reward, for `GRPOTrainer(reward_funcs=...)`, and log `pass_rate`."""
     ids = columns.get("taskId") if task_id is None else task_id
-    return [
-        item.value for item in trl_rewards(prompts, completions, ids, track, log_metric, columns)
-    ]
+    rewards = trl_rewards(prompts, completions, ids, track, log_metric, columns)
+    return [item.value for item in rewards]
 
 
 def trl_rewards(
@@ -38,6 +37,7 @@ def trl_rewards(
     log_metric: Callable[[str, float], None] | None,
     columns: Mapping[str, Any],
 ) -> list[Reward]:
+    """Return the whole Reward of each completion in a TRL batch, and log `pass_rate`."""
     if ids is not None and len(ids) != len(completions):
         raise BenchError(f"there are {len(completions)} completions, but {len(ids)} task ids")
     if ids is None:
@@ -87,7 +87,7 @@ def compute_score(
     extra_info: Mapping[str, Any] | None = None,
     **unused: Any,
 ) -> dict[str, float]:
-    """For verl's `custom_reward_function`. The ground truth is the task's id."""
+    """Grade a reply for verl's `custom_reward_function`. The ground truth is the task's id."""
     ours = isinstance(data_source, str) and data_source.startswith(DATA_SOURCE)
     track = data_source.removeprefix(DATA_SOURCE) if ours else DEFAULT_TRACK
     result = reward(ground_truth, solution_str, track)

@@ -95,8 +95,8 @@ class NeurarchTaskset(vf.Taskset[NeurarchTask, NeurarchConfig]):
     def load(self) -> Iterator[NeurarchTask]:
         if self.config.task.tools and self.config.track != DEFAULT_TRACK:
             raise ValueError(f"only the {DEFAULT_TRACK} track offers its tool here")
-        own = set(NeurarchConfig.model_fields) - set(vf.TasksetConfig.model_fields)
-        for row in dataset(**self.config.model_dump(include=own)):
+        added_fields = set(NeurarchConfig.model_fields) - set(vf.TasksetConfig.model_fields)
+        for row in dataset(**self.config.model_dump(include=added_fields)):
             system, user = (message["content"] for message in row["prompt"])
             data = NeurarchData(
                 id=row["task_id"], track=row["track"], system_prompt=system, prompt=user
@@ -118,7 +118,10 @@ class NeurarchEnv(vf.Env[NeurarchEnvConfig]):
         episode.reset(task.data.id)
         async with agents.agent.interaction(task) as chat:
             segment = await chat.turn()
-            while not segment.terminated and not (step := episode.step(segment.last_reply)).done:
+            while not segment.terminated:
+                step = episode.step(segment.last_reply)
+                if step.done:
+                    break
                 chat.trace.state.replies.append(segment.last_reply)
                 chat.trace.state.calls = 0
                 segment = await chat.turn(step.feedback)
