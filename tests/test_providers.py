@@ -123,6 +123,12 @@ def test_the_model_tries_plans_on_the_tool_and_then_submits(server, spec):
     assert cli("reproduce", "r.json").status == 0
 
 
+def test_a_base_url_may_be_the_chat_route(server):
+    server.answer = lambda request: solved(TASK)
+    _, row = run("openai", "--tools", f"--base-url={server.base_url('openai')}/chat/completions")
+    assert row["status"] == "PASS" and server.requests[-1].path == "/api/openai/v1/responses"
+
+
 def test_a_model_that_never_stops_calling_is_stopped(server):
     server.answer = lambda request: Said("", calls=("{not json",))
     outcome, row = run("grok", "--tools=2", "--turns=2")

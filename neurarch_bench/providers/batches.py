@@ -17,7 +17,7 @@ from .responses import ResponsesWire
 from .secrets import redact
 from .transport import Response
 from .vendors import VENDORS
-from .wire import Wire, count_at, dig, fields, listed, text_at
+from .wire import Wire, api_root, count_at, dig, fields, listed, text_at
 
 _LISTED = 100  # the newest batches, among which one whose id was lost is looked for
 _BOUNDARY = "neurarch-bench-5b1f0c7e9a3d4e62"  # JSON Lines can have no line that is this
@@ -150,7 +150,7 @@ class OpenAiBatches(BatchApi):
     """OpenAI's Batch API, which takes and returns files of JSON Lines."""
 
     def _url(self, path: str) -> str:
-        return self.provider.endpoint.base_url.removesuffix("/chat/completions") + path
+        return api_root(self.provider.endpoint.base_url) + path
 
     def _wire(self, request: BatchRequest) -> Wire:
         """Use Responses for tools, since being told that a chat takes none would cost a round."""

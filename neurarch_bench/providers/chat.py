@@ -11,6 +11,7 @@ from .anthropic import cached_system
 from .base import CUT_OFF, DONE, REFUSAL, Entry, Reply, Settings, ToolCall, Transient, Usage
 from .streams import chat_body
 from .wire import (
+    api_root,
     bearer,
     cache_fields,
     count_at,
@@ -41,7 +42,7 @@ class ChatWire:
         self._limit_field, self._vendor = limit_field, vendor
 
     def url(self, base: str, model: str, stream: bool) -> str:
-        return f"{base.removesuffix('/chat/completions')}/chat/completions"
+        return f"{api_root(base)}/chat/completions"
 
     def headers(self, key: str, settings: Settings) -> dict[str, str]:
         return bearer(key)

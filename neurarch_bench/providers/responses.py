@@ -9,6 +9,7 @@ from ..common.chat import Message, Tool
 from .base import CUT_OFF, DONE, REFUSAL, Entry, Reply, Settings, ToolCall, Transient, Usage
 from .streams import responses_body
 from .wire import (
+    api_root,
     bearer,
     cache_fields,
     count_at,
@@ -32,7 +33,7 @@ class ResponsesWire:
     stream_fields: dict[str, Any] = {"stream": True}
 
     def url(self, base: str, model: str, stream: bool) -> str:
-        return f"{base}/responses"
+        return f"{api_root(base)}/responses"
 
     def headers(self, key: str, settings: Settings) -> dict[str, str]:
         return bearer(key)

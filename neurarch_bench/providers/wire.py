@@ -103,6 +103,11 @@ def cache_fields(conversation: Sequence[Entry], tools: Sequence[Tool]) -> dict[s
     return {"prompt_cache_key": "neurarch-bench", **options}
 
 
+def api_root(base: str) -> str:
+    """Return the root of an OpenAI-compatible API. Users often paste its chat route instead."""
+    return base.removesuffix("/chat/completions")
+
+
 def bearer(key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
 
