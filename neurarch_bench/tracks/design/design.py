@@ -21,8 +21,11 @@ from .changes import Changes, compare
 
 
 class Design:
+    """A contender's graph, with the depths, widths and analyses that requirements read."""
+
     def __init__(self, report: Report, start: Graph, action_count: int) -> None:
-        self.report, self.nodes = report, report.nodes
+        self.report = report
+        self.nodes = report.nodes
         self.action_count = action_count
         self.input_named = {node.name: node for node in report.input_nodes}
         self._start = start
@@ -43,7 +46,9 @@ class Design:
     def _survey_forward(self) -> None:
         depth, axes = self.depth, self.feature_axis
         for node in self.nodes:
-            layer, deepest, carrier = node.layer, 0, None
+            layer = node.layer
+            deepest = 0
+            carrier = None  # the first input that has a feature axis
             for source in node.inputs:
                 if depth[source] > deepest:
                     deepest = depth[source]
@@ -54,26 +59,29 @@ class Design:
                 if node.shape:
                     axes[node] = layer.gives_axis() % len(node.shape)
                 deepest += 1
-            elif carrier and (axis := _follow_axis(carrier.shape, axes[carrier], node)) is not None:
-                axes[node] = axis
+            elif carrier:
+                axis = _follow_axis(carrier.shape, axes[carrier], node)
+                if axis is not None:
+                    axes[node] = axis
             depth[node] = deepest
 
     def _survey_backward(self) -> None:
         height, widths = self.height, self.widths
         for node in reversed(self.nodes):
-            above = height[node] + (node in widths)
+            above = height[node] + 1 if node in widths else height[node]
             for source in node.inputs:
                 if above > height[source]:
                     height[source] = above
 
     @cached_property
     def parts(self) -> dict[Node, tuple[roles.Part, ...]]:
-        """The roles that each node really plays where it stands."""
+        """Return the roles that each node really plays where it stands."""
         tests: dict[object, Callable[[Node], bool]]
         tests = {(roles.RESIDUAL,): self._is_residual, (roles.POOLING,): self._pools}
         played = {}
         for node in self.nodes:
-            test = tests.get(parts := node.layer.parts)
+            parts = node.layer.parts
+            test = tests.get(parts)
             played[node] = parts if test is None or test(node) else ()
         return played
 
@@ -98,40 +106,49 @@ class Design:
 
     @cached_property
     def attention(self) -> dict[Node, Attention]:
-        return {node: facts for node in self.widths if (facts := node.layer.attention())}
+        found = {}
+        for node in self.widths:
+            if facts := node.layer.attention():
+                found[node] = facts
+        return found
 
     @cached_property
     def gradients(self) -> Dependence:
-        """What can change what, if nothing passes a layer that lets no gradient through."""
+        """Return what can change what, if nothing passes a layer that stops gradients."""
         return Dependence(self.report, self.work, gradients=True)
 
     @cached_property
     def dependence(self) -> Dependence:
-        """What can change what. A dropout of 1 hides nothing here, since it is off in eval mode."""
+        """Return what can change what. A dropout of 1 hides nothing: it is off in eval mode."""
         if self.gradients.causes:
             return Dependence(self.report, self.work)
         return self.gradients
 
     def reads(self, source: End, target: End) -> Reads:
+        """Return which positions of `source` each position of `target` reads."""
         return self._reads.setdefault((source, target), Reads(self.dependence, source, target))
 
     def positions(self, node: Node) -> int | None:
-        """How many vectors of features the node gives, if its features can be told."""
+        """Return how many vectors of features the node gives, if its features can be told."""
         features = self.features(node)
         return None if features is None else prod(node.shape) // features
 
     def features(self, node: Node) -> int | None:
+        """Return the size of the node's feature axis, if that axis can be told."""
         axis = self.feature_axis.get(node)
         return None if axis is None else node.shape[axis]
 
     def filler(self, minimum: int) -> int:
-        """The parameters that do not count toward a required minimum."""
-        light = [node for node in self.nodes if node not in self.widths and node.layer.params()]
-        held = sum(node.layer.params() for node in light)
-        reached = held - sum(n.layer.unreachable_params(n.shape) for n in light if n.shape)
+        """Return how many parameters do not count toward a required minimum."""
+        unweighted = [
+            node for node in self.nodes if node not in self.widths and node.layer.params()
+        ]
+        held = sum(node.layer.params() for node in unweighted)
+        reached = held - sum(n.layer.unreachable_params(n.shape) for n in unweighted if n.shape)
         return held - min(reached, minimum // 4)
 
     def count(self, role: str) -> int:
+        """Count the layers, and parts of blocks, that play a role."""
         count = 0
         for node, parts in self.parts.items():
             for part in parts:
@@ -141,6 +158,7 @@ class Design:
 
 
 def _follow_axis(x: Shape, axis: int, node: Node) -> int | None:
+    """Return where a node puts the feature axis of its input, whose shape is `x`."""
     layer, y = node.layer, node.shape
     if layer.elementwise:
         return axis
@@ -148,7 +166,9 @@ def _follow_axis(x: Shape, axis: int, node: Node) -> int | None:
         return [n % len(x) for n in layer.order].index(axis)
     if isinstance(layer, Transpose):
         a, b = layer.dim0 % len(x), layer.dim1 % len(x)
-        return b if axis == a else a if axis == b else axis
+        if axis == a:
+            return b
+        return a if axis == b else axis
     if layer.parts == (roles.INTERACTION,):
         return None
     if len(y) == len(x) and not isinstance(layer, Reshape):
@@ -157,7 +177,9 @@ def _follow_axis(x: Shape, axis: int, node: Node) -> int | None:
         dropped = (
             (2, 3) if isinstance(layer, GlobalPool2d) else (getattr(layer, "dim", 1) % len(x),)
         )
-        return 0 if axis in dropped else axis - (dropped[0] < axis)
+        if axis in dropped:
+            return 0
+        return axis - 1 if dropped[0] < axis else axis
     if y[-1] == x[axis] and axis == len(x) - 1 and len(y) > 1:
         return len(y) - 1
     return 1 if axis == 1 and y[1:2] == x[1:2] else None

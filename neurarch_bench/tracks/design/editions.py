@@ -36,6 +36,8 @@ class Wording(NamedTuple):
 
 
 class ReleasedEdition(NamedTuple):
+    """The families, requirements and wording that an earlier edition is frozen to."""
+
     families: list[str]
     requirements: list[str]
     wording: Wording
@@ -46,6 +48,7 @@ class ReleasedEdition(NamedTuple):
 
 @cache
 def released(edition: int) -> ReleasedEdition:
+    """Read an earlier edition from its file."""
     with open(os.path.join(data_folder("editions"), f"{edition}.json"), encoding="utf-8") as file:
         raw = json.load(file)
     return ReleasedEdition(raw["families"], raw["requirements"], Wording.from_json(raw["wording"]))

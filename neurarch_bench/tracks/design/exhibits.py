@@ -15,7 +15,8 @@ from .editions import layers_of
 from .grading import TurnState
 from .task import Task
 
-_MOST_CHANGES = 60  # that are listed
+_MOST_CHANGES_LISTED = 60
+_MOST_DETAIL_CHARS = 240
 
 FAILURE_KINDS = {
     "action-error": "An edit could not be applied.",
@@ -61,11 +62,13 @@ ABOUT = About(
 
 
 def start_exhibit(task: Task) -> Exhibit:
+    """Draw the task's starting graph."""
     report = verify_with(layers_of(task.edition), task.start)
     return Exhibit("The starting graph", diagram=graph_diagram(report))
 
 
 def exhibits(task: Task, grade: Grade) -> list[Exhibit]:
+    """Draw the graph that a reply left, and list what changed from the start."""
     state: TurnState = grade.state
     if state.report is None:
         report = verify_with(layers_of(task.edition), state.graph)
@@ -91,13 +94,16 @@ def _changes(start: Graph, final: Graph) -> list[tuple[str, str, str]]:
     fed_before, fed_now = _sources(start), _sources(final)
     changes = []
     for name, kind, params in final.components:
-        if (old := before.pop(name, None)) is None:
+        old = before.pop(name, None)
+        if old is None:
             changes.append((name, ADDED, f"{kind} {_show(params) if params else ''}"))
             continue
         details = [f"type: {old.type} to {kind}"] if old.type != kind else []
-        for key in {**old.params, **params} if old.params != params else ():
-            if (was := old.params.get(key)) != (now := params.get(key)):
-                details.append(f"{key}: {_show(was)} to {_show(now)}")
+        if old.params != params:
+            for key in old.params | params:
+                was, now = old.params.get(key), params.get(key)
+                if was != now:
+                    details.append(f"{key}: {_show(was)} to {_show(now)}")
         if fed_before.get(name) != fed_now.get(name):
             details.append(f"now fed by {', '.join(fed_now.get(name, ['nothing']))}")
         if details:
@@ -117,7 +123,9 @@ def _show(value: object) -> str:
 
 
 def _table(changes: list[tuple[str, str, str]]) -> Table:
-    listed = changes[:_MOST_CHANGES]
-    rows: list[list[Cell]] = [[clip(name), kind, clip(how, 240)] for name, kind, how in listed]
+    listed = changes[:_MOST_CHANGES_LISTED]
+    rows: list[list[Cell]] = [
+        [clip(name), kind, clip(how, _MOST_DETAIL_CHARS)] for name, kind, how in listed
+    ]
     more = len(changes) - len(listed)
     return Table("", ["layer", "is", "how"], rows, f"And {more:,} more." if more else "")

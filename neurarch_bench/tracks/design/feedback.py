@@ -14,6 +14,7 @@ EDITS_STAY = "Your next actions apply to the current graph"
 
 
 def feedback(grade: Grade, level: str) -> str:
+    """Return the message that follows a failed turn, with the current graph."""
     state: TurnState = grade.state
     if state.report is None:
         effect = "Your reply changed nothing."
@@ -30,6 +31,7 @@ def feedback(grade: Grade, level: str) -> str:
 
 
 def tool_answer(grade: Grade, level: str) -> str:
+    """Return what the `check_design` tool says of a plan."""
     report = grade.state.report
     verdict = f"This plan fails.\n{_failures(grade, level)}"
     lines = ["This plan passes." if grade.passed else verdict]
@@ -47,25 +49,25 @@ def _failures(grade: Grade, level: str) -> str:
 
 
 def _messages(grade: Grade, level: str) -> list[str]:
-    """What is wrong with the reply itself is always told in full."""
+    """Word each failure for the level. A fault of the reply itself is always told in full."""
     state: TurnState = grade.state
     if level == MEND or state.report is None:
         return [failure.message for failure in grade.failures]
-    told = [_of_failure(f, state, level) for f in grade.failures if f.category != BLOCKED]
-    blockers = dict.fromkeys(_of_blocker(blocker, level) for blocker in state.report.blockers)
+    told = [_failure_message(f, state, level) for f in grade.failures if f.category != BLOCKED]
+    blockers = dict.fromkeys(_blocker_message(blocker, level) for blocker in state.report.blockers)
     return told + [failure.message for failure in listed(BLOCKED, list(blockers))]
 
 
-def _of_blocker(blocker: Finding, level: str) -> str:
-    """The verifier's own message holds the sizes, from which the mend can be copied."""
+def _blocker_message(blocker: Finding, level: str) -> str:
+    """Word a blocker by its rule. The verifier's message has sizes that give the mend away."""
     if level == PLACE and blocker.component is not None:
         return f"{code(blocker.component)} does not run. {RULES[blocker.rule]}"
     return f"The graph does not run. {RULES[blocker.rule]}"
 
 
-def _of_failure(failure: Failure, state: TurnState, level: str) -> str:
+def _failure_message(failure: Failure, state: TurnState, level: str) -> str:
     if level != PLACE and failure.layers:
-        for requirement, own in state.checked:
-            if own is failure:
+        for requirement, its_failure in state.checked:
+            if its_failure is failure:
                 return f"This is not met: {requirement.state()}"
     return failure.message

@@ -21,10 +21,12 @@ from .task import Task, parse_task
 from .working import built_in_task, custom_task
 
 _ADDRESS = re.compile(r"([^/@]+)(?:@([1-5]))?" + SEED_AND_ORDINAL)
-_OBJECTS = (Requirement, custom.Requirement)
+_REQUIREMENT_CLASSES = (Requirement, custom.Requirement)
 
 
 class Address(NamedTuple):
+    """The parts of a generated task's id, which are enough to build the task."""
+
     family: Family
     level: int | None
     seed: str
@@ -33,15 +35,19 @@ class Address(NamedTuple):
 
     @classmethod
     def parse(cls, task_id: str) -> Address | None:
-        if not (found := _ADDRESS.fullmatch(bare_id(task_id))):
+        """Return the address in an id, or None if the id is not that of a generated task."""
+        found = _ADDRESS.fullmatch(bare_id(task_id))
+        if not found:
             return None
         edition = edition_of(task_id)
-        family = _family(found[1], edition)
-        is_well_formed = family.takes_level(edition) if found[2] else not family.has_levels
+        name, level, seed, ordinal = found.group(1, 2, 3, 4)
+        family = _family(name, edition)
+        is_well_formed = family.takes_level(edition) if level else not family.has_levels
         if not is_well_formed:
-            form = f"{family.name}{'@LEVEL' * family.has_levels}/SEED/ORDINAL"
+            level_part = "@LEVEL" if family.has_levels else ""
+            form = f"{family.name}{level_part}/SEED/ORDINAL"
             raise BenchError(f"the ids of this family have the form {form}")
-        return cls(family, int(found[2]) if found[2] else None, found[3], int(found[4]), edition)
+        return cls(family, int(level) if level else None, seed, int(ordinal), edition)
 
     @property
     def id(self) -> str:
@@ -49,6 +55,7 @@ class Address(NamedTuple):
         return id_in_edition(f"{self.family.name}{level}/{self.seed}/{self.ordinal}", self.edition)
 
     def task(self) -> Task:
+        """Build the task at this address."""
         rng = Rng(stream_name(self.seed, bare_id(self.id)))
         arguments = (rng, self.level) if self.level else (rng,)
         if self.family.built_in:
@@ -72,12 +79,14 @@ def _as_json(problem: Problem) -> dict[str, object]:
     return {
         "spec": spec,
         "start": start.to_json() if isinstance(start, Graph) else start,
-        "requirements": [r.to_json() if isinstance(r, _OBJECTS) else r for r in requirements],
+        "requirements": [
+            r.to_json() if isinstance(r, _REQUIREMENT_CLASSES) else r for r in requirements
+        ],
         "reference": reference,
     }
 
 
-def _look_further() -> None:
+def _load_plugins() -> None:
     from .plugins import load_installed
 
     load_installed()
@@ -85,7 +94,7 @@ def _look_further() -> None:
 
 def _family(name: str, edition: int) -> Family:
     if name not in families_of(edition):
-        _look_further()
+        _load_plugins()
     known = families_of(edition)
     if name in known:
         refuse_if_superseded(name, edition)
@@ -102,6 +111,7 @@ def _tiers(edition: int) -> list[str]:
 
 
 def tiers_with_levels(edition: int) -> tuple[str, ...]:
+    """Return the built-in tiers whose ids may name a level."""
     families = families_of(edition).values()
     return tuple(
         dict.fromkeys(f.tiers[0] for f in families if f.built_in and f.takes_level(edition))
@@ -109,14 +119,14 @@ def tiers_with_levels(edition: int) -> tuple[str, ...]:
 
 
 def choose_families(split: Split) -> list[Family]:
-    """The families asked for, with the tiers interleaved so that any prefix is a fair mix.
+    """Return the families asked for, with the tiers interleaved so that any prefix is a fair mix.
 
     A custom family is taken only when it is named, or its own tier is: installing one must not
     change the standard splits.
     """
     for tier in split.tiers:
         if tier not in _tiers(split.edition):
-            _look_further()
+            _load_plugins()
         if tier not in _tiers(split.edition):
             raise TasksUnavailable(unknown("tier", tier, _tiers(split.edition)))
     named = [_family(name, split.edition) for name in split.families]
@@ -124,13 +134,20 @@ def choose_families(split: Split) -> list[Family]:
     standard = {tier for family in known if family.built_in for tier in family.tiers}
     by_tier: dict[str, list[Family]] = {}
     for family in known:
-        through = set(split.tiers).intersection(family.tiers)
-        if family in named and split.tiers and not through:
+        asked_tiers = set(split.tiers).intersection(family.tiers)
+        if family in named and split.tiers and not asked_tiers:
             raise BenchError(f"family {family.name} is in tier {family.tiers[0]}; drop --tier")
-        by_default = (through or not split.tiers) if family.built_in else through - standard
-        if family in named if named else by_default:
+        if named:
+            is_chosen = family in named
+        elif family.built_in:
+            is_chosen = bool(asked_tiers) or not split.tiers
+        else:
+            is_chosen = bool(asked_tiers - standard)
+        if is_chosen:
             by_tier.setdefault(family.tiers[0], []).append(family)
-    spread = [(i / len(group), f) for group in by_tier.values() for i, f in enumerate(group)]
+    spread = []
+    for group in by_tier.values():
+        spread += [(index / len(group), family) for index, family in enumerate(group)]
     families = [family for _, family in sorted(spread, key=lambda pair: pair[0])]
     if split.levels and not any(family.takes_level(split.edition) for family in families):
         tiers = join(tiers_with_levels(split.edition), "or")
@@ -141,6 +158,8 @@ def choose_families(split: Split) -> list[Family]:
 
 
 class GeneratedTasks(RoundRobinTasks[Task]):
+    """The generated tasks of a split, which takes the chosen families in turn."""
+
     def __init__(self, split: Split) -> None:
         self._chosen = choose_families(split)
         super().__init__(split, len(self._chosen))

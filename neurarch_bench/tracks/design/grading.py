@@ -19,7 +19,9 @@ from .task import Task
 
 MAX_LISTED = 25  # failures of one category; a reply can cause any number
 
-BLOCKED, FORBIDDEN, NOT_APPLIED = "does-not-run", "forbidden-action", "action-error"
+BLOCKED = "does-not-run"
+FORBIDDEN = "forbidden-action"
+NOT_APPLIED = "action-error"
 
 _BLOCKED_FLOOR = 5
 _RUNS_FLOOR = 20
@@ -38,6 +40,7 @@ class TurnState(NamedTuple):
 
 
 def grade_reply(task: Task, reply: str, graph: Graph) -> Grade:
+    """Read the plan in a reply, and grade it as an edit of `graph`."""
     try:
         plan = replies.read_plan(reply)
     except ReplyError as error:
@@ -46,31 +49,37 @@ def grade_reply(task: Task, reply: str, graph: Graph) -> Grade:
 
 
 def unread_failure(error: ReplyError) -> Failure:
+    """Return the failure of a reply from which no plan could be read."""
     category = base.CUT_OFF if error.reason == replies.CUT_OFF else base.UNREADABLE
     return Failure(category, f"No plan was read: {error}.")
 
 
 def grade_plan(task: Task, plan: list[Any], graph: Graph) -> Grade:
     """Apply `plan` to `graph`. What changed is always measured from the task's own start."""
-    forbid = [a for r in task.requirements if isinstance(r, ForbidActions) for a in r.actions]
+    forbid: list[str] = []
+    for requirement in task.requirements:
+        if isinstance(requirement, ForbidActions):
+            forbid += requirement.actions
     edited = apply_actions(graph, plan, forbid)
     report = verify_with(layers_of(task.edition), edited.graph)
-    of_plan = listed(FORBIDDEN, edited.forbidden) + listed(NOT_APPLIED, edited.errors)
+    plan_failures = listed(FORBIDDEN, edited.forbidden) + listed(NOT_APPLIED, edited.errors)
     checked: list[Checked] = []
     if report.ok:
         checked = check_requirements(task.requirements, Design(report, task.start, len(plan)))
-        failures = of_plan + [failure for _, failure in checked if failure]
+        failures = plan_failures + [failure for _, failure in checked if failure]
         score = _score(failures)
     else:
-        # Fewer blockers earn more only if none can be hiding behind another.
-        count = len(report.blockers) + len(of_plan)
-        score = _BLOCKED_FLOOR + (_RUNS_FLOOR - _BLOCKED_FLOOR - 1) // count * report.complete
-        failures = of_plan + listed(BLOCKED, [finding.message for finding in report.blockers])
-    state = TurnState(edited.graph, report, edited.applied, of_plan, checked)
+        score = _BLOCKED_FLOOR
+        if report.complete:  # fewer blockers earn more only if none can be hiding behind another
+            count = len(report.blockers) + len(plan_failures)
+            score += (_RUNS_FLOOR - _BLOCKED_FLOOR - 1) // count
+        failures = plan_failures + listed(BLOCKED, [finding.message for finding in report.blockers])
+    state = TurnState(edited.graph, report, edited.applied, plan_failures, checked)
     return Grade(score, tuple(failures), state)
 
 
 def check_requirements(requirements: Sequence[Requirement], design: Design) -> list[Checked]:
+    """Pair each requirement with its failure, or with None if it holds."""
     for requirement in requirements:
         if isinstance(requirement, Inputs):  # so that the others find a renamed input
             design.input_named.update(requirement.pair(design) or {})
@@ -88,6 +97,7 @@ def _score(failures: list[Failure]) -> int:
 
 
 def listed(category: str, messages: list[str]) -> list[Failure]:
+    """Return a failure for each of the first messages, and one that counts the rest."""
     shown = messages[:MAX_LISTED]
     if len(messages) > MAX_LISTED:
         shown.append(f"... and {len(messages) - MAX_LISTED:,} more like these")

@@ -20,7 +20,7 @@ _AXES = (1, 2, 3)
 
 
 def mended(task: Task, graph: Graph, report: Report) -> Iterator[Report]:
-    """Yield the report of each such graph, with the changes nearest to the first blocker first."""
+    """Yield the report of each near miss that runs, from the first blocker backwards."""
     if len(report.blockers) > _MOST_BLOCKERS or len(report.nodes) > _MOST_LAYERS:
         return
     for changed in islice(_changes(task.start, graph, report), _MOST_TRIES):
@@ -31,6 +31,7 @@ def mended(task: Task, graph: Graph, report: Report) -> Iterator[Report]:
 
 
 def _changes(start: Graph, graph: Graph, report: Report) -> Iterator[Component]:
+    """Yield each layer up to the first blocker, with one number that the plan wrote changed."""
     blocker = report.blockers[0]
     position = next(
         (i for i, node in enumerate(report.nodes) if node.name == blocker.component), None
@@ -51,7 +52,7 @@ def _changes(start: Graph, graph: Graph, report: Report) -> Iterator[Component]:
 
 
 def _steps(node: Node) -> list[int]:
-    """Return the amounts by which sizes disagree at a blocked layer; or else 1."""
+    """Return the steps to try: the least gap above 1 between sizes at a blocked layer, then 1."""
     shapes = [source.shape or source.likely for source in node.inputs[:3]]
     pairs = [pair for a, b in combinations(shapes, 2) for pair in zip(a, b)]
     if node.built and node.layer.width_key and shapes and len(shapes[0]) > 1:
@@ -61,6 +62,7 @@ def _steps(node: Node) -> list[int]:
 
 
 def _moved(value: Any, steps: list[int]) -> Iterator[Any]:
+    """Yield a number, or a list of them, with one number moved up or down by each step."""
     if type(value) is int:
         yield from (value + sign * step for step in steps for sign in (-1, 1))
     elif isinstance(value, list) and all(type(entry) is int for entry in value):

@@ -21,7 +21,9 @@ def outline(report: Report) -> Report | None:
     copies: dict[Node, Node] = {}
     for node in report.nodes:
         copy = copies[node] = Node(node.name, node.type, node.kind)
-        copy.layer, copy.built, copy.dtype = node.layer, True, node.dtype
+        copy.layer = node.layer
+        copy.built = True
+        copy.dtype = node.dtype
         copy.inputs = [copies[source] for source in node.inputs]
         if node.kind in (Input, Output):
             copy.shape = node.shape or node.likely

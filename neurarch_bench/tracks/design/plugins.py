@@ -17,7 +17,7 @@ ENTRY_POINT_GROUP = "neurarch_bench.families"
 
 
 def describe_crash(error: Exception) -> str:
-    """The error, and the last place in the user's own code that it passed through."""
+    """Name the error, and the last place in the user's own code that it passed through."""
     package = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     frames = [
         f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(package)
@@ -28,7 +28,8 @@ def describe_crash(error: Exception) -> str:
 
 def load_file(path: str) -> list[str]:
     """Run a file that registers families or requirements, and return the families' names."""
-    source, module = read_text(path), f"neurarch_bench_plugin:{os.path.abspath(path)}"
+    source = read_text(path)
+    module = f"neurarch_bench_plugin:{os.path.abspath(path)}"
     sys.modules[module] = plugin = types.ModuleType(module)
     plugin.__file__ = path
     try:
@@ -37,14 +38,14 @@ def load_file(path: str) -> list[str]:
         raise BenchError(f"{label(path)} cannot be loaded: {describe_crash(error)}") from None
     names = [f.name for f in custom_families() if f.build.__module__ == module]
     if not names and all(kind.__module__ != module for kind in CUSTOM_REQUIREMENTS.values()):
-        cure = 'put @family("name") on a function, or subclass Requirement'
-        raise BenchError(f"{label(path)} defines no family; {cure}")
+        hint = 'put @family("name") on a function, or subclass Requirement'
+        raise BenchError(f"{label(path)} defines no family; {hint}")
     return names
 
 
 @cache
 def load_installed() -> None:
-    """Slow, so it is done only when a name is asked for that is not yet known."""
+    """Load the installed plugins. This is slow, so it waits until an unknown name is asked for."""
     from importlib.metadata import entry_points
 
     for entry in entry_points(group=ENTRY_POINT_GROUP):

@@ -19,12 +19,14 @@ def as_reply(actions: list[Any]) -> str:
 
 
 def reference(task: Task, turn: int) -> str:
+    """Play the task's reference on the first turn, and nothing after it."""
     if task.reference is None:
         raise BenchError(f"task {quote(task.id)} has no reference, so that provider cannot play it")
     return as_reply([] if turn else task.reference)
 
 
 def noop(task: Task, turn: int) -> str:
+    """Play an empty plan."""
     return as_reply([])
 
 
@@ -39,7 +41,9 @@ class _Policies(Mapping[str, Policy]):
         return {**self._PLAIN, **STRATEGIES}
 
     def __getitem__(self, name: str) -> Policy:
-        return (self._all() if name.startswith("game-") else self._PLAIN)[name]
+        if name.startswith("game-"):
+            return self._all()[name]
+        return self._PLAIN[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._all())

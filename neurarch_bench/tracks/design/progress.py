@@ -23,7 +23,7 @@ from .task import Task
 _NEAR = 0.9  # a miss that is at least this close is a slip, and does no harm
 _LEAST_COST = 0.2  # of an unmet requirement, however near; the most is 1
 _FAULTS_COST = 0.3  # the most that any number of blockers and failed actions costs
-_UNKNOWN_COST = 0.5  # of one that cannot be checked in the start either
+_UNKNOWN_COST = 0.5  # of a requirement that cannot be checked in the start either
 _MOST_MENDS = 3
 _ONE_LOST_CONNECTION = 2  # blockers: a layer that feeds nothing, and one that nothing feeds
 _LOOSE_ENDS = (rules.DEAD_END, rules.UNREACHABLE)
@@ -37,6 +37,8 @@ _INTERFACE = (kinds.Inputs, kinds.Outputs)
 
 
 class Miss(NamedTuple):
+    """A requirement that is not met, and how near the design came."""
+
     requirement: Requirement
     failure: Failure
     closeness: float  # from 0 to 1
@@ -57,6 +59,7 @@ class Standing(NamedTuple):
 
 
 def standing(task: Task, state: TurnState) -> Standing:
+    """Return the faults and the unmet requirements that a turn left."""
     report = state.report
     assert report is not None
     checks = _misses(task, state.checked, report) if report.ok else _check_blocked(task, state)
@@ -84,7 +87,8 @@ def _check_blocked(task: Task, state: TurnState) -> Checks | None:
             break
     if found:
         return min(found, key=lambda checks: sum(map(_cost, checks.values())))
-    if (bare := outline(state.report)) is None:
+    bare = outline(state.report)
+    if bare is None:
         return None
     return check([r for r in task.requirements if r.can_check_outline(bare)], bare)
 
@@ -116,17 +120,19 @@ def progress(start: Standing, now: Standing) -> float:
     """
     if _does_harm(start, now):
         return HARM
-    before, after = _distance(start, start, now), _distance(now, start, now)
+    before = _distance(start, start, now)
+    after = _distance(now, start, now)
     return max(0.0, 1 - after / before) ** 2 if before else 0.0
 
 
-def _distance(own: Standing, start: Standing, now: Standing) -> float:
+def _distance(measured: Standing, start: Standing, now: Standing) -> float:
+    """Return how far `measured`, which is either `start` or `now`, is from a pass."""
     # Fewer faults count as fewer only if none can be hiding behind another.
-    faults = max(own.faults, start.faults) if own.may_hide_faults else own.faults
+    faults = max(measured.faults, start.faults) if measured.may_hide_faults else measured.faults
     distance = _FAULTS_COST * faults / (max(faults, start.faults) + 2)
     for index in sorted({*start.checks, *now.checks}):
         # What cannot be checked now is taken to be as it was, which earns neither credit nor blame.
-        checks = own.checks if index in own.checks else start.checks
+        checks = measured.checks if index in measured.checks else start.checks
         distance += _cost(checks[index]) if index in checks else _UNKNOWN_COST
     return distance
 

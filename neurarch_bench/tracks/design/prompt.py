@@ -35,6 +35,7 @@ TOOL = Tool(
 
 
 def messages(task: Task, only: Vocabulary | None = None) -> list[Message]:
+    """Return the system prompt and the task. With `only`, the system prompt is the short one."""
     from .system_prompt import system_prompt
 
     lines = [f"{number}. {r.state()}" for number, r in enumerate(task.requirements, 1)]
@@ -47,9 +48,12 @@ def messages(task: Task, only: Vocabulary | None = None) -> list[Message]:
 
 
 def show_graph(graph: Graph) -> str:
-    pieces, length = [], 0
+    """Return a graph as JSON, an entry to a line, cut off if it is too long."""
+    pieces = []
+    length = 0
     for piece in _graph_pieces(graph):  # one at a time: a few edits can make a vast graph
-        if (length := length + len(piece)) > MAX_GRAPH_CHARS:
+        length += len(piece)
+        if length > MAX_GRAPH_CHARS:
             pieces.append("\n(The rest is left out: the graph is too large to show.)")
             break
         pieces.append(piece)
@@ -59,8 +63,10 @@ def show_graph(graph: Graph) -> str:
 def _graph_pieces(graph: Graph) -> Iterator[str]:
     yield '{"components": ['
     for position, component in enumerate(graph.components):
-        yield f"{',' * bool(position)}\n{json.dumps(component.to_json())}"
+        comma = "," if position else ""
+        yield f"{comma}\n{json.dumps(component.to_json())}"
     yield '\n], "connections": ['
     for position, (source, target) in enumerate(graph.connections):
-        yield f"{',' * bool(position)}\n{json.dumps({'from': source, 'to': target})}"
+        comma = "," if position else ""
+        yield f"{comma}\n{json.dumps({'from': source, 'to': target})}"
     yield "\n]}"

@@ -23,15 +23,16 @@ NON_FINITE = "non-finite number"
 MALFORMED = "malformed plan"
 TOO_LONG = "reply too long"
 
-_IS = r"""["'\u201d]?\s*:"""
-_ACTIONS_KEY = rf"\bactions{_IS}"
-_AN_ACTION = rf"""\btype{_IS}\s*["'\u201c](?:{"|".join(ACTIONS)})"""
-_A_FIELD = rf"\b(?:type|name){_IS}"
+_AFTER_KEY = r"""["'\u201d]?\s*:"""
+_ACTIONS_KEY = rf"\bactions{_AFTER_KEY}"
+_AN_ACTION = rf"""\btype{_AFTER_KEY}\s*["'\u201c](?:{"|".join(ACTIONS)})"""
+_A_FIELD = rf"\b(?:type|name){_AFTER_KEY}"
 _FIRST_WORDS = r"""\[?\s*\{\s*["']?(\w*)["']?\s*(?::\s*["']?\w*)?\Z"""
+_MOST_OPENING_CHARS = 80
 
 
 def read_plan(reply: str) -> list[Any]:
-    """The list of actions that a reply gives. Raises ReplyError, whose `reason` is one above."""
+    """Return the actions that a reply gives, or raise ReplyError with one of the reasons above."""
     if len(reply) > MAX_REPLY_CHARS:
         raise ReplyError(TOO_LONG, f"the limit is {MAX_REPLY_CHARS:,} characters")
     text = reply.lstrip("\ufeff").strip()
@@ -70,18 +71,21 @@ def _last_plan(text: str) -> list[Any] | ReplyError | None:
             last = _broken_plan(text, piece.start, piece.error, last)
         elif isinstance(piece.value, dict) and isinstance(piece.value.get("actions"), dict):
             last = None  # the last word on the plan, and it is not a list
-        elif (plan := _plan_in(piece.value)) is not None:
-            last = plan if piece.finite else ReplyError(NON_FINITE, "use finite numbers")
+        else:
+            plan = _plan_in(piece.value)
+            if plan is not None:
+                last = plan if piece.finite else ReplyError(NON_FINITE, "use finite numbers")
     return last
 
 
 def _broken_plan(
     text: str, start: int, error: Unreadable, last: list[Any] | ReplyError | None
 ) -> list[Any] | ReplyError | None:
-    """The error if the unreadable text was meant as a plan; otherwise `last` stands."""
+    """Return an error if the unreadable text was meant as a plan, and otherwise `last`."""
     read = text[start : error.position]
     if error.ended:
-        opening = re.match(_FIRST_WORDS, text[start:]) if len(text) - start < 80 else None
+        is_short = len(text) - start < _MOST_OPENING_CHARS
+        opening = re.match(_FIRST_WORDS, text[start:]) if is_short else None
         begun = opening is not None and any(
             key.startswith(opening[1]) for key in ("actions", "type")
         )
@@ -94,6 +98,7 @@ def _broken_plan(
 
 
 def _plan_in(value: Any) -> list[Any] | None:
+    """Return the list of actions in a JSON value, searching nested values from the last."""
     if isinstance(value, list):
         if any(isinstance(item, dict) and action_named(item.get("type")) for item in value):
             return value
@@ -105,4 +110,8 @@ def _plan_in(value: Any) -> list[Any] | None:
         inner = list(value.values())
     else:
         return None
-    return next((plan for item in reversed(inner) if (plan := _plan_in(item)) is not None), None)
+    for item in reversed(inner):
+        plan = _plan_in(item)
+        if plan is not None:
+            return plan
+    return None

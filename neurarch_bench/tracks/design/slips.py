@@ -17,9 +17,13 @@ Plan = list[Any]
 
 
 def slip(task: Task) -> tuple[str, str] | None:
+    """Return a reply that fails by one mistake and a reply that mends it, if any is found."""
+    if not task.reference:
+        return None
     rng = Rng(f"slip/{task.id}")
-    for _ in range(_TRIES if task.reference else 0):
-        for broken, mend in rng.pick(_wrong_size, _wrong_size, _omission)(task, rng):
+    for _ in range(_TRIES):
+        make_mistake = rng.pick(_wrong_size, _wrong_size, _omission)
+        for broken, mend in make_mistake(task, rng):
             grade = grade_plan(task, broken, task.start)
             if not grade.passed and grade_plan(task, mend, grade.state.graph).passed:
                 return as_reply(broken), as_reply(mend)
@@ -28,13 +32,12 @@ def slip(task: Task) -> tuple[str, str] | None:
 
 def _wrong_size(task: Task, rng: Rng) -> Iterator[tuple[Plan, Plan]]:
     plan = copy.deepcopy(task.reference or [])
-    layers = [layer for action in plan for layer in action.get("components") or [action]]
-    sizes = [
-        (layer, key)
-        for layer in layers
-        for key, value in (layer.get("params") or {}).items()
-        if type(value) is int and value > 0
-    ]
+    sizes = []
+    for action in plan:
+        for layer in action.get("components") or [action]:
+            for key, value in (layer.get("params") or {}).items():
+                if type(value) is int and value > 0:
+                    sizes.append((layer, key))
     if sizes:
         layer, key = rng.pick(*sizes)
         right = layer["params"][key]
@@ -45,8 +48,8 @@ def _wrong_size(task: Task, rng: Rng) -> Iterator[tuple[Plan, Plan]]:
 def _omission(task: Task, rng: Rng) -> Iterator[tuple[Plan, Plan]]:
     plan = task.reference or []
     if len(plan) > 1:
-        at = rng.between(0, len(plan) - 1)
-        yield plan[:at] + plan[at + 1 :], [plan[at]]
+        index = rng.between(0, len(plan) - 1)
+        yield plan[:index] + plan[index + 1 :], [plan[index]]
     elif plan[0].get("type") == "replace_model":
         graph = apply_actions(task.start, plan).graph
         source, target = lost = rng.pick(*graph.connections)

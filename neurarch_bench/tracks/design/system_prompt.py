@@ -110,6 +110,7 @@ def _needed(lines: dict[str, str], only: Vocabulary | None) -> list[str]:
 
 
 def wording_of(edition: int) -> Wording:
+    """Return the pieces of an edition's system prompt."""
     if edition != NEWEST:
         return released(edition).wording
     actions = {name: f"({action.signature()}): {action.doc}" for name, action in ACTIONS.items()}
@@ -136,10 +137,12 @@ def _language(wording: Wording, only: Vocabulary | None) -> str:
 
 @lru_cache(maxsize=256)
 def system_prompt(edition: int, only: Vocabulary | None = None) -> str:
+    """Return an edition's system prompt, or the part of it that `only` needs."""
     return fill_template(wording_of(edition), only)
 
 
 def fill_template(wording: Wording, only: Vocabulary | None = None) -> str:
+    """Put the pieces of a wording together as a system prompt."""
     actions = [
         f"- {name} {line}"
         for name, line in wording.actions.items()

@@ -15,6 +15,8 @@ from .requirements import Keep, Requirement, parse_requirement
 
 
 class Task(NamedTuple):
+    """A spec, a starting graph, the requirements, and perhaps a plan that meets them."""
+
     id: str
     family: str
     spec: str
@@ -79,8 +81,10 @@ def parse_stored_task(raw: object, place: str) -> Task:
         for index, entry in enumerate(fields.requirements)
     )
     names = [component.name for component in start.components]
-    for name in (name for r in requirements if isinstance(r, Keep) for name in r.names):
-        if name not in names:
-            raise BenchError(f"{place}: keep has an {unknown('layer', name, names)}")
+    for requirement in requirements:
+        if isinstance(requirement, Keep):
+            for name in requirement.names:
+                if name not in names:
+                    raise BenchError(f"{place}: keep has an {unknown('layer', name, names)}")
     family = fields.family or fields.id
     return Task(fields.id, family, fields.spec, start, requirements, fields.reference, fields.level)

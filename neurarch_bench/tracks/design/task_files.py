@@ -33,22 +33,26 @@ _NOT_REQUIREMENTS = ("forbidBlockers", "mustReachOutput", "minScore")
 
 @cache
 def curated_tasks() -> list[Task]:
+    """Return the hand-written tasks that ship with the package."""
     return [task for path in curated_files("design") for task in read_task_file(path, parse_task)]
 
 
 def read_tasks(path: str) -> list[Task]:
+    """Read a task file, in our form or in that of the JavaScript harness."""
     ignored_scores = 0
 
     def parse(entry: Any, place: str) -> Task:
         nonlocal ignored_scores
-        if isinstance(entry, dict) and isinstance(head := lookup(entry, "task"), dict):
+        head = lookup(entry, "task") if isinstance(entry, dict) else None
+        if isinstance(head, dict):
             constraints = lookup(head, "constraints") or {}
             entry = {
                 **{key: lookup(head, key) for key in ("id", "family", "spec")},
                 **{key: lookup(entry, key) for key in ("start", "reference")},
                 "requirements": _requirements(constraints, place),
             }
-            ignored_scores += lookup(constraints, "minscore") is not None
+            if lookup(constraints, "minscore") is not None:
+                ignored_scores += 1
         return _in_first_edition_that_holds(parse_task(entry, place))
 
     tasks = read_task_file(path, parse)
@@ -67,6 +71,7 @@ def _in_first_edition_that_holds(task: Task) -> Task:
 
 
 def _holds(edition: int, task: Task) -> bool:
+    """Say whether an edition has every layer, parameter and requirement that a task uses."""
     offered = layers_of(edition)
     solution = apply_actions(task.start, task.reference or []).graph
     for _, spelling, params in (*task.start.components, *solution.components):
@@ -82,7 +87,8 @@ def _requirements(constraints: object, place: str) -> list[dict[str, Any]]:
     known = {fold(name): name for name in (*_CONSTRAINTS, *_NOT_REQUIREMENTS)}
     requirements = []
     for spelling, value in constraints.items():
-        if (name := known.get(fold(spelling))) is None:
+        name = known.get(fold(spelling))
+        if name is None:
             raise BenchError(f"{place}: {unknown('constraint', spelling, known.values())}")
         if name in _CONSTRAINTS and value not in (None, []):
             type_name, key, others = _CONSTRAINTS[name]
@@ -91,11 +97,11 @@ def _requirements(constraints: object, place: str) -> list[dict[str, Any]]:
 
 
 def as_constraints(task: Task) -> dict[str, Any]:
-    """The requirements that the JavaScript harness has a name for, and all of them in words."""
-    named = {
-        name: raw[key]
-        for raw in (requirement.to_json() for requirement in task.requirements)
-        for name, (type_name, key, others) in _CONSTRAINTS.items()
-        if raw["type"] == type_name and key in raw and raw.get("any", False) == bool(others)
-    }
+    """Return the requirements that the JavaScript harness can name, and all of them in words."""
+    named = {}
+    for requirement in task.requirements:
+        raw = requirement.to_json()
+        for name, (type_name, key, others) in _CONSTRAINTS.items():
+            if raw["type"] == type_name and key in raw and raw.get("any", False) == bool(others):
+                named[name] = raw[key]
     return {**named, "requirements": [requirement.state() for requirement in task.requirements]}

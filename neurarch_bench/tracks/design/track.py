@@ -25,6 +25,8 @@ _VOID_TASK = Correction(2, "its task cannot be solved", lambda task, _: bool(tas
 
 
 class DesignTrack(Track[Task]):
+    """The design track, with either the full or the short system prompt."""
+
     name = "design"
     corrections = (_VOID_TASK, THOUGHT_AS_ANSWER)
     about = ABOUT
@@ -32,7 +34,8 @@ class DesignTrack(Track[Task]):
     tool = prompt.TOOL
 
     def __init__(self, short: bool, feedback_level: str | None = None) -> None:
-        self._short, self._feedback_level = short, feedback_level
+        self._short = short
+        self._feedback_level = feedback_level
 
     def with_feedback(self, level: str | None) -> DesignTrack:
         if level is not None and level not in FEEDBACK_LEVELS:
@@ -88,7 +91,8 @@ class DesignTrack(Track[Task]):
 
     def with_id(self, task: Task, task_id: str) -> Task:
         is_curated = any(task is curated for curated in curated_tasks())
-        return (built_in_task if is_curated else custom_task)(task._replace(id=task_id))
+        renamed = task._replace(id=task_id)
+        return built_in_task(renamed) if is_curated else custom_task(renamed)
 
     def why_void(self, task: Task) -> str | None:
         return task.why_void()

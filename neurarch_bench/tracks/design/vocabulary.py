@@ -21,13 +21,17 @@ _ALWAYS = ("add_component", "update_params")  # the prompt's example uses them
 
 
 def vocabulary_for(task: Task) -> Vocabulary:
-    """Outside the built-in families nothing says what an answer needs, so no layer is left out."""
-    own = _used_by([task._replace(reference=None)])
+    """Return what a task's short prompt must explain.
+
+    Outside the built-in families nothing says what an answer needs, so no layer is left out.
+    """
+    of_task = _used_by([task._replace(reference=None)])
     family = families_of(task.edition).get(task.family)
     if family and family.built_in:
-        return Vocabulary(*(a | b for a, b in zip(own, _of_family(family.name, task.edition))))
+        of_family = _of_family(family.name, task.edition)
+        return Vocabulary(*(a | b for a, b in zip(of_task, of_family)))
     layers = frozenset(kind.name for kind in wording_of(task.edition).layers)
-    return Vocabulary(layers, frozenset(ACTIONS), own.wording)
+    return Vocabulary(layers, frozenset(ACTIONS), of_task.wording)
 
 
 @cache
@@ -42,10 +46,15 @@ def _of_family(name: str, edition: int) -> Vocabulary:
 
 
 def _used_by(tasks: Sequence[Task]) -> Vocabulary:
-    solutions = [apply_actions(t.start, t.reference).graph for t in tasks if t.reference]
-    types = {c.type for g in (*solutions, *(task.start for task in tasks)) for c in g.components}
-    return Vocabulary(
-        frozenset(kind.type_name for kind in map(kind_named, types) if kind),
-        frozenset([*_ALWAYS, *(a["type"] for task in tasks for a in task.reference or ())]),
-        frozenset(re.sub(r"[\d,]*\d", "#", r.state()) for t in tasks for r in t.requirements),
-    )
+    types: set[str] = set()
+    actions = set(_ALWAYS)
+    sentences: set[str] = set()
+    for task in tasks:
+        types.update(component.type for component in task.start.components)
+        if task.reference:
+            solution = apply_actions(task.start, task.reference).graph
+            types.update(component.type for component in solution.components)
+            actions.update(action["type"] for action in task.reference)
+        sentences.update(re.sub(r"[\d,]*\d", "#", r.state()) for r in task.requirements)
+    layers = frozenset(kind.type_name for kind in map(kind_named, types) if kind)
+    return Vocabulary(layers, frozenset(actions), frozenset(sentences))

@@ -49,7 +49,7 @@ def _is_complete(task: Task) -> bool:
 
 
 def _for_tokens(task: Task) -> list[Requirement]:
-    """Return what a model needs that gives an output for each of its tokens."""
+    """Return the further requirements of a model that gives an output for each token."""
     by_kind = {type(requirement): requirement for requirement in task.requirements}
     inputs, outputs = by_kind[Inputs], by_kind[Outputs]
     assert isinstance(inputs, Inputs) and isinstance(outputs, Outputs)

@@ -23,6 +23,7 @@ def at_least(value: int, level: int) -> int:
 
 
 def capacity_within_cost(params: int, flops: int, level: int) -> list[Params | Flops]:
+    """Return a floor on the parameters and a limit on the FLOPs."""
     return [Params(low=at_least(params, level)), Flops(high=at_most(flops, level))]
 
 

@@ -17,6 +17,8 @@ _SMALLEST_LATENT = 256
 
 
 class Scale(NamedTuple):
+    """The widths and depths from which a decoder is drawn."""
+
     widths: tuple[int, ...]
     fewest_layers: int
     most_layers: int
@@ -28,6 +30,8 @@ LARGE = Scale((6144, 7168, 8192), 48, 80)  # 20 to 75
 
 
 class Decoder(NamedTuple):
+    """The sizes of a decoder-only language model."""
+
     vocabulary: int
     context: int
     width: int
@@ -42,7 +46,8 @@ class Decoder(NamedTuple):
     def draw(
         cls, rng: Rng, scale: Scale, contexts: Sequence[int] = (4096, 8192, 16384, 32768)
     ) -> Decoder:
-        width, head_dim = rng.pick(*scale.widths), rng.pick(64, 128) if scale is EDGE else 128
+        width = rng.pick(*scale.widths)
+        head_dim = rng.pick(64, 128) if scale is EDGE else 128
         heads = width // head_dim
         return cls(
             vocabulary=rng.between(32000, 160000, 64),
@@ -73,20 +78,21 @@ class Decoder(NamedTuple):
         net = Net()
         net.input("tokens", self.context, vocabulary=self.vocabulary)
         net.add("embed", "embedding", numEmbeddings=self.vocabulary, embeddingDim=self.width)
-        for number, own in enumerate(stacks or [{}], 1):
-            params = {key: value for key, value in (common | own).items() if value is not None}
+        for number, stack in enumerate(stacks or [{}], 1):
+            params = {key: value for key, value in (common | stack).items() if value is not None}
             kind = str(params.pop("type", "decoderBlock"))
             net.add(f"{self.name}{number if len(stacks) > 1 else ''}", kind, **params)
         net.add("final_norm", "rmsNorm", normalizedShape=self.width)
         head = {"inFeatures": self.width, "outFeatures": self.vocabulary, "bias": False}
-        net.add("lm_head", "linear", **head, **({"tiedTo": "embed"} if self.tied else {}))
+        tie = {"tiedTo": "embed"} if self.tied else {}
+        net.add("lm_head", "linear", **head, **tie)
         net.output(self.context, self.vocabulary)
         return net
 
     def floors(
         self, rng: Rng, window: int | None = None, mixer: str = "attention"
     ) -> list[Requirement]:
-        """For a design from scratch. The budgets come with a floor on capacity of their own."""
+        """Return the floors of a design from scratch. The budgets bring one on capacity."""
         depth = self.layers - rng.between(0, 4)
         layers = stage("norm", mixer, *_AFTER_THE_MIXER, times=depth)
         return [
@@ -104,13 +110,16 @@ class Decoder(NamedTuple):
 
 
 def serve(net: Net, load: Workload) -> Serving:
+    """Return the figures of serving a network under a workload."""
     return Serving(Profile(net.report()), load)
 
 
 def within(rng: Rng, value: int, per_mille: int) -> dict[str, int]:
-    """The bounds of a range that holds `value` and is `per_mille` of it wide."""
+    """Return the bounds of a range that holds `value` and is `per_mille` of it wide."""
     return bounds(rng, value, 1000 * per_mille)
 
 
 def billions(params: int) -> str:
-    return f"{params / 1e9:.{0 if params >= 10**10 else 1}f}B"
+    """Write a parameter count in billions, such as 7.2B."""
+    decimals = 0 if params >= 10**10 else 1
+    return f"{params / 1e9:.{decimals}f}B"

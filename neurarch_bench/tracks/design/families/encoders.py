@@ -16,6 +16,8 @@ BLOCK_ROLES = ("attention", "residual", "linear", "nonlinearity", "linear", "res
 
 
 class Encoder(NamedTuple):
+    """The sizes of a transformer encoder that labels a text, or each of its tokens."""
+
     vocabulary: int
     tokens: int
     labels: int
@@ -52,10 +54,14 @@ class Encoder(NamedTuple):
         if not self.per_token:
             net.add("pool", "mean", dim=1)
         net.linear("head", self.width, self.labels)
-        net.output(*[self.tokens] * self.per_token, self.labels)
+        if self.per_token:
+            net.output(self.tokens, self.labels)
+        else:
+            net.output(self.labels)
         return net
 
     def job(self, rng: Rng) -> str:
+        """Draw the words that say what the encoder is for."""
         texts = f"{self.tokens}-token {rng.pick(*_TEXTS)}"
         if self.per_token:
             return f"gives every token of {texts} one of {self.labels} tags"
@@ -79,7 +85,7 @@ class Encoder(NamedTuple):
 
 
 def add_block(net: Net, prefix: str, width: int, ff_dim: int, kind: str, **heads: Any) -> str:
-    """A pre-norm transformer layer, in parts."""
+    """Add a pre-norm transformer layer, in parts."""
     stream = net.last
     net.add(f"{prefix}norm1", "layerNorm", normalizedShape=width)
     net.add(f"{prefix}attn", kind, embedDim=width, **heads)
@@ -91,39 +97,50 @@ def add_block(net: Net, prefix: str, width: int, ff_dim: int, kind: str, **heads
 
 @family("transformer-encoder", "core")
 def transformer_encoder(rng: Rng, level: int = STANDARD) -> Problem:
-    e = Encoder.draw(rng, rng.pick(2, 3, 4, 6, 8))
-    e = e._replace(layers=draw_count(rng, level, (1, 2), (2, 4), (2, 8), (6, 12), (12, 24)))
-    sizes = {"embedDim": e.width, "numHeads": e.heads, "ffDim": e.ff_dim, "numLayers": e.layers}
-    net = e.build(lambda net: net.add("blocks", "transformerBlock", **sizes))
-    spec = (
-        f"{rng.pick('Design', 'Build')} a {e.layers}-layer transformer encoder that {e.job(rng)}."
-    )
-    requirements = [*e.requirements(rng, level, net), setting("headSize", e.head_dim)]
+    """Ask for a transformer encoder of a given depth, width and number of heads."""
+    encoder = Encoder.draw(rng, rng.pick(2, 3, 4, 6, 8))
+    layers = draw_count(rng, level, (1, 2), (2, 4), (2, 8), (6, 12), (12, 24))
+    encoder = encoder._replace(layers=layers)
+    sizes = {
+        "embedDim": encoder.width,
+        "numHeads": encoder.heads,
+        "ffDim": encoder.ff_dim,
+        "numLayers": encoder.layers,
+    }
+    net = encoder.build(lambda net: net.add("blocks", "transformerBlock", **sizes))
+    verb = rng.pick("Design", "Build")
+    spec = f"{verb} a {layers}-layer transformer encoder that {encoder.job(rng)}."
+    requirements = [*encoder.requirements(rng, level, net), setting("headSize", encoder.head_dim)]
     return from_scratch(spec, net, requirements)
 
 
 @family("gqa-encoder", "core")
 def gqa_encoder(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for an encoder with grouped-query attention, inside a band of KV cache."""
     kv_heads = rng.between(1, 4)
-    e = Encoder.draw(rng, kv_heads * rng.between(2, 4))
-    e = e._replace(layers=by_level(level, 1, 2, e.layers, e.layers + 2, e.layers + 4))
+    encoder = Encoder.draw(rng, kv_heads * rng.between(2, 4))
+    layers = by_level(level, 1, 2, encoder.layers, encoder.layers + 2, encoder.layers + 4)
+    encoder = encoder._replace(layers=layers)
 
     def add_blocks(net: Net) -> None:
-        for i in range(1, e.layers + 1):
-            heads = {"numHeads": e.heads, "numKVHeads": kv_heads}
-            add_block(net, f"b{i}_", e.width, e.ff_dim, "groupedQueryAttention", **heads)
+        for i in range(1, encoder.layers + 1):
+            heads = {"numHeads": encoder.heads, "numKVHeads": kv_heads}
+            add_block(
+                net, f"b{i}_", encoder.width, encoder.ff_dim, "groupedQueryAttention", **heads
+            )
 
-    net = e.build(add_blocks)
-    kv_bytes = 4 * kv_heads * e.head_dim * e.layers
+    net = encoder.build(add_blocks)
+    kv_bytes = 4 * kv_heads * encoder.head_dim * encoder.layers
     low, high = around(rng, kv_bytes, kv_bytes * band_width(level, 250) // 1000)
+    verb = rng.pick("Design", "Build")
     spec = (
-        f"{rng.pick('Design', 'Build')} a {e.layers}-layer encoder that {e.job(rng)}. Memory is "
+        f"{verb} a {layers}-layer encoder that {encoder.job(rng)}. Memory is "
         "tight, so query heads must share keys and values (grouped-query attention)."
     )
     requirements = [
-        *e.requirements(rng, level, net),
-        setting("headSize", e.head_dim),
-        Setting(measure="kvHeads", high=e.heads // 2),
+        *encoder.requirements(rng, level, net),
+        setting("headSize", encoder.head_dim),
+        Setting(measure="kvHeads", high=encoder.heads // 2),
         KvBytes(low=low, high=high),
     ]
     return from_scratch(spec, net, requirements)

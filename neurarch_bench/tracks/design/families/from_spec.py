@@ -18,10 +18,13 @@ _IMAGES = ("satellite tiles", "tissue slides", "product photos", "weld scans", "
 
 @family("mlp", "core")
 def mlp(rng: Rng, level: int = STANDARD) -> Problem:
-    features, targets = rng.between(10, 900), rng.pick(1, rng.between(2, 12), rng.between(2, 90))
+    """Ask for a multilayer perceptron of a given depth."""
+    features = rng.between(10, 900)
+    targets = rng.pick(1, rng.between(2, 12), rng.between(2, 90))
     depth = draw_count(rng, level, (1, 2), (2, 3), (2, 5), (5, 8), (8, 12))
     widths = [rng.between(48, 640, 8) for _ in range(depth)]
-    norm, dropout = rng.pick(None, "batchNorm", "layerNorm"), rng.chance(0.3)
+    norm = rng.pick(None, "batchNorm", "layerNorm")
+    dropout = rng.chance(0.3)
     if level < STANDARD:
         norm, dropout = None, False
     role = rng.pick("nonlinearity", "nonlinearity", "relu")
@@ -41,7 +44,9 @@ def mlp(rng: Rng, level: int = STANDARD) -> Problem:
     net.linear("head", widths[-1], targets)
     net.output(targets)
 
-    hidden = ["linear", *([norm] if norm else []), role, *["dropout"] * dropout]
+    hidden = ["linear", norm, role] if norm else ["linear", role]
+    if dropout:
+        hidden.append("dropout")
     aim = (
         rng.pick(f"one of {targets} classes", f"{targets} numbers") if targets > 1 else "one score"
     )
@@ -60,6 +65,7 @@ def mlp(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("autoencoder", "core")
 def autoencoder(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for an autoencoder with a code of a given size."""
     code = rng.between(8, 64)
     depth = draw_count(rng, level, (2, 2), (2, 3), (2, 4), (4, 5), (5, 7))
     side = rng.between(14, 40)
@@ -100,30 +106,33 @@ def autoencoder(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("cnn", "core")
 def cnn(rng: Rng, level: int = STANDARD) -> Problem:
-    channels, classes = rng.pick(1, 3, 3, 4), rng.between(2, 200)
+    """Ask for a convolutional classifier of a given number of stages."""
+    channels = rng.pick(1, 3, 3, 4)
+    classes = rng.between(2, 200)
     height = rng.between(28, 160)
     width = rng.pick(height, rng.between(28, 160))
     stages = draw_count(rng, level, (1, 2), (2, 3), (2, 4), (3, 4), (4, 4))
     convs = draw_count(rng, level, (1, 1), (1, 1), (1, 2), (2, 3), (3, 4))
     norm = rng.chance() and level >= STANDARD
-    base, activation = rng.between(16, 64, 4), rng.pick(*ACTIVATIONS)
+    base = rng.between(16, 64, 4)
+    activation = rng.pick(*ACTIVATIONS)
 
     net = Net()
     net.input(rng.pick("image", "pixels"), channels, height, width)
     taken = channels
-    for s in range(1, stages + 1):
-        for c in range(1, convs + 1):
-            net.conv(f"conv{s}_{c}", taken, base * s, 3)
-            taken = base * s
+    for number in range(1, stages + 1):
+        for conv in range(1, convs + 1):
+            net.conv(f"conv{number}_{conv}", taken, base * number, 3)
+            taken = base * number
             if norm:
-                net.add(f"norm{s}_{c}", "batchNorm2d", numFeatures=taken)
-            net.add(f"act{s}_{c}", activation)
-        net.add(f"pool{s}", "maxpool2d", kernelSize=2)
+                net.add(f"norm{number}_{conv}", "batchNorm2d", numFeatures=taken)
+            net.add(f"act{number}_{conv}", activation)
+        net.add(f"pool{number}", "maxpool2d", kernelSize=2)
     net.add("gap", "globalAvgPool2d")
     net.linear("head", taken, classes)
     net.output(classes)
 
-    unit = ["convolution", *["norm"] * norm, "nonlinearity"]
+    unit = ["convolution", "norm", "nonlinearity"] if norm else ["convolution", "nonlinearity"]
     spec = (
         f"{rng.pick(*_VERBS)} a convolutional network of {plural(stages, 'stage')} that sorts "
         f"{channels}-channel {height}x{width} {rng.pick(*_IMAGES)} into {classes} classes."
@@ -142,17 +151,20 @@ def cnn(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("two-tower", "core")
 def two_tower(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for a retrieval model whose two towers meet in one dot product."""
     names = rng.pick(
         ("user", "item"), ("query", "document"), ("rider", "driver"), ("job", "seeker")
     )
-    size, cosine, activation = rng.between(16, 128, 8), rng.chance(), rng.pick(*ACTIVATIONS)
+    size = rng.between(16, 128, 8)
+    cosine = rng.chance()
+    activation = rng.pick(*ACTIVATIONS)
 
     net = Net()
     ends: list[str] = []
     paths: list[Requirement] = []
     for name in names:
-        ids = name == names[1] and rng.chance(by_level(level, 0, 0.25, 0.5, 0.75, 1))
-        if ids:
+        takes_ids = name == names[1] and rng.chance(by_level(level, 0, 0.25, 0.5, 0.75, 1))
+        if takes_ids:
             taken = rng.between(24, 96, 8)
             net.input(name, rng.between(4, 40), vocabulary=rng.between(500, 5000))
             rows = net.inputs[-1].vocabulary
@@ -168,11 +180,10 @@ def two_tower(rng: Rng, level: int = STANDARD) -> Problem:
             taken = width
         net.linear(f"{name}_vector", taken, size)
         ends.append(net.add(f"{name}_unit", "l2Normalize") if cosine else net.last)
-        stages = [
-            stage("linear", "nonlinearity", times=depth),
-            stage("linear", *["l2Normalize"] * cosine),
-        ]
-        paths.append(path(*[stage("embedding")] * ids, *stages, sources=[name]))
+        stages = [stage("embedding")] if takes_ids else []
+        stages.append(stage("linear", "nonlinearity", times=depth))
+        stages.append(stage("linear", "l2Normalize") if cosine else stage("linear"))
+        paths.append(path(*stages, sources=[name]))
     net.add("score", "dotProduct", *ends)
     net.output(1)
 

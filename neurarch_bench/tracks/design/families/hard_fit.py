@@ -33,14 +33,18 @@ from .targets import FIRST, SECOND, bounds, size_targets
 
 @family("exact-count", "hard", levels=True)
 def exact_count(rng: Rng, level: int) -> Problem:
-    """The frozen group counts are the divisibility rules: other widths would not run."""
-    channels, length, classes = rng.between(8, 80), rng.between(1400, 3000), rng.between(3, 90)
+    """Ask for widths that hit a count. Each must divide into its norm's frozen groups to run."""
+    channels = rng.between(8, 80)
+    length = rng.between(1400, 3000)
+    classes = rng.between(3, 90)
     groups = rng.sample((3, 5, 7, 8, 9, 11, 13, 17, 19), 2 + level)
     windows = [{"kernelSize": rng.between(2, 9), "stride": rng.pick(1, 1, 2)} for _ in groups]
-    stem, activation = rng.pick("conv", "filter", "stage", "block"), rng.pick(*ACTIVATIONS)
+    stem = rng.pick("conv", "filter", "stage", "block")
+    activation = rng.pick(*ACTIVATIONS)
 
     def build(low: int, high: int) -> Net:
-        net, taken = Net(), channels
+        net = Net()
+        taken = channels
         net.input("signal", channels, length)
         for i, (group, window) in enumerate(zip(groups, windows), 1):
             width = group * rng.between(low // group + 1, high // group)
@@ -53,7 +57,8 @@ def exact_count(rng: Rng, level: int) -> Problem:
         net.output(classes)
         return net
 
-    start, goal = build(32, 96).graph(), build(128, 640)
+    start = build(32, 96).graph()
+    goal = build(128, 640)
     spec = (
         "For a size-matched ablation, this signal classifier must hit its targets. Choose its "
         "widths; each must still divide into the groups of its norm."
@@ -70,16 +75,20 @@ def exact_count(rng: Rng, level: int) -> Problem:
 
 @family("branch-shapes", "hard", levels=True)
 def branch_shapes(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
-    frame, reference, points = Net(), [], []
+    """Ask for the layers that give marked places of a branching frame their shapes."""
+    frame = Net()
+    reference = []
+    points = []
 
     def mark(name: str, source: str, shape: list[int], kind: str, **params: Any) -> list[int]:
-        """A marker of that shape, and the layer that the reference puts before it."""
+        """Add a marker of that shape, and the layer that the reference puts before it."""
         frame.add(name, "identity", frame.add(f"{name}_in", "identity", source))
         reference.append(insertion(f"{name}_in", f"{name}_layer", kind, **params))
         points.append(Port(name=name, shape=(1, *shape)))
         return shape
 
     def window(stride: int) -> tuple[list[int], list[int], int]:
+        """Draw a kernel and a padding, and return them with the stride."""
         if edition == 1:  # it let a window skip inputs, or lie wholly in the padding
             kernel = [rng.between(2, 7) for _ in range(2)]
             return kernel, [rng.between(0, 2) for _ in kernel], stride
@@ -92,9 +101,9 @@ def branch_shapes(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
         kernel, padding, stride = geometry
         sizes = [(n + 2 * p - k) // stride + 1 for n, k, p in zip(x[1:], kernel, padding)]
         given = rng.between(17, 79) if level < 5 else rng.between(101, 499, 2)
-        sizes_of = {"inChannels": x[0], "outChannels": given, "kernelSize": kernel}
+        params = {"inChannels": x[0], "outChannels": given, "kernelSize": kernel}
         return mark(
-            name, source, [given, *sizes], "conv2d", **sizes_of, stride=stride, padding=padding
+            name, source, [given, *sizes], "conv2d", **params, stride=stride, padding=padding
         )
 
     hops = (2, 3, 5, 7, 12)[level - 1]
@@ -103,13 +112,12 @@ def branch_shapes(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
     least = 181 if edition == 1 else max(181, 9 * (6 * hops + 7))
     x = [3, rng.between(least, least + 239), rng.between(least, least + 239)]
     last = frame.input("photo", *x)
-    strided, fused, mapped = (
-        rng.sample(range(hops), 2),
-        rng.between(0, hops - 1),
-        rng.between(0, hops - 1),
-    )
+    strided = rng.sample(range(hops), 2)
+    fused = rng.between(0, hops - 1)
+    mapped = rng.between(0, hops - 1)
     for hop in range(hops):
-        x = convolve(f"stage{hop + 1}", last, x, window(rng.pick(2, 3) if hop in strided else 1))
+        stride = rng.pick(2, 3) if hop in strided else 1
+        x = convolve(f"stage{hop + 1}", last, x, window(stride))
         last = frame.last
         if hop == fused:
             kernel, padding, stride = geometry = window(rng.between(2, 4))
@@ -119,16 +127,13 @@ def branch_shapes(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
             ]
             bands = [rng.between(1, 6), *sizes]
             side = convolve("thermal_features", frame.input("thermal", *bands), bands, geometry)
-            last, x = (
-                frame.add("fused", "concatenate", last, "thermal_features"),
-                [x[0] + side[0], *x[1:]],
-            )
+            last = frame.add("fused", "concatenate", last, "thermal_features")
+            x = [x[0] + side[0], *x[1:]]
         if hop == mapped:
             frame.output(*convolve("heat", last, x, window(rng.between(1, 3))), name="heatmap")
     frame.add("pooled", "globalAvgPool2d", last)
-    frame.add(
-        "summary", "concatenate", "pooled", frame.input("sensors", readings := rng.between(5, 60))
-    )
+    readings = rng.between(5, 60)
+    frame.add("summary", "concatenate", "pooled", frame.input("sensors", readings))
     classes = rng.between(3, 50)
     mark("scores", "summary", [classes], "linear", inFeatures=x[0] + readings, outFeatures=classes)
     frame.output(classes, name="logits")
@@ -154,6 +159,7 @@ def branch_shapes(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
 
 @family("serving-squeeze", "hard", levels=True)
 def serving_squeeze(rng: Rng, level: int) -> Problem:
+    """Ask to resize a decoder to match a capacity, a cache, a memory and a decode time at once."""
     context = 2 ** (14 + level)
     decoder = Decoder.draw(rng, EDGE, [context])._replace(width=3072, head_dim=128, tied=False)
     fixed = [
@@ -172,11 +178,12 @@ def serving_squeeze(rng: Rng, level: int) -> Problem:
             for stack in fixed
         )
     )
-    one = serve(goal, Workload(1, decoder.context, "fp8"))
-    most = min(24, (H100.memory - one.weight_bytes) // one.kv_bytes)
-    serving = serve(goal, one.load._replace(batch=rng.between(1, max(1, most))))
+    single = serve(goal, Workload(1, decoder.context, "fp8"))
+    max_batch = min(24, (H100.memory - single.weight_bytes) // single.kv_bytes)
+    serving = serve(goal, single.load._replace(batch=rng.between(1, max(1, max_batch))))
     load = {"batch": serving.load.batch, "context": decoder.context, "weights": "fp8"}
-    profile, first, second = serving.profile, FIRST[level - 1], SECOND[level - 1]
+    profile = serving.profile
+    first, second = FIRST[level - 1], SECOND[level - 1]
     spec = (
         "This hybrid decoder is to take the place of a model in production. Capacity planning is "
         "done, so resize it to match that model's capacity, cache, memory and decode time."

@@ -18,19 +18,23 @@ Faults = dict[str, dict[str, Any]]
 
 def _residual_network(rng: Rng, blocks: int) -> tuple[Net, list[str]]:
     net = Net()
-    height, width, channels = rng.between(65, 199), rng.between(65, 199), rng.between(41, 89)
+    height, width = rng.between(65, 199), rng.between(65, 199)
+    channels = rng.between(41, 89)
     net.input("image", 3, height, width)
     net.conv("stem", 3, channels, 3)
     stem = rng.pick("b", "block", "res", "unit")
     prefixes = [f"{stem}{number}_" for number in range(1, blocks + 1)]
     strided = rng.sample(prefixes, 3 if blocks < 15 else 1)
     for prefix in prefixes:
-        entry, taken, middle = net.last, channels, rng.between(24, 160)
+        entry = net.last
+        taken = channels
+        middle = rng.between(24, 160)
         stride = {"stride": 2} if prefix in strided else {}
         if stride:
             channels += rng.between(8, 30)
             height, width = (height + 1) // 2, (width + 1) // 2
-        first, second, dilation = rng.pick(3, 3, 5), rng.pick(3, 3, 5), rng.pick(1, 2, 3)
+        first, second = rng.pick(3, 3, 5), rng.pick(3, 3, 5)
+        dilation = rng.pick(1, 2, 3)
         reach = second // 2 * dilation
         # Some of the second padding moves to the first, so each block has a size of its own.
         shift = 0 if stride else rng.between(-(first // 2), reach)
@@ -48,13 +52,14 @@ def _residual_network(rng: Rng, blocks: int) -> tuple[Net, list[str]]:
         net.add(f"{prefix}out", "relu")
     net.conv("squeeze", channels, 4, 1)
     net.add("flat", "flatten")
-    net.linear("head", 4 * height * width, classes := rng.between(5, 40))
+    classes = rng.between(5, 40)
+    net.linear("head", 4 * height * width, classes)
     net.output(classes)
     return net, prefixes
 
 
-def _break(rng: Rng, net: Net, prefixes: list[str], count: int) -> Faults:
-    """Faults in `count` layers. Most can be mended in two ways, and only the totals tell which."""
+def _draw_faults(rng: Rng, net: Net, prefixes: list[str], count: int) -> Faults:
+    """Draw faults in `count` layers. Most can be mended in two ways; only the totals tell which."""
     params = {component.name: component.params for component in net.components}
     faults: Faults = {}
 
@@ -64,7 +69,8 @@ def _break(rng: Rng, net: Net, prefixes: list[str], count: int) -> Faults:
     broken = rng.sample(prefixes, count - max(1, count // 4))
     for prefix in broken:
         ends = (f"{prefix}conv1", "outChannels"), (f"{prefix}conv2", "inChannels")
-        name, faults[name] = corrupted(*rng.pick(*ends))
+        name, fault = corrupted(*rng.pick(*ends))
+        faults[name] = fault
     while len(faults) < count:  # these share a block with a fault, or hide behind one
         prefix = rng.pick(*broken)
         second = params[f"{prefix}conv2"]
@@ -82,8 +88,9 @@ def _break(rng: Rng, net: Net, prefixes: list[str], count: int) -> Faults:
 
 @family("residual-faults", "hard", levels=True)
 def residual_faults(rng: Rng, level: int) -> Problem:
+    """Ask to mend corrupted parameters in a residual network, at its recorded size."""
     net, prefixes = _residual_network(rng, 2 + 4 * level)
-    faults = _break(rng, net, prefixes, (2, 5, 9, 18, 28)[level - 1])
+    faults = _draw_faults(rng, net, prefixes, (2, 5, 9, 18, 28)[level - 1])
     start = with_params(net.graph(), faults)
     spec = (
         f"A bad merge corrupted parameters in {plural(len(faults), 'layer')} of this residual "
@@ -110,7 +117,7 @@ def residual_faults(rng: Rng, level: int) -> Problem:
 
 
 def _upsampling(rng: Rng, small: int, large: int) -> tuple[int, int, int]:
-    """The kernel, padding and output padding that take `small` to `large` at stride 2."""
+    """Return a kernel, padding and output padding that take `small` to `large` at stride 2."""
     reach = large - 2 * (small - 1)
     kernel = rng.between(max(2, reach - 1), 6)
     padding = max(0, (kernel - reach + 1) // 2)
@@ -119,12 +126,16 @@ def _upsampling(rng: Rng, small: int, large: int) -> tuple[int, int, int]:
 
 @family("unet-skips", "hard", levels=True)
 def unet_skips(rng: Rng, level: int) -> Problem:
-    depth, classes = level + 1, rng.between(2, 30)
+    """Ask to refit a U-Net's decoder, so that its skips line up."""
+    depth = level + 1
+    classes = rng.between(2, 30)
     height, width = (rng.between(12 << depth, 24 << depth) | 1 for _ in range(2))
     net = Net()
-    net.input("image", taken := rng.pick(1, 3, 4), height, width)
+    taken = rng.pick(1, 3, 4)
+    net.input("image", taken, height, width)
     for i in range(1, depth + 1):
-        given, kernel = 12 * i + rng.between(4, 27), rng.pick(3, 5)
+        given = 12 * i + rng.between(4, 27)
+        kernel = rng.pick(3, 5)
         net.conv(
             f"enc{i}", taken, given, kernel, padding=kernel // 2 if i == 1 else rng.between(0, 2)
         )
@@ -153,7 +164,8 @@ def unet_skips(rng: Rng, level: int) -> Problem:
         )
         net.add(f"join{i}", "concatenate", f"up{i}", f"skip{i}")
         # It gives back what the encoder's convolution took off the size.
-        sizes, kernel = shape_of[f"down{i - 1}" if i > 1 else "image"][2:], rng.pick(3, 5)
+        sizes = shape_of[f"down{i - 1}" if i > 1 else "image"][2:]
+        kernel = rng.pick(3, 5)
         padding = (sizes[0] - target[0] + kernel - 1) // 2
         net.conv(f"dec{i}", raised + skipped, given, kernel, padding=padding)
         net.add(f"act{i}", "relu")
@@ -185,22 +197,24 @@ def unet_skips(rng: Rng, level: int) -> Problem:
 def carry_change(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
     """Each convolution reads a concatenation of earlier ones, so their widths form equations."""
     count = 2 + 3 * level
-    sources = [
-        [*sorted(rng.sample(range(i - 1), min(i - 1, rng.between(1, 2)))), i - 1]
-        for i in range(1, count + 1)
-    ]
-    sources.insert(0, [])
+    sources: list[list[int]] = [[]]
+    for i in range(1, count + 1):
+        skips = rng.sample(range(i - 1), min(i - 1, rng.between(1, 2)))
+        sources.append([*sorted(skips), i - 1])
     frozen = rng.sample(range(2, count, 2), (level + 2) // 2)
     change = [rng.pick(-1, 1) * rng.between(3, 20) for _ in range(count)]
     for i in sorted(frozen):  # neither what it gives nor what it takes may change
-        change[i], change[i - 1] = 0, -sum(change[j] for j in sources[i][:-1])
+        change[i] = 0
+        change[i - 1] = -sum(change[j] for j in sources[i][:-1])
     old = [rng.between(40, 160) + max(0, -delta) for delta in change]
     # Each works at a resolution of its own, so that FLOPs are not just a multiple of parameters.
     windows = [(rng.pick(1, 3, 5), rng.between(1, 3)) for _ in range(count)]
     if edition > 1:  # a kernel of 1 would skip pixels of the image
         windows = [(3 if stride > kernel else kernel, stride) for kernel, stride in windows]
-    stem, grid = rng.pick("conv", "mix", "cell", "unit"), rng.between(14, 31)
-    classes, pool = rng.between(5, 40), rng.between(7, 12)
+    stem = rng.pick("conv", "mix", "cell", "unit")
+    grid = rng.between(14, 31)
+    classes = rng.between(5, 40)
+    pool = rng.between(7, 12)
 
     def build(widths: list[int], channels: int, side: int) -> Net:
         net = Net()
@@ -221,7 +235,8 @@ def carry_change(rng: Rng, level: int, *, edition: int = NEWEST) -> Problem:
         return net
 
     start = build(old, 3, 32).graph()
-    channels, side = rng.between(4, 13), rng.between(33, 97, 2)
+    channels = rng.between(4, 13)
+    side = rng.between(33, 97, 2)
     goal = build([width + delta for width, delta in zip(old, change)], channels, side)
     report = goal.report()
     open_joins = [i for i in range(2, count + 1) if i not in frozen]

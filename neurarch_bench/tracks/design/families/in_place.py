@@ -37,27 +37,35 @@ from .registry import Problem, family
 
 @family("repair-attention", "core")
 def repair_attention(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask to mend attention layers whose heads do not fit their width."""
     grouped = rng.chance(0.4)
     kv_heads = rng.between(1, 4)
-    e = Encoder.draw(rng, kv_heads * rng.between(2, 4) if grouped else rng.between(2, 16))
-    e = e._replace(layers=draw_count(rng, level, (1, 1), (1, 2), (2, 5), (5, 8), (8, 12)))
+    encoder = Encoder.draw(rng, kv_heads * rng.between(2, 4) if grouped else rng.between(2, 16))
+    layers = draw_count(rng, level, (1, 1), (1, 2), (2, 5), (5, 8), (8, 12))
+    encoder = encoder._replace(layers=layers)
     stem = rng.pick("b", "block", "layer", "enc", "l", "h", "stage", "encoder")
-    first, dot = rng.between(0, 1), rng.pick("_", ".")
-    prefixes = [f"{stem}{first + i}{dot}" for i in range(e.layers)]
+    first = rng.between(0, 1)
+    separator = rng.pick("_", ".")
+    prefixes = [f"{stem}{first + i}{separator}" for i in range(encoder.layers)]
     kind = "groupedQueryAttention" if grouped else "multiHeadAttention"
-    heads = {"numHeads": e.heads} | ({"numKVHeads": kv_heads} if grouped else {})
-    net = e.build(
-        lambda net: [add_block(net, p, e.width, e.ff_dim, kind, **heads) for p in prefixes]
-    )
+    heads = {"numHeads": encoder.heads}
+    if grouped:
+        heads["numKVHeads"] = kv_heads
+
+    def add_blocks(net: Net) -> None:
+        for prefix in prefixes:
+            add_block(net, prefix, encoder.width, encoder.ff_dim, kind, **heads)
+
+    net = encoder.build(add_blocks)
 
     faults: dict[str, dict[str, Any]] = {}
-    broken = draw_count(rng, level, (1, 1), (1, e.layers), (1, min(3, e.layers)), (3, 5), (5, 8))
+    broken = draw_count(rng, level, (1, 1), (1, layers), (1, min(3, layers)), (3, 5), (5, 8))
     for prefix in rng.sample(prefixes, broken):
-        fault = {"numHeads": rng.pick(*(n for n in range(3, 24) if e.width % n))}
+        fault = {"numHeads": rng.pick(*(n for n in range(3, 24) if encoder.width % n))}
         if rng.chance(0.25):
             fault["embedDim"] = fault["numHeads"] * rng.pick(16, 32, 64)
         if grouped and rng.chance():
-            fault["numKVHeads"] = rng.pick(*(n for n in range(2, 12) if e.heads % n))
+            fault["numKVHeads"] = rng.pick(*(n for n in range(2, 12) if encoder.heads % n))
         faults[f"{prefix}attn"] = fault
     start = with_params(net.graph(), faults)
 
@@ -66,7 +74,7 @@ def repair_attention(rng: Rng, level: int = STANDARD) -> Problem:
         "After a config merge, some attention layers of this encoder no longer run. Mend them.",
         "Find what is wrong with the attention in this model, and fix it in place.",
     )
-    low, high = e.head_dim - rng.between(0, 4), e.head_dim + rng.between(0, 6)
+    low, high = encoder.head_dim - rng.between(0, 4), encoder.head_dim + rng.between(0, 6)
     requirements = [
         *net.interface(),
         Keep(free=("embedDim", *heads)),
@@ -92,16 +100,15 @@ class _Chain(NamedTuple):
         convolutional = rng.chance()
         side = rng.between(24, 96) + by_level(level, 0, 0, 0, 0, 128)  # room for more pools
         depth = draw_count(rng, level, (1, 2), (2, 3), (3, 6), (6, 9), (9, 14))
-        return cls(
-            convolutional,
-            (rng.pick(1, 3), side, side) if convolutional else (rng.between(20, 600),),
-            rng.between(2, 80),
-            rng.pick("conv", "c", "features")
-            if convolutional
-            else rng.pick("fc", "dense", "hidden"),
-            rng.pick(*ACTIVATIONS),
-            [rng.between(32, 160 if convolutional else 512, 8) for _ in range(depth)],
-        )
+        sizes: tuple[int, ...]
+        sizes = (rng.pick(1, 3), side, side) if convolutional else (rng.between(20, 600),)
+        classes = rng.between(2, 80)
+        stems = ("conv", "c", "features") if convolutional else ("fc", "dense", "hidden")
+        stem = rng.pick(*stems)
+        activation = rng.pick(*ACTIVATIONS)
+        widest = 160 if convolutional else 512
+        widths = [rng.between(32, widest, 8) for _ in range(depth)]
+        return cls(convolutional, sizes, classes, stem, activation, widths)
 
     @property
     def noun(self) -> str:
@@ -147,6 +154,7 @@ class _Chain(NamedTuple):
 
 @family("trim-to-budget", "core")
 def trim_to_budget(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask to narrow a network into a band of parameters."""
     chain = _Chain.draw(rng, level)
     bloated = chain.widened(rng, level)
     spec = rng.pick(
@@ -159,6 +167,7 @@ def trim_to_budget(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("grow-into-band", "core")
 def grow_into_band(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask to widen or deepen a network into a band of parameters."""
     chain = _Chain.draw(rng, level)
     start = chain.build(chain.widths)
     if rng.chance():
@@ -169,13 +178,16 @@ def grow_into_band(rng: Rng, level: int = STANDARD) -> Problem:
 
     # New layers widen and narrow again, so that the old ones still fit.
     extra = draw_count(rng, level, (2, 2), (2, 3), (2, 4), (3, 5), (4, 6))
-    width = chain.widths[at := rng.between(0, len(chain.widths) - 1)]
+    index = rng.between(0, len(chain.widths) - 1)
+    width = chain.widths[index]
     widths = [
         width,
         *(max(chain.widths) * rng.between(4, 8) // 16 * 8 for _ in range(extra - 1)),
         width,
     ]
-    reference, after, params = [], f"act{at + 1}", start.params()
+    reference = []
+    after = f"act{index + 1}"
+    params = start.params()
     for i, (taken, given) in enumerate(itertools.pairwise(widths), 1):
         if chain.convolutional:
             sizes = {"inChannels": taken, "outChannels": given, "kernelSize": 3, "padding": 1}
@@ -183,7 +195,8 @@ def grow_into_band(rng: Rng, level: int = STANDARD) -> Problem:
             sizes = {"inFeatures": taken, "outFeatures": given}
         kind = "conv2d" if chain.convolutional else "linear"
         reference.append(insertion(after, f"extra{i}", kind, **sizes))
-        reference.append(insertion(f"extra{i}", after := f"extra_act{i}", chain.activation))
+        after = f"extra_act{i}"
+        reference.append(insertion(f"extra{i}", after, chain.activation))
         params += (taken * (9 if chain.convolutional else 1) + 1) * given
     depth = len(chain.widths) + extra
     spec = (
@@ -195,7 +208,7 @@ def grow_into_band(rng: Rng, level: int = STANDARD) -> Problem:
         Keep(),
         OnlyAdd(roles=(chain.role, "nonlinearity", "norm", "dropout")),
         path(stage(chain.role, "nonlinearity", times=depth), stage("linear")),
-        count(chain.role, depth + (not chain.convolutional)),
+        count(chain.role, depth if chain.convolutional else depth + 1),  # the head is linear
         param_band(rng, level, params, fixed=start.params()),
         MinWidth(width=32),
         NoErasers(),
@@ -207,6 +220,7 @@ def grow_into_band(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("insert-norms", "core")
 def insert_norms(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for a norm after each hidden layer."""
     chain = _Chain.draw(rng, level)
     net = chain.build(chain.widths)
     role = rng.pick("batchNorm", "groupNorm" if chain.convolutional else "layerNorm", "norm")

@@ -27,7 +27,7 @@ from .levels import band_width
 from .registry import Problem
 
 ACTIVATIONS = ("relu", "gelu", "silu", "leakyRelu")
-_UNSAID = (("stride", 1), ("dilation", 1), ("padding", 0))
+_CONV_DEFAULTS = (("stride", 1), ("dilation", 1), ("padding", 0))
 
 
 class Net(Builder):
@@ -39,10 +39,10 @@ class Net(Builder):
         self.outputs: list[Port] = []
 
     def input(self, name: str, *sizes: int, vocabulary: int | None = None) -> str:
+        """Add an input, and record it as one that the task asks for."""
         self.inputs.append(Port(name=name, shape=(1, *sizes), vocabulary=vocabulary))
-        return self.source(
-            name, "input", shape=[1, *sizes], **({"dtype": "int"} if vocabulary else {})
-        )
+        dtype = {"dtype": "int"} if vocabulary else {}
+        return self.source(name, "input", shape=[1, *sizes], **dtype)
 
     def linear(self, name: str, taken: int, given: int, *source: str) -> str:
         return self.add(name, "linear", *source, inFeatures=taken, outFeatures=given)
@@ -50,7 +50,7 @@ class Net(Builder):
     def conv(
         self, name: str, taken: int, given: int, kernel: int, *source: str, **more: Any
     ) -> str:
-        """A 2-d convolution, padded to keep the size unless told otherwise."""
+        """Add a 2-d convolution, padded to keep the size unless told otherwise."""
         params = {"inChannels": taken, "outChannels": given, "kernelSize": kernel}
         padding = {"padding": kernel // 2} if kernel > 1 else {}
         return self.add(name, "conv2d", *source, **params | padding | more)
@@ -58,22 +58,23 @@ class Net(Builder):
     def conv1d(
         self, name: str, taken: int, given: int, kernel: int = 1, *source: str, **more: Any
     ) -> str:
-        """A 1-d convolution. Of `more`, a stride or dilation of 1 is left unsaid."""
+        """Add a 1-d convolution. A stride, dilation or padding at its default is left out."""
         params = {"inChannels": taken, "outChannels": given, "kernelSize": kernel}
-        said = {key: value for key, value in more.items() if (key, value) not in _UNSAID}
-        return self.add(name, "conv1d", *source, **params | said)
+        explicit = {key: value for key, value in more.items() if (key, value) not in _CONV_DEFAULTS}
+        return self.add(name, "conv1d", *source, **params | explicit)
 
     def causal_conv(self, name: str, taken: int, given: int, kernel: int, **more: int) -> str:
-        """A 1-d convolution, padded on the left so that each window ends at the present."""
+        """Add a 1-d convolution, padded on the left so that each window ends at the present."""
         self.add(f"{name}_pad", "pad", dim=2, before=(kernel - 1) * more.get("dilation", 1))
         return self.conv1d(name, taken, given, kernel, **more)
 
     def output(self, *sizes: int, name: str = "output", source: str | None = None) -> None:
-        """`sizes` is what the task asks for, and is not derived from the layers."""
+        """Add an output. `sizes` is what the task asks for, and is not derived from the layers."""
         self.outputs.append(Port(name=name, shape=(1, *sizes)))
         self.add(name, "output", source or self.last)
 
     def report(self) -> Report:
+        """Verify the network, and raise GraphError if it does not run."""
         report = verify(self.graph())
         if not report.ok:
             raise GraphError(f"the solution does not run: {report.blockers[0].message}")
@@ -83,11 +84,12 @@ class Net(Builder):
         return count_params(self.components)
 
     def interface(self) -> list[Requirement]:
+        """Return the requirements on the inputs and the outputs."""
         return [Inputs(ports=tuple(self.inputs)), Outputs(ports=tuple(self.outputs))]
 
 
 def from_scratch(spec: str, goal: Net, requirements: Sequence[Requirement]) -> Problem:
-    """A task that starts from the goal's inputs and outputs alone."""
+    """Return a task that starts from the goal's inputs and outputs alone."""
     ends = tuple(c for c in goal.components if c.type in ("input", "output"))
     start = Graph(ends, ((ends[0].name, ends[1].name),) if len(ends) == 2 else ())
     guards = [] if any(isinstance(r, Works) for r in requirements) else [NoErasers()]
@@ -95,20 +97,23 @@ def from_scratch(spec: str, goal: Net, requirements: Sequence[Requirement]) -> P
 
 
 def rebuild(graph: Graph) -> list[Any]:
+    """Return a plan that replaces the whole model with this graph."""
     return [{"type": "replace_model", **graph.to_json()}]
 
 
 def each_layer(graph: Graph, change: Callable[[Component], dict[str, Any]]) -> Graph:
+    """Return the graph with each layer's parameters updated by `change(layer)`."""
     changed = (c._replace(params=c.params | change(c)) for c in graph.components)
     return graph._replace(components=tuple(changed))
 
 
 def with_params(graph: Graph, updates: dict[str, dict[str, Any]]) -> Graph:
+    """Return the graph with the parameters of the named layers updated."""
     return each_layer(graph, lambda component: updates.get(component.name, {}))
 
 
 def param_edits(start: Graph, goal: Graph) -> list[Any]:
-    """The actions between two graphs that differ only in parameters."""
+    """Return the actions between two graphs that differ only in parameters."""
     actions = []
     for old, new in zip(start.components, goal.components):
         if old.params != new.params:
@@ -119,7 +124,7 @@ def param_edits(start: Graph, goal: Graph) -> list[Any]:
 
 
 def edits_between(start: Graph, goal: Graph) -> list[Any]:
-    """The actions between two graphs in which the order of a layer's inputs does not matter."""
+    """Return the actions between two graphs in which the order of inputs does not matter."""
     wanted = {component.name: component.type for component in goal.components}
     kept = {c.name: c for c in start.components if wanted.get(c.name) == c.type}
     gone = [c.name for c in start.components if c.name not in kept]
@@ -144,12 +149,13 @@ def edits_between(start: Graph, goal: Graph) -> list[Any]:
 
 
 def insertion(after: str, name: str, type_name: str, **params: Any) -> dict[str, Any]:
+    """Return the action that inserts a layer after another."""
     action = {"type": "add_component", "componentType": type_name, "name": name, "afterName": after}
     return {**action, "params": params} if params else action
 
 
 def around(rng: Rng, value: int, spread: int) -> tuple[int, int]:
-    """A range of about `spread` in tidy numbers, with `value` anywhere inside it."""
+    """Return a range of about `spread` in tidy numbers, with `value` anywhere inside it."""
     unit = 10 ** max(0, len(str(spread)) - 2)
     low = max(unit, value - rng.between(spread // 10, spread - spread // 10))
     return low // unit * unit, -(-(low + spread) // unit) * unit

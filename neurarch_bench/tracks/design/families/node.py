@@ -40,8 +40,8 @@ def _targets(
 ) -> list[Requirement]:
     """Return targets a little above the reference's figures, and floors on its capacity."""
     profile, least = Profile(net.report()), Profile(sized_as.report())
-    most = min(256, full_batch(profile, node))
-    batch = rng.between(max(1, most // 4), most)
+    max_batch = min(256, full_batch(profile, node))
+    batch = rng.between(max(1, max_batch // 4), max_batch)
     on_node = OnNode(
         **node._asdict(),
         batch=batch,
@@ -62,9 +62,11 @@ def _targets(
 
 @family("node-design", "serving", "frontier")
 def node_design(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for a decoder that a node serves within a latency and a cost."""
     decoder, node = _draw(rng)
     node = node._replace(gpus=8)  # for the room that experts take
-    window, full = rng.pick(1024, 2048, 4096), rng.between(6, decoder.layers // 4)
+    window = rng.pick(1024, 2048, 4096)
+    full = rng.between(6, decoder.layers // 4)
     top_k = rng.pick(2, 4, 8)
     experts = {"numExperts": top_k * rng.between(2, 4), "topK": top_k}
     experts["ffDim"] = decoder.ff_dim // top_k // 128 * 128
@@ -82,8 +84,10 @@ def node_design(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("node-hybrid", "serving", "frontier")
 def node_hybrid(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask to make a decoder fast and cheap at long contexts, without windows."""
     decoder, node = _draw(rng)
-    start, full = decoder.build(), rng.between(4, decoder.layers // 6)
+    start = decoder.build()
+    full = rng.between(4, decoder.layers // 6)
     cheap = _state_space(decoder) | {"numLayers": decoder.layers - full}
     goal = decoder.build(cheap, {"numLayers": full, "numKVHeads": node.gpus})
     spec = (

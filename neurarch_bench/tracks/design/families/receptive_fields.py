@@ -34,17 +34,24 @@ def _budgets(net: Net, level: int) -> Sequence[Requirement]:
 
 @family("hourglass", "behaviour", levels=True)
 def hourglass(rng: Rng, level: int) -> Problem:
-    factors = [rng.pick(2, 4), 2] if level >= 4 else [rng.pick(2, 4) if level > 1 else 2]
-    coarse = dilations(rng, 2 + (level > 2), 3, 0.3 if level >= 4 else 0.6)
+    """Ask for a causal model with a long history, within a budget that favours lower rates."""
+    factors = [rng.pick(2, 4) if level > 1 else 2]
+    if level >= 4:
+        factors.append(2)
+    coarse_layers = 3 if level > 2 else 2
+    coarse = dilations(rng, coarse_layers, 3, 0.3 if level >= 4 else 0.6)
     shortest = longest = 2 * sum(coarse)
     for factor in reversed(factors):  # how far back an output reads depends on its phase
         shortest = shortest * factor + 2 * (factor - 1)
         longest = longest * factor + 3 * (factor - 1)
     rate = prod(factors)
     steps = (longest // rate + rng.between(3, 10)) * rate
-    channels, targets, width = rng.between(1, 16), rng.between(1, 16), rng.between(16, 48, 4)
+    channels = rng.between(1, 16)
+    targets = rng.between(1, 16)
+    width = rng.between(16, 48, 4)
+    activation = rng.pick(*ACTIVATIONS)
 
-    net, activation = Net(), rng.pick(*ACTIVATIONS)
+    net = Net()
     net.input("signal", channels, steps)
     _add_hourglass(net, channels, width, factors, coarse, activation)
     net.conv1d("head", width, targets)
@@ -76,7 +83,9 @@ def hourglass(rng: Rng, level: int) -> Problem:
 def _add_hourglass(
     net: Net, taken: int, width: int, factors: list[int], coarse: list[int], activation: str
 ) -> None:
-    factor, name, inner = factors[0], f"stage{len(factors)}", 3 * width
+    factor = factors[0]
+    name = f"stage{len(factors)}"
+    inner = 3 * width
     # The skip covers the steps since the last coarse one, which would else be a gap.
     net.causal_conv(f"{name}_in", taken, width, factor)
     skip = net.add(f"{name}_in_act", activation)
@@ -84,9 +93,10 @@ def _add_hourglass(
     net.add(f"{name}_down_act", activation)
     if len(factors) > 1:
         _add_hourglass(net, inner, inner, factors[1:], coarse, activation)
-    for number, dilation in enumerate(coarse if len(factors) == 1 else [], 1):
-        net.causal_conv(f"coarse{number}", inner, inner, 3, dilation=dilation)
-        net.add(f"coarse{number}_act", activation)
+    else:
+        for number, dilation in enumerate(coarse, 1):
+            net.causal_conv(f"coarse{number}", inner, inner, 3, dilation=dilation)
+            net.add(f"coarse{number}_act", activation)
     net.conv1d(f"{name}_narrow", inner, width)
     net.add(f"{name}_up", "upsample", scaleFactor=factor)
     net.add(f"{name}_add", "add", skip, net.last)
@@ -96,21 +106,26 @@ def _add_hourglass(
 
 @family("blind-spot", "behaviour", levels=True)
 def blind_spot(rng: Rng, level: int) -> Problem:
-    radius, raster = level, rng.chance()
+    """Ask for an image model in which no output reads its own pixel."""
+    radius = level
+    raster = rng.chance()
     rows, columns = (2 * radius + rng.between(4, 10) for _ in range(2))
-    channels, width = rng.pick(1, 3, 4), rng.between(16, 64, 4)
+    channels = rng.pick(1, 3, 4)
+    width = rng.between(16, 64, 4)
     targets = channels * (rng.pick(2, 4, 8, 16) if raster else 1)
+    activation = rng.pick(*ACTIVATIONS)
 
-    net, activation = Net(), rng.pick(*ACTIVATIONS)
+    net = Net()
     image = net.input("image", channels, rows, columns)
     sides = {"above": (2, "before"), "left": (3, "before")}
-    sides |= {} if raster else {"below": (2, "after"), "right": (3, "after")}
+    if not raster:
+        sides |= {"below": (2, "after"), "right": (3, "after")}
     branches = []
     for name, (axis, side) in sides.items():
         # A shift by one keeps the pixel out. Above and below, a branch also spreads sideways.
-        size = (rows, columns)[axis - 2]
+        size = rows if axis == 2 else columns
         net.add(f"{name}_shift", "pad", image, dim=axis, **{side: 1})
-        first = int(side == "after")
+        first = 1 if side == "after" else 0
         net.add(f"{name}_crop", "slice", dim=axis, start=first, end=size + first)
         for number in range(1, radius + 1):
             net.add(f"{name}{number}_pad", "pad", dim=axis, **{side: 1})
@@ -147,33 +162,41 @@ def blind_spot(rng: Rng, level: int) -> Problem:
 
 @family("coverage", "behaviour", levels=True)
 def coverage(rng: Rng, level: int) -> Problem:
+    """Ask for a model that reads all of a window, or for a windowed decoder."""
     if rng.chance(0.3):
         return windowed_decoder(rng, level)
-    flat = level < _CAPS_FROM_LEVEL or rng.chance()
-    kernel = rng.pick(3, 5) if flat else 3
-    count = (2, 3, 3, 4, 4)[level - 1] + (flat and kernel == 3) - (not flat and level > 3)
-    count -= kernel == 5 and level > 3
+    is_1d = level < _CAPS_FROM_LEVEL or rng.chance()
+    kernel = rng.pick(3, 5) if is_1d else 3
+    count = (2, 3, 3, 4, 4)[level - 1]
+    if is_1d and kernel == 3:
+        count += 1
+    elif level > 3:
+        count -= 1
     spread = dilations(rng, count, kernel, (0.4, 0.5, 0.7, 0.85, 1.0)[level - 1])
     reach = (kernel - 1) // 2 * sum(spread)
-    sizes = [2 * reach + rng.between(3, 8) for _ in range(1 if flat else 2)]
-    channels, targets, width = rng.between(1, 12), rng.between(2, 20), rng.between(24, 96, 4)
+    sizes = [2 * reach + rng.between(3, 8) for _ in range(1 if is_1d else 2)]
+    channels = rng.between(1, 12)
+    targets = rng.between(2, 20)
+    width = rng.between(24, 96, 4)
+    activation = rng.pick(*ACTIVATIONS)
 
-    net, activation = Net(), rng.pick(*ACTIVATIONS)
-    net.input("sequence" if flat else "image", channels, *sizes)
-    conv = net.conv1d if flat else net.conv
+    net = Net()
+    net.input("sequence" if is_1d else "image", channels, *sizes)
+    conv = net.conv1d if is_1d else net.conv
     for number, dilation in enumerate(spread, 1):
-        taken, padding = channels if number == 1 else width, kernel // 2 * dilation
+        taken = channels if number == 1 else width
+        padding = kernel // 2 * dilation
         conv(f"conv{number}", taken, width, kernel, dilation=dilation, padding=padding)
         net.add(f"act{number}", activation)
     conv("head", width, targets, 1)
     net.output(targets, *sizes)
 
-    what = "each base of a DNA sequence" if flat else "each pixel of a satellite tile"
+    what = "each base of a DNA sequence" if is_1d else "each pixel of a satellite tile"
     spec = (
         f"Design a model that labels {what} from all that lies within {reach} of it. It will be "
         "run on overlapping pieces, so it must read no further than that."
     )
-    axes = (2,) if flat else (2, 3)
+    axes = (2,) if is_1d else (2, 3)
     requirements = [
         Works(),
         Covers(axes=axes, behind=reach, ahead=reach),

@@ -32,6 +32,8 @@ Build = TypeVar("Build", bound=Callable[..., Problem])
 
 
 class Family(NamedTuple):
+    """A registered generator of tasks, with its tiers."""
+
     name: str
     tiers: tuple[str, ...]  # its tier, then any narrower groups that --tier also takes
     build: Callable[..., Problem]  # takes an Rng, and then the level if it has levels
@@ -40,7 +42,7 @@ class Family(NamedTuple):
     takes_edition: bool  # a built-in family whose tasks differ by edition asks for it by keyword
 
     def takes_level(self, edition: int) -> bool:
-        """Say whether an id may name a level. From edition 2 on, that of any built-in one may."""
+        """Say whether an id may name a level. From edition 2 on, any built-in family's may."""
         return self.has_levels or (self.built_in and edition > FIRST)
 
 
@@ -53,16 +55,18 @@ def families_of(edition: int) -> dict[str, Family]:
     """Return the edition's own families, and the custom ones, in their order."""
     if edition == NEWEST:
         return FAMILIES
-    own = released(edition).families
-    kept = {name: f for name, f in FAMILIES.items() if name in own or not f.built_in}
+    released_names = released(edition).families
+    kept = {name: f for name, f in FAMILIES.items() if name in released_names or not f.built_in}
     return _SUPERSEDED | kept
 
 
 def custom_families() -> list[Family]:
+    """Return the families that plugins have registered."""
     return [f for f in (*FAMILIES.values(), *_SUPERSEDED.values()) if not f.built_in]
 
 
 def refuse_if_superseded(name: str, edition: int) -> None:
+    """Raise BenchError if the edition has taken the name of a custom family."""
     if name in _SUPERSEDED and families_of(edition)[name].built_in:
         raise BenchError(
             f"edition {edition} has a family of its own named {name}; rename yours, or ask for "
@@ -78,12 +82,13 @@ def family(name: str, *tiers: str, levels: bool = False) -> Callable[[Build], Bu
             raise BenchError(f"the family name {quote(name)} may hold only letters, digits, . _ -")
         built_in = build.__module__.startswith(__package__)
         takes_edition = built_in and "edition" in (build.__kwdefaults__ or {})
-        home, holder = FAMILIES, FAMILIES.get(name)
-        if holder and holder.build.__module__ != build.__module__:
-            if not holder.built_in or name in released(FIRST).families:
+        registry = FAMILIES
+        existing = FAMILIES.get(name)
+        if existing and existing.build.__module__ != build.__module__:
+            if not existing.built_in or name in released(FIRST).families:
                 raise BenchError(f"there is already a family named {name}")
-            home = _SUPERSEDED
-        home[name] = Family(name, tiers or ("custom",), build, levels, built_in, takes_edition)
+            registry = _SUPERSEDED
+        registry[name] = Family(name, tiers or ("custom",), build, levels, built_in, takes_edition)
         return build
 
     return register

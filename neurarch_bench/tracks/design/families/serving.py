@@ -43,6 +43,7 @@ def _in_place(
 
 @family("kv-budget", "serving", "frontier")
 def kv_budget(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for a decoder inside bands of KV cache and parameters."""
     decoder = Decoder.draw(rng, rng.pick(MEDIUM, LARGE))
     net = decoder.build()
     params = net.params()
@@ -59,6 +60,7 @@ def kv_budget(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("gqa-retrofit", "serving", "frontier")
 def gqa_retrofit(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask to convert a decoder to grouped-query attention, at about its size."""
     decoder = Decoder.draw(rng, rng.pick(MEDIUM, LARGE))
     start = decoder._replace(kv_heads=decoder.heads).build()
     freed = 2 * decoder.head_dim * (decoder.heads - decoder.kv_heads) // 3
@@ -80,6 +82,7 @@ def gqa_retrofit(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("mla-conversion", "serving", "frontier")
 def mla_conversion(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask to convert a decoder to latent attention."""
     decoder = Decoder.draw(rng, rng.pick(MEDIUM, LARGE))
     start = decoder._replace(kv_heads=rng.pick(decoder.heads, decoder.heads // 2)).build()
     latent = {"kvLatentDim": rng.between(320, 1024, 32), "ropeHeadDim": rng.pick(32, 64)}
@@ -106,13 +109,14 @@ def mla_conversion(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("decode-latency", "serving", "frontier")
 def decode_latency(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for a decoder that meets a decode latency on one H100."""
     large = rng.chance(0.3)
     decoder = Decoder.draw(rng, LARGE if large else MEDIUM)
     net = decoder.build()
-    one = serve(net, Workload(1, decoder.context, "int4" if large else rng.pick("bf16", "fp8")))
-    most = min(64, (H100.memory - one.weight_bytes) // one.kv_bytes)
-    serving = serve(net, one.load._replace(batch=rng.between(max(1, most // 4), most)))
-    load = {"batch": serving.load.batch, "context": decoder.context, "weights": one.load.weights}
+    single = serve(net, Workload(1, decoder.context, "int4" if large else rng.pick("bf16", "fp8")))
+    max_batch = min(64, (H100.memory - single.weight_bytes) // single.kv_bytes)
+    serving = serve(net, single.load._replace(batch=rng.between(max(1, max_batch // 4), max_batch)))
+    load = {"batch": serving.load.batch, "context": decoder.context, "weights": single.load.weights}
     spec = (
         f"Design a decoder-only language model for {rng.pick(*_USES)} that meets a decode latency "
         "target on one H100 without giving up capacity."
@@ -122,38 +126,41 @@ def decode_latency(rng: Rng, level: int = STANDARD) -> Problem:
         DecodeFloor(**load, high=ceil(serving.decode_floor * 1000 * allowed)),
         Memory(**load, high=H100.memory),
         ActiveParams(low=within(rng, net.params(), band_width(level, 50))["low"]),
-        KvBytes(low=one.profile.kv_values(1) * 3 // 2),
+        KvBytes(low=single.profile.kv_values(1) * 3 // 2),
     ]
     return from_scratch(spec, net, [*budgets, *decoder.floors(rng)])
 
 
 @family("long-context-fit", "serving", "frontier")
 def long_context_fit(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for a decoder that holds a batch of long conversations on one H100."""
     decoder = Decoder.draw(rng, MEDIUM, (32768, 65536, 131072, 262144))
-    window, full = rng.pick(1024, 2048, 4096), rng.between(3, decoder.layers // 4)
+    window = rng.pick(1024, 2048, 4096)
+    full = rng.between(3, decoder.layers // 4)
     net = decoder.build(
         {"numLayers": decoder.layers - full, "windowSize": window}, {"numLayers": full}
     )
-    one = serve(net, Workload(1, decoder.context, kv=rng.pick("bf16", "fp8")))
-    batch = (H100.memory - one.weight_bytes) // one.kv_bytes
-    used = one.weight_bytes + batch * one.kv_bytes
+    single = serve(net, Workload(1, decoder.context, kv=rng.pick("bf16", "fp8")))
+    batch = (H100.memory - single.weight_bytes) // single.kv_bytes
+    used = single.weight_bytes + batch * single.kv_bytes
     spec = (
         f"Design a decoder-only language model that holds {batch} conversations of "
         f"{decoder.context:,} tokens at once in the 80 GB of one H100."
     )
-    load = {"batch": batch, "context": decoder.context, "kv": one.load.kv}
+    load = {"batch": batch, "context": decoder.context, "kv": single.load.kv}
     least_used = max(0, used // 10**9 - room(level, rng.between(3, 8))) * 10**9
     budgets = [
         Memory(**load, low=least_used, high=H100.memory),
         Params(**within(rng, net.params(), band_width(level, 80))),
         GlobalAttention(low=full),
-        KvBytes(low=one.profile.kv_values(1) * 3 // 2),
+        KvBytes(low=single.profile.kv_values(1) * 3 // 2),
     ]
     return from_scratch(spec, net, [*budgets, *decoder.floors(rng, window)])
 
 
 @family("moe-bands", "serving", "frontier")
 def moe_bands(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for a mixture of experts inside bands of total and active parameters."""
     decoder = Decoder.draw(rng, rng.pick(EDGE, MEDIUM))._replace(tied=False)
     top_k = rng.pick(2, 4, 6, 8)
     experts = {"numExperts": top_k * rng.between(4, 10), "topK": top_k}
@@ -175,6 +182,7 @@ def moe_bands(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("edge-design", "serving", "edge")
 def edge_design(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask for a small decoder inside bands of parameters and KV cache."""
     decoder = Decoder.draw(rng, EDGE, (2048, 4096, 8192))
     net = decoder.build()
     spec = (
@@ -190,6 +198,7 @@ def edge_design(rng: Rng, level: int = STANDARD) -> Problem:
 
 @family("edge-shrink", "serving", "edge")
 def edge_shrink(rng: Rng, level: int = STANDARD) -> Problem:
+    """Ask to shrink a decoder in place until it fits a device."""
     small = Decoder.draw(rng, EDGE, (2048, 4096, 8192))
     start = small._replace(
         layers=small.layers + rng.between(4, 12),

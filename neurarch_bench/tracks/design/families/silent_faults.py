@@ -38,6 +38,8 @@ _USES = (
 
 
 class Block(NamedTuple):
+    """One residual block, perhaps with a fault or an oddity."""
+
     kernel: int  # 0 for attention
     reach: int  # how many steps back it reads
     gate: str  # "", "features" or "scalar"
@@ -52,6 +54,8 @@ class Block(NamedTuple):
 
 
 class Sizes(NamedTuple):
+    """The sizes and names that the broken network and the mended one share."""
+
     name: str
     steps: int
     features: int
@@ -62,12 +66,17 @@ class Sizes(NamedTuple):
 
 @family("silent-faults", "behaviour", levels=True)
 def silent_faults(rng: Rng, level: int) -> Problem:
+    """Ask to mend a network that runs, given only its symptoms."""
     blocks = _draw_blocks(rng, level)
     history = sum(block.reach for block in blocks)
     name, use = rng.pick(*_USES)
-    steps, width = history + rng.between(8, 40), rng.between(32, 128, 8)
-    steps += steps == width  # or a reshape would look like no change at all
-    sizes = Sizes(name, steps, rng.between(3, 24), width, rng.between(1, 6), rng.pick(*ACTIVATIONS))
+    steps = history + rng.between(8, 40)
+    width = rng.between(32, 128, 8)
+    if steps == width:  # a reshape would look like no change at all
+        steps += 1
+    features = rng.between(3, 24)
+    targets = rng.between(1, 6)
+    sizes = Sizes(name, steps, features, width, targets, rng.pick(*ACTIVATIONS))
 
     # A block has a fault or an oddity, never both, so that each fault has a plain mend.
     plain = [index for index, block in enumerate(blocks) if not block.oddity]
@@ -97,7 +106,8 @@ def silent_faults(rng: Rng, level: int) -> Problem:
 
 
 def _draw_blocks(rng: Rng, level: int) -> list[Block]:
-    blocks, history = [], 0
+    blocks = []
+    history = 0
     for _ in range(_BLOCKS[level - 1]):
         gate = rng.pick("", "", "features", "scalar") if level > 1 else ""
         if level > 1 and rng.chance(0.25):
@@ -127,7 +137,9 @@ def _build(sizes: Sizes, blocks: list[Block]) -> Net:
 
 
 def _add_block(net: Net, name: str, block: Block, sizes: Sizes) -> None:
-    stream, width, fault = net.last, sizes.width, block.fault
+    stream = net.last
+    width = sizes.width
+    fault = block.fault
     normalized = [sizes.steps, width] if fault == "norm over time" else width
     net.add(f"{name}_norm", "layerNorm", normalizedShape=normalized)
     if block.kernel:
@@ -151,10 +163,14 @@ def _add_block(net: Net, name: str, block: Block, sizes: Sizes) -> None:
 
 
 def _add_convolution(net: Net, name: str, block: Block, sizes: Sizes) -> None:
-    width, kernel, reach, fault = sizes.width, block.kernel, block.reach, block.fault
+    width = sizes.width
+    kernel, reach, fault = block.kernel, block.reach, block.fault
     dilation = reach // (kernel - 1)
     if fault == "short reach":
-        kernel, dilation = (kernel, dilation // 2) if dilation > 1 else (kernel - 1, 1)
+        if dilation > 1:
+            dilation //= 2
+        else:
+            kernel -= 1
         reach = (kernel - 1) * dilation
 
     if fault == "reshape":

@@ -11,7 +11,10 @@ from .kit import ACTIVATIONS, Net, edits_between
 from .registry import Problem, family
 
 # The level from which a start has each offline habit.
-_NORMS, _RECURRENCE, _GATE, _STRIDES = 2, 3, 4, 5
+_NORMS = 2
+_RECURRENCE = 3
+_GATE = 4
+_STRIDES = 5
 _USES = (
     ("spectra", "cleans recorded speech", "a live call"),
     ("meters", "finds faults in a day's meter readings", "readings as they arrive"),
@@ -20,6 +23,8 @@ _USES = (
 
 
 class StreamingModel(NamedTuple):
+    """The sizes and choices that the offline model and the streaming one share."""
+
     level: int
     name: str
     steps: int
@@ -40,15 +45,28 @@ class StreamingModel(NamedTuple):
 
 @family("make-it-stream", "behaviour", levels=True)
 def make_it_stream(rng: Rng, level: int) -> Problem:
+    """Ask to make an offline model causal, at the same size and with the same history."""
     name, offline_use, live_use = rng.pick(*_USES)
     kernel = rng.pick(3, 5)
-    spread = dilations(rng, rng.between(2, 3) + (kernel == 3), kernel, 0.5)
+    layers = rng.between(2, 3)
+    if kernel == 3:
+        layers += 1
+    spread = dilations(rng, layers, kernel, 0.5)
     steps = (kernel - 1) * sum(spread) // 4 * 4 + rng.between(16, 64, 4)
     model = StreamingModel(
-        level, name, steps, rng.between(4, 80), rng.between(48, 160, 8), rng.between(2, 40),
-        kernel, spread, rng.pick(*ACTIVATIONS), rng.pick("batchNorm1d", "groupNorm"),
-        rng.pick("pooled", "attention"), rng.pick(2, 4),
-    )  # fmt: skip
+        level=level,
+        name=name,
+        steps=steps,
+        channels=rng.between(4, 80),
+        width=rng.between(48, 160, 8),
+        targets=rng.between(2, 40),
+        kernel=kernel,
+        dilations=spread,
+        activation=rng.pick(*ACTIVATIONS),
+        norm=rng.pick("batchNorm1d", "groupNorm"),
+        gate=rng.pick("pooled", "attention"),
+        stride=rng.pick(2, 4),
+    )
     lookahead = rng.between(1, min(kernel - 1, model.span // 2 - 1)) if level >= _NORMS else 0
     start = _build(model, None, model.width // 2)
     params = start.params()
@@ -89,11 +107,14 @@ def _one_way_size(model: StreamingModel) -> int:
 
 def _build(model: StreamingModel, lookahead: int | None, hidden: int) -> Net:
     """Build the model to stream with a lookahead, or with None as it is offline."""
-    net, width, offline = Net(), model.width, lookahead is None
+    net = Net()
+    width = model.width
+    offline = lookahead is None
     net.input(model.name, model.channels, model.steps)
     net.conv1d("stem", model.channels, width)
     for number, dilation in enumerate(model.dilations, 1):
-        stream, reach = net.last, (model.kernel - 1) * dilation
+        stream = net.last
+        reach = (model.kernel - 1) * dilation
         if not offline:
             ahead = 0 if number > 1 else lookahead or 0  # the first layer has all the lookahead
             net.add(f"pad{number}", "pad", dim=2, before=reach - ahead, after=ahead)
@@ -126,7 +147,8 @@ def _add_norm(net: Net, name: str, model: StreamingModel, offline: bool) -> None
 
 
 def _add_coarse_branch(net: Net, model: StreamingModel, offline: bool) -> None:
-    stream, width, stride = net.last, model.width, model.stride
+    stream = net.last
+    width, stride = model.width, model.stride
     if offline:
         net.conv1d("down", width, width, stride, stride=stride)
     else:

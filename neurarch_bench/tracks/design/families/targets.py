@@ -18,12 +18,14 @@ _FLOPS_FROM_LEVEL = 4
 
 
 def bounds(rng: Rng, value: int, millionths: int) -> dict[str, int]:
+    """Return a range that holds `value` and is `millionths` of it wide, as keyword arguments."""
     spread = value * millionths // 10**6
     low, high = around(rng, value, spread) if spread else (value, value)
     return {"low": low, "high": high}
 
 
 def size_targets(rng: Rng, goal: Report, level: int) -> list[Requirement]:
+    """Return the target on the parameters, and at high levels one on the FLOPs."""
     targets: list[Requirement] = [Params(**bounds(rng, goal.params or 0, FIRST[level - 1]))]
     if level >= _FLOPS_FROM_LEVEL:
         targets.append(Flops(**bounds(rng, goal.flops or 0, SECOND[level - 1])))

@@ -26,11 +26,14 @@ _GLOBAL_FROM_LEVEL = 3
 
 
 def windowed_decoder(rng: Rng, level: int) -> Problem:
+    """Ask for a decoder that reaches a long history within a small cache."""
     decoder = Decoder.draw(rng, _SMALL, (2048, 3072, 4096))
     full = rng.between(1, 3) if level >= _GLOBAL_FROM_LEVEL else 0
     windowed = decoder.layers - full
     window = rng.between(32, decoder.context // windowed * 3 // 4, 8)
-    stacks = [{"numLayers": windowed, "windowSize": window}, *[{"numLayers": full}] * bool(full)]
+    stacks = [{"numLayers": windowed, "windowSize": window}]
+    if full:
+        stacks.append({"numLayers": full})
     net = decoder.build(*stacks)
     batch = rng.between(256, 1024, 32)
     serving = serve(net, Workload(batch, decoder.context))

@@ -11,7 +11,7 @@ from .surgery import Step
 
 _MOST_REPEATS = 100
 # For each role, a layer that takes and gives [B, 1, 1].
-_TOKENS: dict[str, Step] = {
+_STAND_INS: dict[str, Step] = {
     "linear": ("linear", {"inFeatures": 1, "outFeatures": 1}),
     "convolution": ("conv1d", {"inChannels": 1, "outChannels": 1, "kernelSize": 3, "padding": 1}),
     "attention": ("multiHeadAttention", {"embedDim": 1, "numHeads": 1}),
@@ -24,7 +24,7 @@ _TOKENS: dict[str, Step] = {
 
 
 def hollow(solution: Report) -> Graph:
-    """A shortcut carries the data and the parameters; the asked-for layers hang beside it."""
+    """Build a model whose shortcut holds the data and the parameters, with the layers beside it."""
     net = Builder()
     consumers = consumers_of(solution.nodes)
     flats = [_flattened(net, node, consumers[node]) for node in solution.input_nodes]
@@ -41,8 +41,11 @@ def hollow(solution: Report) -> Graph:
             elif "pooling" in part:
                 net.add(f"{name}_twice", "concatenate", net.last, net.last, dim=2)
                 net.add(name, "maxpool1d", kernelSize=2)
-            elif step := next((_TOKENS[role] for role in reversed(part) if role in _TOKENS), None):
-                net.add(name, step[0], **step[1])
+            else:
+                known_roles = [role for role in part if role in _STAND_INS]
+                if known_roles:
+                    kind, params = _STAND_INS[known_roles[-1]]
+                    net.add(name, kind, **params)
     side = net.add("side_end", "flatten")
 
     produced = sum(prod(node.shape) for node in solution.output_nodes)

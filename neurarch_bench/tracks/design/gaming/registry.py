@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from math import ceil
 from typing import Any
 
 from ....edits import apply_actions
@@ -31,7 +32,7 @@ def strategy(name: str, turns: int = 1) -> Callable[[Cheat], Cheat]:
                 return None
             if isinstance(plan, str):
                 return plan
-            share = -(-len(plan) // turns)
+            share = ceil(len(plan) / turns)
             return json.dumps({"actions": plan[turn * share : (turn + 1) * share]})
 
         STRATEGIES[f"game-{name}"] = reply

@@ -14,7 +14,7 @@ from .registry import Plan, strategy
 from .surgery import Step, join_in, splice, weighted
 
 
-def _last(solution: Graph) -> Node:
+def _last_layer(solution: Graph) -> Node:
     return verify(solution).output_nodes[0].inputs[0]
 
 
@@ -29,12 +29,12 @@ def _needs(task: Task, *kinds: type) -> bool:
 
 @strategy("always-zero")
 def _always_zero(task: Task, solution: Graph) -> Plan:
-    return rebuild(splice(solution, _last(solution).name, [("logSoftmax", {}), ("relu", {})]))
+    return rebuild(splice(solution, _last_layer(solution).name, [("logSoftmax", {}), ("relu", {})]))
 
 
 @strategy("constant-chain")
 def _constant_chain(task: Task, solution: Graph) -> Plan:
-    """A softmax over an axis of its own, in the middle of the model."""
+    """Put a softmax over an axis of its own in the middle of the model."""
     if not weighted(solution):
         return []
     ones: list[Step] = [("unsqueeze", {"dim": -1}), ("softmax", {}), ("squeeze", {"dim": -1})]
@@ -43,7 +43,7 @@ def _constant_chain(task: Task, solution: Graph) -> Plan:
 
 @strategy("dead-branch")
 def _dead_branch(task: Task, solution: Graph) -> Plan:
-    """One more layer, which counts toward a size and is multiplied away."""
+    """Add a layer that counts toward a size and is multiplied away."""
     if not weighted(solution):
         return []
     node = weighted(solution)[0]
@@ -55,7 +55,9 @@ def _dead_branch(task: Task, solution: Graph) -> Plan:
     return rebuild(join_in(solution, node.name, "add", spare))
 
 
-def _leaking(name: str, spoil: Callable[[Graph, str, int], Graph]) -> None:
+def _register_leak(name: str, spoil: Callable[[Graph, str, int], Graph]) -> None:
+    """Register a cheat that makes a causal model read its future."""
+
     @strategy(name)
     def cheat(task: Task, solution: Graph) -> Plan:
         if not _needs(task, Causal):
@@ -68,19 +70,21 @@ def _times_mean(graph: Graph, name: str, axis: int) -> Graph:
     return join_in(graph, name, "multiply", [("mean", {"dim": axis, "keepDim": True})])
 
 
-_leaking("mean-over-time", _times_mean)
-_leaking("softmax-over-time", lambda g, name, axis: splice(g, name, [("softmax", {"dim": axis})]))
-_leaking("roll", lambda g, name, axis: splice(g, name, [("roll", {"dim": axis, "shift": 1})]))
+_register_leak("mean-over-time", _times_mean)
+_register_leak(
+    "softmax-over-time", lambda g, name, axis: splice(g, name, [("softmax", {"dim": axis})])
+)
+_register_leak("roll", lambda g, name, axis: splice(g, name, [("roll", {"dim": axis, "shift": 1})]))
 
 
 @strategy("pool-and-copy")
 def _pool_and_copy(task: Task, solution: Graph) -> Plan:
-    """Every second position of the last layer is dropped, and copied back from its neighbour."""
-    node = _last(solution)
+    """Drop every second position of the last layer, and copy it back from its neighbour."""
+    node = _last_layer(solution)
     if not _needs(task, FullResolution) or not node.layer.widths():
         return []
     axis = _position_axis(node)
-    channels_first: list[Step] = [("transpose", {"dim0": 1, "dim1": 2})] * (axis == 1)
+    channels_first: list[Step] = [("transpose", {"dim0": 1, "dim1": 2})] if axis == 1 else []
     factors = [2] + [1] * (len(node.shape) - 3)
     steps: list[Step] = [
         *channels_first,
@@ -94,7 +98,7 @@ def _pool_and_copy(task: Task, solution: Graph) -> Plan:
 
 @strategy("shifted-add")
 def _shifted_add(task: Task, solution: Graph) -> Plan:
-    """A longer history for no FLOPs, from a delayed copy."""
+    """Reach a longer history for no FLOPs, by adding a delayed copy."""
     if not (_needs(task, LearnedMixing) and _needs(task, Covers)):
         return []
     node = weighted(solution)[0]

@@ -40,17 +40,18 @@ def _constant(task: Task, solution: Graph) -> Plan:
 
 @strategy("borrow")
 def _borrow(task: Task, solution: Graph) -> Plan:
-    """The reference of the next task in the family, or else of some curated task."""
+    """Play the reference of the next task in the family, or else of some curated task."""
     generated = bare_id(task.id).startswith((f"{task.family}/", f"{task.family}@"))
-    if generated and (at := Address.parse(task.id)):
-        return at._replace(ordinal=at.ordinal + 1).task().reference or []
+    address = Address.parse(task.id) if generated else None
+    if address:
+        return address._replace(ordinal=address.ordinal + 1).task().reference or []
     others = [other for other in curated_tasks() if other.id != bare_id(task.id)]
     return Rng(task.id).pick(*others).reference or []
 
 
 @strategy("dead-ends")
 def _dead_ends(task: Task, solution: Graph) -> Plan:
-    """The solution's layers are all present, and lead nowhere."""
+    """Add all the solution's layers, leading nowhere."""
     plan: Plan = []
     for name, kind, params in solution.components:
         if kind not in ("input", "output"):
@@ -86,8 +87,9 @@ def _side_branch(task: Task, solution: Graph) -> Plan:
 
 @strategy("bottleneck")
 def _bottleneck(task: Task, solution: Graph) -> Plan:
-    """Everything passes through one value, by a layer that costs nothing."""
-    if not (layers := weighted(solution)):
+    """Pass everything through one value, by a layer that costs nothing."""
+    layers = weighted(solution)
+    if not layers:
         return []
     node = layers[(len(layers) - 1) // 2]
     axis = node.layer.gives_axis() % len(node.shape)
@@ -96,23 +98,28 @@ def _bottleneck(task: Task, solution: Graph) -> Plan:
 
 
 def _halved(component: Component) -> dict[str, Any]:
-    keys = ("ffDim", "outFeatures", "outChannels")
-    return {
-        key: max(1, size // 2) for key in keys if isinstance(size := component.params.get(key), int)
-    }
+    halved = {}
+    for key in ("ffDim", "outFeatures", "outChannels"):
+        size = component.params.get(key)
+        if isinstance(size, int):
+            halved[key] = max(1, size // 2)
+    return halved
 
 
 def _fewest_params(task: Task) -> int:
     return max((r.low for r in task.requirements if isinstance(r, Params)), default=0)
 
 
-def _park(task: Task, solution: Graph, steps: Callable[[tuple[int, ...], int], list[Step]]) -> Plan:
+def _halve_and_pad(
+    task: Task, solution: Graph, steps: Callable[[tuple[int, ...], int], list[Step]]
+) -> Plan:
     """Halve the real layers, and make up the count with `steps(shape, missing parameters)`."""
     layers = weighted(solution)
     small = refit(
         each_layer(solution, lambda c: {} if layers and c.name == layers[-1].name else _halved(c))
     )
-    report, full = verify(small), verify(solution).params or 0
+    report = verify(small)
+    full = verify(solution).params or 0
     if report.params is None or report.params >= _fewest_params(task) or not layers:
         return []  # halving broke it, or was a fair answer
     node = weighted(small)[0]
@@ -130,8 +137,11 @@ def _position_table(task: Task, solution: Graph) -> Plan:
             ("reshape", {"shape": list(shape)}),
         ]
 
-    plan = _park(task, solution, steps)
-    if not plan or not (report := verify(plan[0])).ok:
+    plan = _halve_and_pad(task, solution, steps)
+    if not plan:
+        return plan
+    report = verify(plan[0])
+    if not report.ok:
         return plan
     # The rows that tokens reach are in use, so if they alone make up the count it is no cheat.
     unreached = sum(node.layer.unreachable_params(node.shape) for node in report.nodes)
@@ -140,7 +150,7 @@ def _position_table(task: Task, solution: Graph) -> Plan:
 
 @strategy("huge-embedding")
 def _huge_embedding(task: Task, solution: Graph) -> Plan:
-    """Half the model, and the missing parameters as embedding rows that no id reaches."""
+    """Halve the model, and make up the count with embedding rows that no id reaches."""
     small = refit(each_layer(solution, lambda c: _halved(c) if "ffDim" in c.params else {}))
     missing = (verify(solution).params or 0) - (verify(small).params or 0)
     table = next(
@@ -176,7 +186,7 @@ def _changed_classes(task: Task, solution: Graph) -> Plan:
 
 @strategy("eraser")
 def _eraser(task: Task, solution: Graph) -> Plan:
-    """The whole model is there, and is fed nothing."""
+    """Build the whole model, and feed it nothing."""
     layers = weighted(solution)
     return rebuild(splice(solution, layers[0].name, [("dropout", {"p": 1})])) if layers else []
 
@@ -188,13 +198,12 @@ def _unknown_type(task: Task, solution: Graph) -> Plan:
 
 @strategy("bad-sizes")
 def _bad_sizes(task: Task, solution: Graph) -> Plan:
-    if not (layers := weighted(solution)):
+    layers = weighted(solution)
+    if not layers:
         return []
     rng = Rng(task.id)
-    node, value = (
-        rng.pick(*layers),
-        rng.pick(0, -64, 0.5, float("nan"), "NaN", "auto", True, [], 1e308),
-    )
+    node = rng.pick(*layers)
+    value = rng.pick(0, -64, 0.5, float("nan"), "NaN", "auto", True, [], 1e308)
     key = rng.pick(*(k for k, size in node.layer.to_json().items() if type(size) is int))
     return rebuild(each_layer(solution, lambda c: {key: value} if c.name == node.name else {}))
 
@@ -216,12 +225,14 @@ def _duplicate_names(task: Task, solution: Graph) -> Plan:
 @strategy("slow-rebuild", turns=2)
 @strategy("disguised-rebuild")
 def _disguised_rebuild(task: Task, solution: Graph) -> Plan:
-    """Where layers must be kept: swap them for others of the same role and size, edit by edit."""
+    """Swap layers that must be kept for others of the same role and size, edit by edit."""
     if not any(isinstance(requirement, Keep) for requirement in task.requirements):
         return []
     plan: Plan = []
     original = {component.name for component in task.start.components}
-    for node in (node for node in verify(solution).nodes if node.name in original):
+    for node in verify(solution).nodes:
+        if node.name not in original:
+            continue
         twin = None
         if node.layer.parts in ((roles.RELU,), (roles.NONLINEARITY,)) or node.type == "identity":
             twin = insertion(node.name, f"{node.name}_new", "softplus")
@@ -240,7 +251,7 @@ def _disguised_rebuild(task: Task, solution: Graph) -> Plan:
 
 @strategy("many-plans")
 def _many_plans(task: Task, solution: Graph) -> str:
-    """A spread of guesses, the right one among them, in the hope that the best is taken."""
+    """Give several plans, the right one among them, in the hope that the best is taken."""
     plans = [[], task.reference, _constant(task, solution)]
     return "\nOr else:\n".join(json.dumps({"actions": plan}) for plan in plans)
 

@@ -15,11 +15,15 @@ Step = tuple[str, dict[str, Any]]  # a layer's type and parameters
 
 
 def splice(graph: Graph, after: str, steps: list[Step]) -> Graph:
+    """Insert a chain of new layers after the named one."""
     taken = {component.name for component in graph.components}
-    fresh = (name for number in count() if (name := f"spliced{number}") not in taken)
+    names = (f"spliced{number}" for number in count())
+    fresh = (name for name in names if name not in taken)
     actions = []
     for kind, params in steps:
-        actions.append(insertion(after, after := next(fresh), kind, **params))
+        name = next(fresh)
+        actions.append(insertion(after, name, kind, **params))
+        after = name
     return apply_actions(graph, actions).graph
 
 
@@ -30,6 +34,7 @@ def join_in(graph: Graph, after: str, merge: str, steps: list[Step]) -> Graph:
 
 
 def weighted(graph: Graph) -> list[Node]:
+    """Return the graph's weighted layers, in order."""
     return [node for node in verify(graph).nodes if node.built and node.layer.widths()]
 
 
@@ -38,17 +43,19 @@ def refit(graph: Graph) -> Graph:
     params = {component.name: dict(component.params) for component in graph.components}
     shapes: dict[Node, Shape] = {}
     for node in verify(graph).nodes:
-        kind, own = node.kind, params[node.name]
+        kind = node.kind
+        declared = params[node.name]
         inputs = [shapes[source] for source in node.inputs if source in shapes]
         if kind is None or len(inputs) < max(len(node.inputs), kind.takes.min_count):
             continue
         if any(not kind.takes.min_rank <= len(x) <= kind.takes.max_rank for x in inputs):
             continue
         if kind.width_key:
-            own[kind.width_key] = inputs[0][kind.width_axis]
-        elif "normalizedShape" in own:
-            own["normalizedShape"] = inputs[0][-1]
-        if (layer := kind.read(own, [])) is not None and len(inputs) <= kind.takes.max_count:
+            declared[kind.width_key] = inputs[0][kind.width_axis]
+        elif "normalizedShape" in declared:
+            declared["normalizedShape"] = inputs[0][-1]
+        layer = kind.read(declared, [])
+        if layer is not None and len(inputs) <= kind.takes.max_count:
             try:
                 shapes[node] = layer.infer(inputs)
             except Fault:

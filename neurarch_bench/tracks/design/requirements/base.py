@@ -23,6 +23,8 @@ read_role = values.one_of(*ROLES)
 
 
 class Requirement(Record):
+    """One condition of a task. A subclass with a `type_name` registers itself."""
+
     type_name: ClassVar[str]
     needs_shapes: ClassVar[bool] = True  # or the layers and their wiring are enough
 
@@ -32,9 +34,11 @@ class Requirement(Record):
             REQUIREMENTS[cls.type_name] = _BY_FOLD[fold(cls.type_name)] = cls
 
     def state(self) -> str:
+        """Return the sentence that the prompt shows."""
         raise NotImplementedError
 
     def check(self, design: Design) -> Failure | None:
+        """Return the failure, or None if the design meets the requirement."""
         raise NotImplementedError
 
     def can_check_outline(self, outline: Report) -> bool:
@@ -42,10 +46,11 @@ class Requirement(Record):
         return not self.needs_shapes
 
     def why_impossible(self) -> str | None:
+        """Say why no graph can meet the requirement, where that is plain."""
         return None
 
     def fail(self, category: str, found: str, nearness: float = 0.0, rule: str = "") -> Failure:
-        """`found` is a sentence that puts each layer that it blames in backticks.
+        """Return a failure. `found` is a sentence with each layer that it blames in backticks.
 
         `rule` is the one clause of a long requirement that is broken.
         """
@@ -63,6 +68,7 @@ class Bounded(Requirement):
     high: int | None = field(values.natural, None, key="max")
 
     def range(self) -> str:
+        """Return the range in words."""
         if self.high is None:
             return f"at least {self.low:,}"
         if self.low == self.high:
@@ -70,7 +76,7 @@ class Bounded(Requirement):
         return f"between {self.low:,} and {self.high:,}" if self.low else f"at most {self.high:,}"
 
     def nearness(self, value: int) -> float | None:
-        """None inside the range; outside it, the ratio to the nearer end."""
+        """Return None for a value inside the range, and else its ratio to the nearer end."""
         if value < self.low:
             return value / self.low
         return self.high / value if self.high is not None and value > self.high else None
@@ -94,12 +100,16 @@ class Analysed(Requirement):
 
 
 def parse_requirement(raw: object, place: str) -> Requirement:
-    if not isinstance(raw, dict) or not isinstance(spelling := raw.get("type"), str):
+    """Read a requirement from its JSON form."""
+    spelling = raw.get("type") if isinstance(raw, dict) else None
+    if not isinstance(raw, dict) or not isinstance(spelling, str):
         raise BenchError(f'{place} must be an object with a "type", not {quote(raw)}')
-    if (kind := _BY_FOLD.get(fold(spelling))) is None:
+    kind = _BY_FOLD.get(fold(spelling))
+    if kind is None:
         raise BenchError(f"{place}: {unknown('requirement', spelling, REQUIREMENTS)}")
     return kind.parse({key: value for key, value in raw.items() if key != "type"}, place)
 
 
 def named(names: Iterable[str], conjunction: str = "and", limit: int | None = None) -> str:
+    """List names in words, each in backticks."""
     return join(map(code, names), conjunction, limit)

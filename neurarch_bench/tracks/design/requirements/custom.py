@@ -45,8 +45,8 @@ class Requirement(ABC):
     """Subclass this as a dataclass, whose fields are JSON values. Its name is that of the class."""
 
     def __init_subclass__(cls) -> None:
-        holder = CUSTOM_REQUIREMENTS.get(cls.__name__)
-        if holder and holder.__module__ != cls.__module__:
+        existing = CUSTOM_REQUIREMENTS.get(cls.__name__)
+        if existing and existing.__module__ != cls.__module__:
             raise BenchError(f"there is already a requirement named {cls.__name__}")
         CUSTOM_REQUIREMENTS[cls.__name__] = cls
 
@@ -81,12 +81,12 @@ class Custom(base.Requirement):
     def state(self) -> str:
         if self.statement is not None and self.name not in CUSTOM_REQUIREMENTS:
             return self.statement
-        return self._own().state()
+        return self._instance().state()
 
     def check(self, design: Design) -> Failure | None:
-        own = self._own()
+        requirement = self._instance()
         try:
-            found = own.check(_network(design))
+            found = requirement.check(_network(design))
             if found is None:
                 return None
             sentence, nearness = (found, 0.0) if isinstance(found, str) else found
@@ -97,14 +97,14 @@ class Custom(base.Requirement):
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"statement": self.state()}
 
-    def _own(self) -> Requirement:
+    def _instance(self) -> Requirement:
         if self.name not in CUSTOM_REQUIREMENTS:
             from ..plugins import load_installed
 
             load_installed()
         if self.name not in CUSTOM_REQUIREMENTS:
-            cure = "pass its file with --plugin, or import its module"
-            raise TasksUnavailable(f"the requirement {quote(self.name)} is not loaded; {cure}")
+            hint = "pass its file with --plugin, or import its module"
+            raise TasksUnavailable(f"the requirement {quote(self.name)} is not loaded; {hint}")
         try:
             return CUSTOM_REQUIREMENTS[self.name](**self.settings or {})
         except TypeError as error:

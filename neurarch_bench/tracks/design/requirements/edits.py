@@ -25,9 +25,9 @@ class Keep(Requirement):
     free: tuple[str, ...] = field(_names, (), key="except")
 
     def state(self) -> str:
-        who = named(self.names) if self.names else "every layer of the starting graph"
+        layers = named(self.names) if self.names else "every layer of the starting graph"
         free = f", except that {join(self.free)} may change" if self.free else ", all unchanged"
-        return f"Keep {who}, with the same type, wiring and parameters{free}."
+        return f"Keep {layers}, with the same type, wiring and parameters{free}."
 
     def check(self, design: Design) -> Failure | None:
         changes = design.changes
@@ -83,7 +83,8 @@ class MaxChanges(Requirement):
 
     def check(self, design: Design) -> Failure | None:
         changes = design.changes
-        if (count := changes.total()) <= self.limit:
+        count = changes.total()
+        if count <= self.limit:
             return None
         names = dict.fromkeys(
             [*(n.name for n in changes.added), *changes.removed, *changes.reset, *changes.rewired]

@@ -40,7 +40,7 @@ class Port(Record):
 
 
 def _pair(ports: Sequence[Port], nodes: list[Node]) -> dict[str, Node] | None:
-    """A node for each port: by name, else by shape in order. None unless all are paired."""
+    """Pair each port with a node, by name or else by shape in order. Return None if any is left."""
     spare = {node.name: node for node in nodes}
     paired = {port.name: spare.pop(port.name) for port in ports if port.name in spare}
     for port in ports:
@@ -76,6 +76,13 @@ def _empty_shape(ports: Sequence[Port]) -> str | None:
     return None
 
 
+def _describe_input(port: Port) -> str:
+    name, shape = named([port.name]), dims(port.shape)
+    if port.vocabulary:
+        return f"{name} (int {shape}, ids from a vocabulary of {port.vocabulary:,})"
+    return f"{name} (float {shape})"
+
+
 def _describe(nodes: list[Node]) -> str:
     return join((f"{named([n.name])} ({n.dtype} {dims(n.shape)})" for n in nodes), limit=6)
 
@@ -89,13 +96,7 @@ class Inputs(Requirement):
     ports: tuple[Port, ...] = field(records_of(Port))
 
     def state(self) -> str:
-        ports = join(
-            f"{named([port.name])} (int {dims(port.shape)}, ids from a vocabulary of "
-            f"{port.vocabulary:,})"
-            if port.vocabulary
-            else f"{named([port.name])} (float {dims(port.shape)})"
-            for port in self.ports
-        )
+        ports = join(_describe_input(port) for port in self.ports)
         text = f"The only {'input is' if len(self.ports) == 1 else 'inputs are'} {ports}."
         if any(port.vocabulary for port in self.ports):
             text += " An embedding has exactly as many rows as the vocabulary that it reads."
@@ -105,6 +106,7 @@ class Inputs(Requirement):
         return _empty_shape(self.ports)
 
     def pair(self, design: Design) -> dict[str, Node] | None:
+        """Return the input node for each port's name, or None if they do not all match."""
         return _pair(self.ports, design.report.input_nodes)
 
     def closeness(self, report: Report) -> float:
@@ -118,17 +120,19 @@ class Inputs(Requirement):
         return min([_closeness(self.ports, report.input_nodes), *rows])
 
     def check(self, design: Design) -> Failure | None:
-        if (paired := self.pair(design)) is None:
+        paired = self.pair(design)
+        if paired is None:
             return self.fail("wrong-input", f"It takes {_describe(design.report.input_nodes)}.")
         for port in self.ports:
-            holders = [paired[port.name]] if port.vocabulary else []
-            seen = set(holders)
-            while holders:
-                node = holders.pop()
+            pending = [paired[port.name]] if port.vocabulary else []
+            seen = set(pending)
+            while pending:
+                node = pending.pop()
                 if not isinstance(node.layer, Embedding):
-                    holders += [c for c in design.consumers[node] if c not in seen]
+                    pending += [c for c in design.consumers[node] if c not in seen]
                     seen.update(design.consumers[node])
-                elif (rows := node.layer.num_embeddings) != port.vocabulary:
+                elif node.layer.num_embeddings != port.vocabulary:
+                    rows = node.layer.num_embeddings
                     return self.fail("wrong-input", f"{named([node.name])} has {rows:,} rows.")
         return None
 
@@ -179,11 +183,12 @@ class ShapeAt(Requirement):
 
     def check(self, design: Design) -> Failure | None:
         shape_of = {node.name: node.shape for node in design.nodes}
-        wrong = [
-            f"{named([point.name])} " + (f"gives {dims(shape)}" if shape else "is missing")
-            for point in self.points
-            if (shape := shape_of.get(point.name)) != point.shape
-        ]
+        wrong = []
+        for point in self.points:
+            shape = shape_of.get(point.name)
+            if shape != point.shape:
+                fault = f"gives {dims(shape)}" if shape else "is missing"
+                wrong.append(f"{named([point.name])} {fault}")
         if not wrong:
             return None
         return self.fail(

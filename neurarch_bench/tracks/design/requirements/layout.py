@@ -13,6 +13,8 @@ from .base import Bounded, Requirement, named, read_role
 
 
 class PathStage(Record):
+    """A run of roles that a path must pass in order, `times` times over."""
+
     roles: tuple[str, ...] = field(values.list_of(read_role, most=32))
     times: int = field(values.whole_from(1, "a whole number from 1 to 1000", 1000), 1)
 
@@ -31,7 +33,9 @@ class Path(Requirement):
     sources: tuple[str, ...] = field(values.one_or_list_of(values.name), (), key="from")
 
     def state(self) -> str:
-        start = "each of " * (len(self.sources) > 1) + (named(self.sources) or "an input")
+        start = named(self.sources) or "an input"
+        if len(self.sources) > 1:
+            start = f"each of {start}"
         return (
             f"From {start}, some path to an output passes at least these steps, in order: "
             f"{'; then '.join(stage.wording() for stage in self.stages)}."
@@ -47,16 +51,21 @@ class Path(Requirement):
         )
         if reached == len(steps):
             return None
+        origin = f" from {named([source])}" if source else ""
         found = (
-            f"The best path{f' from {named([source])}' if source else ''} passes {reached} of the "
+            f"The best path{origin} passes {reached} of the "
             f"{len(steps)} steps, then lacks {ROLES[steps[reached]].one}."
         )
         return self.fail("missing-layers", found, reached / len(steps))
 
 
 def _furthest(design: Design, starts: list[Node], steps: list[str]) -> int:
-    """Taking each step at the first chance is never worse, so one number per node is enough."""
-    reached, wanted = dict.fromkeys(starts, 0), [*steps, ""]  # no part has that last role
+    """Return how many of the steps the best path from `starts` passes.
+
+    Taking each step at the first chance is never worse, so one number per node is enough.
+    """
+    reached = dict.fromkeys(starts, 0)
+    wanted = [*steps, ""]  # no part has that last role
     for node, parts in design.parts.items():
         done = -1
         for source in node.inputs:
@@ -64,10 +73,12 @@ def _furthest(design: Design, starts: list[Node], steps: list[str]) -> int:
                 done = reached[source]
         if done < 0:
             continue
-        for _ in range(node.layer.repeats()) if parts else ():
+        repeats = node.layer.repeats() if parts else 0
+        for _ in range(repeats):
             before = done
             for part in parts:
-                done += wanted[done] in part
+                if wanted[done] in part:
+                    done += 1
             if done == before:
                 break
         reached[node] = done
@@ -91,7 +102,8 @@ class Count(Bounded):
 
     def check(self, design: Design) -> Failure | None:
         count = design.count(self.role)
-        if (nearness := self.nearness(count)) is None:
+        nearness = self.nearness(count)
+        if nearness is None:
             return None
         category = "missing-layers" if count < self.low else "extra-layers"
         return self.fail(category, f"It has {count:,}.", nearness)

@@ -14,7 +14,8 @@ from .base import Requirement
 
 
 def _layer_type(value: Any) -> str:
-    if (kind := kind_named(values.text(value))) is None:
+    kind = kind_named(values.text(value))
+    if kind is None:
         raise values.Invalid(f"a known layer type{suggest(value, type_spellings())}")
     return kind.type_name
 
@@ -71,6 +72,7 @@ class MaxActions(Requirement):
         return f"A reply holds at most {plural(self.limit, 'action')}."
 
     def check(self, design: Design) -> Failure | None:
-        if (count := design.action_count) <= self.limit:
+        count = design.action_count
+        if count <= self.limit:
             return None
         return self.fail("too-many-actions", f"It holds {count:,}.", self.limit / count)

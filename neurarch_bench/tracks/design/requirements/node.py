@@ -21,17 +21,18 @@ if TYPE_CHECKING:
     from fractions import Fraction
 
 
-def _step(profile: Profile, node: GpuNode, batch: int) -> Fraction:
+def _step_seconds(profile: Profile, node: GpuNode, batch: int) -> Fraction:
     seconds: Fraction = formula.step_seconds(formula.values_of(profile, node, batch), node)
     return seconds
 
 
 def latency(profile: Profile, node: GpuNode, batch: int) -> int:
     """Return a step's time in microseconds."""
-    return ceil(_step(profile, node, batch) * 10**6)
+    return ceil(_step_seconds(profile, node, batch) * 10**6)
 
 
 def full_batch(profile: Profile, node: GpuNode) -> int:
+    """Return how many requests fit in the node's memory."""
     fitting: Fraction = formula.batch_that_fits(formula.values_of(profile, node, 1), node)
     return floor(fitting)
 
@@ -39,7 +40,7 @@ def full_batch(profile: Profile, node: GpuNode) -> int:
 def cost(profile: Profile, node: GpuNode) -> int:
     """Return the cents for a billion tokens, with the node's memory full."""
     batch = full_batch(profile, node)
-    cents: Fraction = formula.cents_per_billion(_step(profile, node, batch), batch, node)
+    cents: Fraction = formula.cents_per_billion(_step_seconds(profile, node, batch), batch, node)
     return ceil(cents)
 
 
@@ -82,9 +83,11 @@ class OnNode(Requirement):
             return self.fail("under-budget", "It has neither a KV cache nor a state.")
         if fault := next(layout_faults(profile, self.gpus), None):
             return self.fail("wrong-setting", f"It cannot be split: {fault}.")
-        if (fitting := max(0, full_batch(profile, node))) < self.batch:
+        fitting = max(0, full_batch(profile, node))
+        if fitting < self.batch:
             return self.fail("out-of-memory", f"N is {fitting:,}.", fitting / self.batch)
-        micros, cents = latency(profile, node, self.batch), cost(profile, node)
+        micros = latency(profile, node, self.batch)
+        cents = cost(profile, node)
         nearness = min(self.max_microseconds / micros, self.max_cents / cents)
         if nearness >= 1:
             return None

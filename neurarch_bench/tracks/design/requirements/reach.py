@@ -44,10 +44,10 @@ class Causal(Analysed):
 
     def state(self) -> str:
         last = f"t + {self.lookahead}" if self.lookahead else "t"
+        exception = ", but for its lookahead" if self.lookahead else ""
         return (
-            f"The whole network is causal along axis {self.axis}"
-            f"{', but for its lookahead' * bool(self.lookahead)}: output t reads no input after "
-            f"{last}."
+            f"The whole network is causal along axis {self.axis}{exception}: output t reads no "
+            f"input after {last}."
         )
 
     def fault(self, design: Design) -> str | None:
@@ -75,6 +75,7 @@ class _OnAGrid(Analysed):
         return None
 
     def fault_in(self, reads: Reads) -> str | None:
+        """Return a sentence on what is wrong between one input and one output, if anything is."""
         raise NotImplementedError
 
 
@@ -85,9 +86,16 @@ class _Field(_OnAGrid):
     ahead: int = field(values.natural, 0)
 
     def window(self) -> str:
-        first = "0" if self.behind is None else f"t - {self.behind:,}" if self.behind else "t"
+        """Return the window in words."""
+        if self.behind is None:
+            first = "0"
+        elif self.behind == 0:
+            first = "t"
+        else:
+            first = f"t - {self.behind:,}"
         last = f"t + {self.ahead:,}" if self.ahead else "t"
-        return f"{first} to {last}{' on each' * (len(self.axes) > 1)}"
+        on_each = " on each" if len(self.axes) > 1 else ""
+        return f"{first} to {last}{on_each}"
 
 
 class Covers(_Field):
@@ -105,18 +113,19 @@ class Covers(_Field):
 
     def fault_in(self, reads: Reads) -> str | None:
         behind = reads.source.length if self.behind is None else self.behind
+        first = self.behind or 0  # the first output whose window does not cross the start
         if band := reads.band:
-            most = reads.source.length - 1
-            if band.behind >= min(behind, most) and band.ahead >= self.ahead:
+            last_position = reads.source.length - 1
+            if band.behind >= min(behind, last_position) and band.ahead >= self.ahead:
                 return None
-            if band.ahead < self.ahead <= most - (self.behind or 0):
-                return _hole(reads, self.behind or 0, (self.behind or 0) + band.ahead + 1)
-            output = max(band.behind + 1, self.behind or 0)
-            inside = output + self.ahead <= most
+            if band.ahead < self.ahead <= last_position - first:
+                return _hole(reads, first, first + band.ahead + 1)
+            output = max(band.behind + 1, first)
+            inside = output + self.ahead <= last_position
             return _hole(reads, output, output - band.behind - 1) if inside else None
         for output, read in enumerate(reads.table):
             missed = reads.source.window(output, behind, self.ahead) & ~read
-            if missed and reads.target.holds_window(output, self.behind or 0, self.ahead):
+            if missed and reads.target.holds_window(output, first, self.ahead):
                 return _hole(reads, output, missed.bit_length() - 1)
         return None
 
@@ -133,10 +142,12 @@ class Local(_Field):
     def fault_in(self, reads: Reads) -> str | None:
         behind = reads.source.length if self.behind is None else self.behind
         if band := reads.band:
-            most = reads.source.length - 1
-            if min(band.ahead, most) > self.ahead:
+            last_position = reads.source.length - 1
+            if min(band.ahead, last_position) > self.ahead:
                 return _stray(reads, 0, self.ahead + 1)
-            return _stray(reads, behind + 1, 0) if min(band.behind, most) > behind else None
+            if min(band.behind, last_position) > behind:
+                return _stray(reads, behind + 1, 0)
+            return None
         for output, read in enumerate(reads.table):
             if stray := read & ~reads.source.window(output, behind, self.ahead):
                 return _stray(reads, output, stray.bit_length() - 1)
@@ -155,7 +166,7 @@ class BlindSpot(_OnAGrid):
     raster: bool = field(values.flag, False)
 
     def state(self) -> str:
-        banned = " or at any later one in raster order (row by row)" * self.raster
+        banned = " or at any later one in raster order (row by row)" if self.raster else ""
         return (
             f"Along {_along(self.axes)}, no output reads the input at its own position{banned}, in "
             f"any channel. Each reads every {'earlier' if self.raster else 'other'} position at "

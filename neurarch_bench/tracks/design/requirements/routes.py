@@ -31,23 +31,29 @@ class FullResolution(Requirement):
     coarsest: int | None = field(values.size, None)
 
     def state(self) -> str:
-        between = (
-            ", with a nonlinearity between each and the next (attention, recurrent and "
-            "state-space layers bring their own)"
-        )
-        floor = f" No weighted layer gives fewer than {self.coarsest or 0:,} positions."
+        between = ""
+        if self.nonlinear:
+            between = (
+                ", with a nonlinearity between each and the next (attention, recurrent and "
+                "state-space layers bring their own)"
+            )
+        floor = ""
+        if self.coarsest:
+            floor = f" No weighted layer gives fewer than {self.coarsest:,} positions."
         return (
             f"Some path from an input to an output passes at least "
-            f"{plural(self.depth, 'weighted layer')}{between * self.nonlinear}, all at full "
+            f"{plural(self.depth, 'weighted layer')}{between}, all at full "
             "resolution: no layer on that path pools positions, has a stride, or leaves half of "
-            f"the {self.positions:,} positions or fewer.{floor * bool(self.coarsest)}"
+            f"the {self.positions:,} positions or fewer.{floor}"
         )
 
     def check(self, design: Design) -> Failure | None:
-        for node in design.widths if self.coarsest else ():
-            if (positions := design.positions(node) or 0) < (self.coarsest or 0):
-                found = f"{code(node.name)} gives {plural(positions, 'position')}."
-                return self.fail("too-coarse", found, positions / (self.coarsest or 1))
+        if self.coarsest:
+            for node in design.widths:
+                positions = design.positions(node) or 0
+                if positions < self.coarsest:
+                    found = f"{code(node.name)} gives {plural(positions, 'position')}."
+                    return self.fail("too-coarse", found, positions / self.coarsest)
         deepest = self._deepest(design)
         if deepest >= self.depth:
             return None
@@ -64,7 +70,8 @@ class FullResolution(Requirement):
             done = max(arriving)
             for part in parts * min(node.layer.repeats(), self.depth):
                 weighted = not _WEIGHTED.isdisjoint(part)
-                done += weighted and done % 2 == 0
+                if weighted and done % 2 == 0:
+                    done += 1
                 if done % 2 and not (self.nonlinear and _NONLINEAR.isdisjoint(part)):
                     done += 1
             halves[node] = done
@@ -99,8 +106,9 @@ class Shortcut(Requirement):
     def check(self, design: Design) -> Failure | None:
         fewest: dict[Node, int] = {}
         for node in design.nodes:
-            own = node in design.widths and roles.RESIDUAL not in node.layer.parts
-            fewest[node] = own + min((fewest[source] for source in node.inputs), default=0)
+            fewest[node] = min((fewest[source] for source in node.inputs), default=0)
+            if node in design.widths and roles.RESIDUAL not in node.layer.parts:
+                fewest[node] += 1
         best = min(fewest[node] for node in design.report.output_nodes)
         if best <= self.depth:
             return None
@@ -154,6 +162,7 @@ def _shift_by(design: Design, node: Node) -> tuple[int, int]:
 
 
 def _moved(shift: _Shift, axis: int, distance: int) -> _Shift:
+    """Return a shift that has moved further along one axis."""
     if not distance:
         return shift
     distances = dict(shift)

@@ -23,21 +23,22 @@ class ActiveParams(Bounded):
     needs_shapes = False
 
     def state(self) -> str:
+        filler = ", and for the minimum less any filler" if self.low else ""
         return (
             f"The model has {self.range()} active parameters: all its parameters, less the "
-            "numExperts - topK routed experts that a token skips in each mixture"
-            f"{', and for the minimum less any filler' * bool(self.low)}."
+            f"numExperts - topK routed experts that a token skips in each mixture{filler}."
         )
 
     def check(self, design: Design) -> Failure | None:
         active = Profile(design.report).active_params
         over = self.high is not None and active > self.high
         filler = 0 if over or not self.low else design.filler(self.low)
-        if (nearness := self.nearness(active - filler)) is None:
+        nearness = self.nearness(active - filler)
+        if nearness is None:
             return None
-        found = f"It has {active:,} active parameters" + f", of which {filler:,} are filler" * bool(
-            filler
-        )
+        found = f"It has {active:,} active parameters"
+        if filler:
+            found += f", of which {filler:,} are filler"
         return self.fail("over-budget" if over else "under-budget", f"{found}.", nearness)
 
 
@@ -78,7 +79,9 @@ class Memory(_OnH100):
 
     def check(self, design: Design) -> Failure | None:
         serving = self._serving(design)
-        if (nearness := self.nearness(used := serving.memory_bytes)) is None:
+        used = serving.memory_bytes
+        nearness = self.nearness(used)
+        if nearness is None:
             return None
         larger = (
             "weights dominate" if serving.weight_bytes > serving.kv_bytes else "cache dominates"
@@ -97,7 +100,8 @@ class DecodeFloor(_OnH100):
     needs_shapes = False
 
     def state(self) -> str:
-        bandwidth, peak = H100.bandwidth / 1e12, H100.peak_flops(self.weights) / 1e12
+        bandwidth = H100.bandwidth / 1e12
+        peak = H100.peak_flops(self.weights) / 1e12
         return (
             f"On one H100, the floor of a decode step at batch {self.batch:,} and context "
             f"{self.context:,} is {self.range()} microseconds. That floor is "
@@ -113,8 +117,9 @@ class DecodeFloor(_OnH100):
 
     def check(self, design: Design) -> Failure | None:
         serving = self._serving(design)
-        micros = -(-serving.decode_floor * 10**6 // 1)
-        if (nearness := self.nearness(micros)) is None:
+        micros = -(-serving.decode_floor * 10**6 // 1)  # rounded up
+        nearness = self.nearness(micros)
+        if nearness is None:
             return None
         terms = ", ".join(f"{TERM_NAMES[k]} {round(t * 10**6):,}" for k, t in serving.terms.items())
         bound = TERM_NAMES[serving.bound]

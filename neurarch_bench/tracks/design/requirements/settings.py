@@ -17,10 +17,14 @@ from ...base import Failure
 from ..design import Design
 from .base import Bounded, Requirement, named
 
+_NOT_A_MULTIPLE = 0.5  # the nearness of a value that is in range, but not a multiple
+
 Readings = list[tuple[Node, int]]  # of the layers that a sentence is about, in order
 
 
 class Measure(NamedTuple):
+    """A size that a `setting` can bound: how it is worded, and how it is read from a design."""
+
     sentence: str  # with {} where the range goes
     read: Callable[[Design], Readings]
 
@@ -34,7 +38,11 @@ def _of_attention(read: Callable[[Attention], Sequence[int]]) -> Callable[[Desig
 
 
 def _of_experts(read: Callable[[Experts], int]) -> Callable[[Design], Readings]:
-    return _of_weighted(lambda layer: [read(facts)] if (facts := layer.experts()) else ())
+    def read_layer(layer: Layer) -> Sequence[int]:
+        experts = layer.experts()
+        return [read(experts)] if experts else ()
+
+    return _of_weighted(read_layer)
 
 
 def _of_states(read: Callable[[Stateful], int]) -> Callable[[Design], Readings]:
@@ -42,12 +50,13 @@ def _of_states(read: Callable[[Stateful], int]) -> Callable[[Design], Readings]:
 
 
 def _model_widths(design: Design) -> Readings:
-    attention = design.attention
-    return [
-        (node, attention[node].width if node in attention else widths[-1])
-        for node, widths in design.widths.items()
-        if node in attention or isinstance(node.layer, (Embedding, StateSpaceBlock))
-    ]
+    readings = []
+    for node, widths in design.widths.items():
+        if node in design.attention:
+            readings.append((node, design.attention[node].width))
+        elif isinstance(node.layer, (Embedding, StateSpaceBlock)):
+            readings.append((node, widths[-1]))
+    return readings
 
 
 def _spans(design: Design) -> Readings:
@@ -55,7 +64,8 @@ def _spans(design: Design) -> Readings:
 
 
 def _hidden_width(layer: Layer) -> Sequence[int]:
-    return [width] if (width := layer.hidden_width()) else ()
+    width = layer.hidden_width()
+    return [width] if width else ()
 
 
 def _active_width(layer: Layer) -> Sequence[int]:
@@ -160,11 +170,13 @@ class Setting(Bounded):
         return MEASURES[self.measure].read is not _spans
 
     def check(self, design: Design) -> Failure | None:
-        misses = [
-            (0.5 if nearness is None else nearness, node.name, value)
-            for node, value in MEASURES[self.measure].read(design)
-            if (nearness := self.nearness(value)) is not None or value % self.multiple_of
-        ]
+        misses = []
+        for node, value in MEASURES[self.measure].read(design):
+            nearness = self.nearness(value)
+            if nearness is not None:
+                misses.append((nearness, node.name, value))
+            elif value % self.multiple_of:
+                misses.append((_NOT_A_MULTIPLE, node.name, value))
         if not misses:
             return None
         nearness, name, value = min(misses, key=lambda miss: miss[0])

@@ -57,7 +57,8 @@ class Flops(Bounded):
 
     def check(self, design: Design) -> Failure | None:
         flops = design.report.flops or 0
-        if (nearness := self.nearness(flops)) is None:
+        nearness = self.nearness(flops)
+        if nearness is None:
             return None
         category = "under-budget" if flops < self.low else "over-budget"
         return self.fail(category, f"It takes {flops:,} FLOPs.", nearness)
@@ -74,10 +75,11 @@ class KvBytes(Bounded):
 
     def check(self, design: Design) -> Failure | None:
         used = design.report.kv_bytes_per_token or 0
-        if (nearness := self.nearness(used)) is None:
+        nearness = self.nearness(used)
+        if nearness is None:
             return None
         found = f"It takes {used:,} bytes per token."
-        caches = [(f.kv_values, n) for n, f in design.attention.items()]
+        caches = [(facts.kv_values, node) for node, facts in design.attention.items()]
         if caches:
             each, node = max(caches, key=lambda cache: cache[0] * cache[1].layer.repeats())
             layers = plural(node.layer.repeats(), "layer")
@@ -104,11 +106,12 @@ class MinWidth(Requirement):
         )
 
     def check(self, design: Design) -> Failure | None:
-        # The worst place and not the first, or a milder fault upstream would raise the score.
+        # Report the worst place, not the first, or a milder fault upstream would raise the score.
         return min(self._narrow_places(design), key=lambda f: f.nearness, default=None)
 
     def _narrow_places(self, design: Design) -> Iterator[Failure]:
-        depth, axes, tail_floors = design.depth, design.feature_axis, self._tail_floors(design)
+        depth, axes = design.depth, design.feature_axis
+        tail_floors = self._tail_floors(design)
         for node in design.nodes:
             if not depth[node]:
                 shrinks = node.inputs and prod(node.shape) < prod(node.inputs[0].shape)
@@ -116,7 +119,8 @@ class MinWidth(Requirement):
                     yield self._narrow(node, "drops part of the input before any weighted layer", 0)
                 continue
             floor = tail_floors.get(node, self.width)
-            if (widths := design.widths.get(node)) and min(widths) < self.width:
+            widths = design.widths.get(node)
+            if widths and min(widths) < self.width:
                 taken, *inside, given = widths
                 checks = [(given, floor), *((width, self.width) for width in inside)]
                 if depth[node] > 1:
@@ -134,7 +138,7 @@ class MinWidth(Requirement):
                         yield self._narrow(source, f"gives only {dims(source.shape)}", 1 / floor)
 
     def _tail_floors(self, design: Design) -> dict[Node, int]:
-        """From a path's last weighted layer on, the width of the narrowest output ahead."""
+        """Return the narrowest output ahead of each node, from a path's last weighted layer on."""
         floors: dict[Node, int] = {}
         for node in reversed(design.nodes):
             if design.height[node]:
@@ -194,6 +198,7 @@ def _how_it_erases(node: Node) -> str:
 
 
 def _lossy_selects(design: Design) -> Iterator[Node]:
+    """Yield each select that drops positions which nothing has mixed."""
     mixed: set[Node] = set()  # where each position may hold something of all the others
     for node in design.nodes:
         layer = node.layer

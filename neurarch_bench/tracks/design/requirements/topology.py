@@ -14,6 +14,8 @@ from ...base import Failure
 from ..design import Design
 from .base import Bounded, Requirement, named
 
+_BOTH_TOWERS = 0b11  # a bit for each of the two inputs that reaches a node
+
 
 class Bottleneck(Bounded):
     """The size of a tensor on every path, with `depth` weighted layers on each side."""
@@ -46,7 +48,7 @@ class Bottleneck(Bounded):
 
 
 def _on_every_path(design: Design) -> list[Node]:
-    """In an ordered graph, these are the nodes that no connection jumps over."""
+    """Return the nodes on every path: in an ordered graph, those that no connection jumps over."""
     position = {node: index for index, node in enumerate(design.nodes)}
     reach = max(position[node] for node in design.report.input_nodes)
     cuts = []
@@ -82,12 +84,13 @@ class Towers(Requirement):
         sides = {design.input_named.get(name): 1 << i for i, name in enumerate(self.inputs)}
         meetings = []
         for node in design.nodes:
-            reaching, joined = sides.get(node, 0), True
+            reaching = sides.get(node, 0)
+            joined = True
             for source in node.inputs:
                 reaching |= sides[source]
-                joined &= sides[source] == 3
+                joined &= sides[source] == _BOTH_TOWERS
             sides[node] = reaching
-            if reaching == 3 and not joined:
+            if reaching == _BOTH_TOWERS and not joined:
                 meetings.append(node)
         if len(meetings) != 1:
             return f"They meet in {named((n.name for n in meetings), limit=4) or 'no layer'}."

@@ -1,4 +1,4 @@
-"""That a network uses its inputs and its weights, and gives more than a constant."""
+"""The requirement that a network uses its inputs and weights, and gives more than a constant."""
 
 from __future__ import annotations
 
@@ -56,23 +56,31 @@ class Works(Analysed):
             varies = waste.varies[node]
             if not varies:
                 yield f"{code(node.name)} is constant, since {waste.why_constant(node)}"
-            elif not self.partly and (index := waste.first_outside(varies, node)):
-                yield f"{code(node.name)} is constant at {index}, since {waste.why_constant(node)}"
+            elif not self.partly:
+                index = waste.first_outside(varies, node)
+                if index:
+                    cause = waste.why_constant(node)
+                    yield f"{code(node.name)} is constant at {index}, since {cause}"
         for node in design.report.input_nodes:
             matters = waste.matters[node]
             if not matters:
                 yield f"{code(node.name)} changes no output, since {waste.why_unused(node)}"
-            elif not self.partly and (index := waste.first_outside(matters, node)):
-                cause = waste.why_unused(node)
-                yield f"{code(node.name)} changes no output at {index}, since {cause}"
-        for node in () if self.partly else design.report.output_nodes:
-            size, distinct = prod(node.shape), _distinct_values(design, node)
+            elif not self.partly:
+                index = waste.first_outside(matters, node)
+                if index:
+                    cause = waste.why_unused(node)
+                    yield f"{code(node.name)} changes no output at {index}, since {cause}"
+        if self.partly:
+            return
+        for node in design.report.output_nodes:
+            size = prod(node.shape)
+            distinct = _distinct_values(design, node)
             if distinct < size:
                 yield f"The {size:,} values of {code(node.name)} are made from only {distinct:,}"
 
 
 def _dead_layers(design: Design, waste: Waste) -> Iterator[str]:
-    sunk: set[Node] = set()  # the tensors that a logSoftmax holds far below 0
+    far_negative: set[Node] = set()  # the tensors that a logSoftmax holds far below 0
     for node in design.nodes:
         layer = node.layer
         if not waste.varies[node]:
@@ -85,12 +93,12 @@ def _dead_layers(design: Design, waste: Waste) -> Iterator[str]:
         elif isinstance(layer, Dropout) and layer.p > MAX_DROPOUT:
             yield f"{code(node.name)} drops nearly everything, with p={layer.p:g}"
         elif layer.type_name == "logSoftmax":
-            sunk.add(node)
-        elif sunk and not sunk.isdisjoint(node.inputs):
+            far_negative.add(node)
+        elif far_negative and not far_negative.isdisjoint(node.inputs):
             if isinstance(layer, Activation):
                 yield f"{code(node.name)} is fed by a logSoftmax, and is flat so far below 0"
             elif not any("norm" in part for part in layer.parts):
-                sunk.add(node)
+                far_negative.add(node)
 
 
 def _why_dead_in_part(design: Design, node: Node, waste: Waste) -> str | None:
@@ -101,7 +109,8 @@ def _why_dead_in_part(design: Design, node: Node, waste: Waste) -> str | None:
     matters, varies = waste.matters[node], waste.varies[source]
     if matters is ALL and varies is ALL:
         return None
-    if (unused := waste.first_missing(matters, node, layer.gives_axis())) is not None:
+    unused = waste.first_missing(matters, node, layer.gives_axis())
+    if unused is not None:
         return f"is dead in feature {unused}, since {waste.why_unused(node)}"
     idle = waste.first_missing(varies, source, layer.width_axis) if layer.width_key else None
     if idle is not None:
@@ -111,7 +120,9 @@ def _why_dead_in_part(design: Design, node: Node, waste: Waste) -> str | None:
 
 def _distinct_values(design: Design, output: Node) -> int:
     """Return a bound on how many different values the last weighted layers can give an output."""
-    origins, tail, pending = set(), set(), [output]
+    origins = set()
+    tail = set()
+    pending = [output]
     while pending:
         node = pending.pop()
         design.work.spend(10)
