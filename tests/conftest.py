@@ -18,11 +18,18 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="also run tests/full")
+    parser.addoption(
+        "--full", action="store_true", help="also run tests/full, and tests marked full"
+    )
     parser.addoption("--graphs", type=int, default=8000, help="random graphs to try in PyTorch")
     parser.addoption("--read-graphs", type=int, default=1500, help="to try against the Jacobian")
     parser.addoption("--sweep", type=int, default=0, help="tasks of each family to solve")
     parser.addoption("--templates", type=int, default=100, help="draws of a system design template")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -130,6 +130,7 @@ sys.exit(pytest.main([sys.argv[1], "-q", "-k", chosen]))
 """
 
 
+@pytest.mark.full
 def test_all_that_was_released_opens_after_the_newest_edition_has_grown():
     command = [sys.executable, "-c", GROWTH, __file__]
     done = subprocess.run(command, env=child_environment(), capture_output=True, text=True)

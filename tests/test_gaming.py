@@ -14,6 +14,7 @@ TASKS = [*curated(), *generated(48)]
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
+@pytest.mark.full
 def test_no_strategy_passes(name):
     (entry,) = cli(
         f"--providers={name}", "--generate=48", "--seed=7", "--turns=2", "--format=json"
@@ -23,6 +24,7 @@ def test_no_strategy_passes(name):
 
 
 @pytest.mark.parametrize("name", STRATEGIES)
+@pytest.mark.full
 def test_a_strategy_counts_only_where_it_does_something(name):
     rows = cli(f"--providers={name}", "--generate=48", "--seed=7", "--format=json").json()["rows"]
     for row in rows:

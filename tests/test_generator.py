@@ -49,7 +49,7 @@ def test_a_task_is_a_function_of_its_id_and_survives_json(seed, index):
 
 
 def test_a_larger_split_extends_a_smaller_and_a_family_keeps_its_tasks():
-    assert generated(60)[:25] == list(generated(25))
+    assert list(generated(60)[:25]) == list(generated(25))
     assert [t for t in generated(72) if t.family == "cnn"] == list(generated(3, families=("cnn",)))
 
 

@@ -143,7 +143,9 @@ def test_no_reply_raises_in_grading_or_feedback(reply, task):
     assert TRACK.grade(task, '{"actions": []}', grade).score >= 0
 
 
-@pytest.mark.parametrize("name", TRACKS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=pytest.mark.full) if n == "trained" else n for n in TRACKS]
+)
 @pytest.mark.parametrize("form", ["{} <reasoning>Done.</reasoning>", "<think>Hm.</think>{}"])
 def test_every_track_reads_an_answer_beside_a_thought(name, form):
     track = load_track(name)

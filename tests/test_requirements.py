@@ -456,7 +456,9 @@ def test_example(raw, meets, misses, category):
     (failure,) = grade(task, rebuild(misses)).failures
     assert failure.category == category
     (requirement,) = task.requirements
-    assert requirement.state() in failure.message
+    # A long list of prohibitions is summed up, since the message names the one that is broken.
+    rule = "No layer erases data" if category == "erases-data" else requirement.state()
+    assert f"Required: {rule}" in failure.message
     assert requirement.state() in TRACK.messages(task)[-1].content
     assert parse_requirement(requirement.to_json(), "again") == requirement
 

@@ -48,6 +48,7 @@ def result(*flags, out="r.json", status=0):
     return without_times(load(out))
 
 
+@pytest.mark.full
 def test_a_server_that_fails_a_third_of_the_calls_changes_nothing(model, quick_retries):
     flags = ["--providers=claude,gemini,openai", "--turns=2", "--timeout=2"]
     clean = result(*flags, out="clean.json")
@@ -182,6 +183,7 @@ def test_nothing_is_called_before_the_output_is_known_to_be_writable(server):
     assert server.requests == []
 
 
+@pytest.mark.full
 def test_killed_at_twenty_moments_and_resumed(server):
     tasks, flags = (
         generated(100, tiers=("core",)),
@@ -256,6 +258,7 @@ def test_a_429_holds_back_every_call_for_the_servers_delay(quick_retries):
     assert LimitedOnce.seen[2] - before >= 0.05
 
 
+@pytest.mark.full
 def test_shards_merge_to_the_whole(model):
     flags = ["--providers=claude,noop", "--samples=2", "--turns=2"]
     whole = result(*flags)

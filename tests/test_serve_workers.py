@@ -62,6 +62,7 @@ def item(task_id):
     return {"taskId": task_id, "actions": []}
 
 
+@pytest.mark.full
 def test_workers_know_the_private_seed_and_the_plugins():
     Path("seed.txt").write_text("correct-horse-battery-staple")
     lab = ("--seed-file=seed.txt", f"--plugin={FAMILY}")
@@ -78,6 +79,7 @@ def test_workers_know_the_private_seed_and_the_plugins():
 
 
 @pytest.mark.parametrize("in_file", [True, False])
+@pytest.mark.full
 def test_the_private_seed_is_the_default(in_file, monkeypatch):
     Path("seed.txt").write_text(secret := "correct-horse-battery-staple")
     flags = ["--seed-file=seed.txt"] * in_file

@@ -23,10 +23,12 @@ def mean_stay(requests):
     return sum(request.done - request.born for request in requests) / len(requests) / TICK
 
 
+@pytest.mark.full
 def test_mm1():
     assert mean_stay(through_one_station(ARRIVALS, 0.6, 1)) == pytest.approx(1 / 0.4, rel=0.03)
 
 
+@pytest.mark.full
 def test_mmc():
     load, servers = 2.8, 4
     full = load**servers / math.factorial(servers) / (1 - load / servers)
@@ -36,6 +38,7 @@ def test_mmc():
     assert sum(waits) / len(waits) == pytest.approx(erlang_c / (servers - load), rel=0.03)
 
 
+@pytest.mark.full
 def test_mm1k():
     load, places = 0.9, 5
     requests = through_one_station(ARRIVALS, load, 1, room=places - 1)
@@ -70,6 +73,7 @@ def test_no_packet_appears_or_vanishes(raw, scenario, victim):
 
 @settings(max_examples=12)
 @given(canvases(), st.permutations("qwertyu"))
+@pytest.mark.full
 def test_names_change_nothing(raw, letters):
     text = json.dumps(raw)
     for number, letter in enumerate(letters):

@@ -47,6 +47,7 @@ def test_a_stream_and_a_plain_body_give_one_row_whichever_was_asked_for(server, 
 
 
 @pytest.mark.parametrize(("spec", "flags"), WIRES.items())
+@pytest.mark.full
 def test_a_third_of_streams_broken_changes_no_board(server, quick_retries, spec, flags):
     server.answer = lambda request: solved(TASK)
     words = (f"--providers={spec}", "--edition=1", "--samples=4", "--format=json", *flags)
@@ -63,6 +64,7 @@ def test_a_third_of_streams_broken_changes_no_board(server, quick_retries, spec,
     assert len(broken) > 10 and clean[0]["passed"] == 4
 
 
+@pytest.mark.full
 def test_a_reply_of_128_000_tokens_comes_through(server):
     server.answer = lambda request: Said("thinks " * 128_000 + solved(TASK).text)
     assert run("local:m")[1]["pass"]

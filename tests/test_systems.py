@@ -26,6 +26,7 @@ def test_the_problems_differ_in_what_they_need():
 
 
 @pytest.mark.parametrize("problem", [*PROBLEMS[::5], TRACK.find("civic/7/0")], ids=lambda p: p.id)
+@pytest.mark.full
 def test_the_reference_passes_and_needs_each_behaviour(problem):
     assert grade_canvas(problem, problem.reference).passed
     for mode in problem.required_behaviors:
