@@ -41,8 +41,8 @@ def test_a_higher_level_asks_for_more_or_leaves_less_room(family):
 
 
 def test_an_id_names_a_level_only_from_edition_2():
-    assert {task.level for task in generated(31, levels=(2,))} == {2}
-    assert {task.family for task in generated(31, levels=(2,))} == set(FAMILIES)
+    tasks = generated(len(FAMILIES), levels=(2,))
+    assert {(task.family, task.level) for task in tasks} == {(name, 2) for name in FAMILIES}
     assert TRACK.find("e2:mlp/7/0").level is None
     assert "have the form mlp/SEED" in cli("--only=mlp@1/7/0").err
     assert "hard tier" in cli("--generate=1", "--tier=core", "--level=1", "--edition=1").err

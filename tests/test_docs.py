@@ -1,6 +1,7 @@
 import re
 import runpy
 
+import pytest
 from support.helpers import PAGES, ROOT, assert_shown_output_is_real, console_blocks
 
 
@@ -23,3 +24,9 @@ def test_the_output_that_the_docs_show_is_real(monkeypatch):
     assert len(shown) >= 3
     for block in shown:
         assert_shown_output_is_real(block)
+
+
+@pytest.mark.full
+def test_the_table_of_teaching_follows_from_its_replies():
+    table = runpy.run_path(str(ROOT / "benchmarks" / "teaching" / "report.py"))["table"]()
+    assert table in (ROOT / "docs" / "training.md").read_text(encoding="utf-8")

@@ -23,7 +23,7 @@ from support.service import Client
 SMALLER = {"mint": ["--questions=3"], "learn": ["--epochs=1", "--per-epoch=2", "--held-out=2"]}
 BLOCKED = ("examples/model.py:Net",)
 # Each has a test of its own, or is another program's.
-ELSEWHERE = r"python scripts/|pip |claude mcp|python examples/grpo.py"
+ELSEWHERE = r"python scripts/|pip |claude mcp"
 
 
 def commands(page):

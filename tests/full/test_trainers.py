@@ -74,6 +74,12 @@ def test_the_grpo_example_learns_from_our_reward():
     assert Path("run/reward.png").stat().st_size and cli("grade", "run/after.jsonl").status == 0
 
 
+def test_the_teaching_script_runs_every_arm():
+    flags = "--warm-steps=2 --steps=1 --eval-tasks=4 --work=models --out=."
+    printed = run(sys.executable, ROOT / "benchmarks" / "teaching" / "run.py", *flags.split())
+    assert printed.count(" of 4 ") == 6 and Path("teaching.svg").exists()
+
+
 def test_trl_draws_from_a_curriculum_that_its_rewards_move():
     from datasets import IterableDataset
     from trl import GRPOConfig, GRPOTrainer
