@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -76,8 +77,6 @@ def _csv_cell(cell: Cell) -> str:
 
 def render_titled(table: Table, style: str) -> str:
     """Return a table with its title above it and its note below."""
-    import textwrap
-
     body = render(table.header, table.rows, style)
     if style == "md":
         parts = [f"**{markdown_text(table.title)}**", body, markdown_text(table.note)]

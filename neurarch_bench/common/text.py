@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -105,8 +106,6 @@ def nearest(word: str, candidates: Iterable[str]) -> str | None:
             by_fold[folded] = candidate
     if not by_fold:
         return None
-    import difflib
-
     close = difflib.get_close_matches(word, by_fold, n=1, cutoff=_LIKENESS)
     return by_fold[close[0]] if close else None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import Any
 
 _SUM, _PRODUCT, _ATOM = range(3)  # how tightly each binds
@@ -42,8 +43,6 @@ def _text(value: Any, least_binding: int) -> str:
 
 def divide(top: Any, bottom: Any) -> Any:
     """Return an exact fraction of numbers, or the text of a division of symbols."""
-    from fractions import Fraction  # slow to import, and most runs never get here
-
     if isinstance(top, Symbol) or isinstance(bottom, Symbol):
         return Symbol(f"{_text(top, _PRODUCT)} / {_text(bottom, _ATOM)}", _PRODUCT)
     return Fraction(top, bottom)

@@ -5,14 +5,12 @@ Bytes and FLOPs are whole numbers and times are fractions, so a verdict is the s
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 from .hardware import BITS, GPUS_IN_A_NODE, H100, Gpu
 from .parallel import layouts
 from .profile import Profile
-
-if TYPE_CHECKING:
-    from fractions import Fraction
 
 TERM_NAMES = {
     "weights": "reading the weights",
@@ -53,8 +51,6 @@ def _bytes(values: int, precision: str) -> int:
 
 
 def _seconds(amount: int, per_second: int) -> Fraction:
-    from fractions import Fraction  # slow to import, and most runs never get here
-
     return Fraction(amount, per_second)
 
 

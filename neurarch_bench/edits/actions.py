@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from fractions import Fraction
 from typing import Any, ClassVar, NamedTuple
 
 from ..common import values
@@ -15,6 +16,7 @@ from ..layers import kind_named
 from ..layers.dense import Embedding
 from .canvas import Canvas, CanvasItem
 from .limits import MAX_ACTIONS, MAX_STEPS, ActionError, PlanTooCostly
+from .pattern import Pattern
 
 ACTIONS: dict[str, type[Action]] = {}
 _BY_FOLD: dict[str, type[Action]] = {}
@@ -67,8 +69,6 @@ def _matching(canvas: Canvas, source: str | None) -> list[CanvasItem]:
     """Return the items whose names match a regular expression, or all if there is none."""
     if source is None:
         return list(canvas.items)
-    from .pattern import Pattern
-
     pattern = Pattern(source, canvas.budget)
     return [item for item in canvas.items if pattern.finds(item.name)]
 
@@ -151,8 +151,6 @@ class ScaleParams(Action):
     min_value: int = field(values.whole, 1)
 
     def apply(self, canvas: Canvas) -> None:
-        from fractions import Fraction
-
         if self.factor <= 0:
             raise ActionError(f"factor is {quote(self.factor)} but must be above 0")
         # Use the factor as written: 0.35 x 10 is 3.5, which the nearest float falls short of.

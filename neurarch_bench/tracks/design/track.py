@@ -1,4 +1,8 @@
-"""The design track, as the runner sees it."""
+"""The design track, as the runner sees it.
+
+Families, cheats and drawings are imported where they are used. The curated run needs none of them,
+and together they would slow it by a third.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ from ...common.text import unknown
 from ..base import FEEDBACK_LEVELS, MEND, PLACE, Grade, Json, Split, Track, require_ids
 from ..corrections import THOUGHT_AS_ANSWER, Correction
 from . import feedback, prompt
-from .exhibits import ABOUT, exhibits, start_exhibit
+from .about import ABOUT
 from .grading import BLOCKED, FORBIDDEN, NOT_APPLIED, TurnState, grade_reply
 from .policies import POLICIES, Policy
 from .progress import Standing, progress, standing
@@ -143,9 +147,13 @@ class DesignTrack(Track[Task]):
         return feedback.tool_answer(self.grade(task, arguments, previous), level)
 
     def exhibits(self, task: Task, grade: Grade) -> list[Exhibit]:
+        from .exhibits import exhibits
+
         return exhibits(task, grade)
 
     def task_exhibits(self, task: Task) -> list[Exhibit]:
+        from .exhibits import start_exhibit
+
         return [start_exhibit(task)]
 
     def policies(self, sample: int = 0) -> Mapping[str, Policy]:

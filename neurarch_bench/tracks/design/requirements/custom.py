@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
@@ -63,6 +62,8 @@ class Requirement(ABC):
         """
 
     def to_json(self) -> dict[str, Any]:
+        import dataclasses  # it would add 7% to the start of every command
+
         settings: dict[str, Any] = (
             dataclasses.asdict(self) if dataclasses.is_dataclass(self) else {}
         )
