@@ -1,11 +1,14 @@
-"""Write the files in docs/ that follow from the code. A test fails if they are out of date."""
+"""Write the docs that follow from the code and results/. A test fails if they are out of date."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT))
+sys.path[:0] = [str(ROOT), str(ROOT / "scripts")]
+
+import figures  # noqa: E402
 
 from neurarch_bench import verify  # noqa: E402
 from neurarch_bench.edits import ACTIONS  # noqa: E402
@@ -14,6 +17,8 @@ from neurarch_bench.layers import KINDS, catalog  # noqa: E402
 from neurarch_bench.layers.roles import ROLES  # noqa: E402
 from neurarch_bench.layers.rules import RULES  # noqa: E402
 from neurarch_bench.results.schema import SCHEMA  # noqa: E402
+from neurarch_bench.tracks.base import SHARED_FAILURE_KINDS  # noqa: E402
+from neurarch_bench.tracks.design.about import FAILURE_KINDS  # noqa: E402
 from neurarch_bench.tracks.design.requirements import REQUIREMENTS  # noqa: E402
 from neurarch_bench.tracks.design.requirements.settings import MEASURES  # noqa: E402
 
@@ -55,6 +60,10 @@ def reference():
             ([code(name), code(kind.signature()), kind.doc] for name, kind in ACTIONS.items()),
         ),
         "Findings": table(["rule", "meaning"], ([code(r), text] for r, text in RULES.items())),
+        "Failures on the design track": table(
+            ["category", "meaning"],
+            ([code(k), text] for k, text in (SHARED_FAILURE_KINDS | FAILURE_KINDS).items()),
+        ),
         "Roles": "\n".join(f"- {line}" for line in catalog.role_lines(ROLES, kinds)),
         "Requirements": table(
             ["type", "fields", "checks"],
@@ -72,10 +81,21 @@ def reference():
     return head + "".join(f"\n## {title}\n\n{body}\n" for title, body in sections.items())
 
 
+def with_figures(page):
+    """Return a page with each marked block filled by the function of figures.py that it names."""
+
+    def fill(block):
+        return f"<!-- figures: {block[1]} -->\n\n{getattr(figures, block[1])()}\n\n<!-- end -->"
+
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.sub(r"<!-- figures: (\w+) -->.*?<!-- end -->", fill, text, flags=re.S)
+
+
 def files():
     example = json.loads((ROOT / "examples" / "broken_cnn.json").read_text(encoding="utf-8"))
     return {
         "reference.md": reference(),
+        **{page: with_figures(page) for page in ("difficulty.md", "../README.md")},
         "result.schema.json": json.dumps(SCHEMA, indent=1) + "\n",
         "broken-cnn.svg": draw(verify(example)) + "\n",
     }

@@ -4,7 +4,8 @@
 
 Run it after any change to that edition's tasks or prompts. A file that would only get a new date
 is left as it is. The trained track takes half an hour of one core, so it is rebuilt only when its
-tasks have changed. Earlier editions are never touched.
+tasks have changed. Earlier editions are never touched. Nor is the trial, whose changed tasks must
+be asked again.
 """
 
 import json
@@ -24,9 +25,12 @@ from neurarch_bench.tracks.design.families import families_of  # noqa: E402
 
 FOLDER = ROOT / "results" / f"edition-{NEWEST}"
 RULES = "rule-largest,rule-norm,rule-highest-rate,rule-effective-rate"
+RETRIES = "--providers=reference,noop --turns=2"  # so that they share a board with the trial
 BASELINES = {
     "design-curated": "--providers=reference,noop,game-eraser",
     "design-120-seed-7": "--providers=reference,noop,game-eraser --generate=120 --seed=7",
+    "design-levels": f"{RETRIES} --generate=155 --seed=7 --level=1,2,3,4,5",
+    "design-level-5": f"{RETRIES} --generate=18 --seed=8 --tier=hard --level=5",
     "proposals": "--track=proposals --providers=reference",
     "systems": "--track=systems --providers=reference,noop,chain,max-units",
     "systems-hard": "--track=systems --tier=hard --providers=reference,chain,stock-retry",

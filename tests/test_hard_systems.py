@@ -105,6 +105,7 @@ def test_the_hard_set_states_only_outcomes_and_every_rule():
     for own in HARD:
         text = TRACK.messages(own)[1].content
         assert not own.required_behaviors and "Use " not in text
+        assert len(own.stages) == 6 and "# Details" in TRACK.messages(own)[0].content
         assert any(scenario.alongside for scenario in own.scenarios)
         assert text.count("In the same run") == sum(len(s.alongside) for s in own.scenarios)
         assert ("arrives again, as a new packet" in text) == bool(own.patience)

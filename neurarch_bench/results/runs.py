@@ -159,7 +159,12 @@ def _whole_results(paths: Sequence[str]) -> Iterator[tuple[str, Result]]:
 def _drop_text(rows: Sequence[Row]) -> None:
     for row in rows:
         row["failures"] = []
+        # These recur in every file, and their copies would fill much of the memory.
+        row["taskId"] = sys.intern(row["taskId"])
+        row["family"] = sys.intern(row["family"])
+        row["provider"] = sys.intern(row["provider"])
         for turn in all_turns(row):
             turn["reply"] = turn["reply"][:1]  # the totals need to know only whether it was empty
             turn["failures"] = []
+            turn["stop"] = sys.intern(turn["stop"])
             turn.pop("toolCalls", None)

@@ -152,11 +152,20 @@ def _change_mode(rng, problem, design):
         design[twin]["behavior"] = dict(behavior)
 
 
-_MOVES = (_resize,) * 5 + (_tune,) * 4 + (_bypass, _bypass, _insert, _change_mode, _regroup)
+def _shift(rng, problem, design):
+    """Move a unit from one stage to another, since a full budget has no room to add one."""
+    giver, taker = rng.sample(_servers(design), 2)
+    if design[giver]["units"] > 1:
+        design[giver]["units"] -= 1
+        design[taker]["units"] += 1
+
+
+_RESHAPES = (_bypass, _insert, _change_mode, _regroup)
+_MOVES = (*[_tune] * 6, *[_resize] * 3, *[_shift] * 3, *_RESHAPES)
 
 
 def neighbour(rng, problem, design):
     design = copy.deepcopy(design)
-    for _ in range(rng.pick(1, 1, 1, 2, 2, 3)):
+    for _ in range(rng.pick(1, 1, 2, 2, 3)):
         rng.pick(*_MOVES)(rng, problem, design)
     return design

@@ -6,22 +6,25 @@ from neurarch_bench.common.rng import Rng
 from neurarch_bench.tracks.systems.problem import Scenario, Stage, Stress, SystemProblem
 
 STORIES = Path(__file__).with_name("stories.txt")
-# The stresses that coincide in each of a family's two scenarios. The second is one of several.
+# The stresses that coincide in each of a family's three scenarios.
 _SCENARIOS = {
-    "retry-storm": ("outage spike", ["noisy", "noisy spike", "noisy duplicates"]),
-    "double-sends": ("spike duplicates", ["outage duplicates", "noisy outage", "noisy spike"]),
-    "slow-when-busy": ("spike noisy", ["outage spike", "outage duplicates", "spike duplicates"]),
-    "shared-machine": ("spike duplicates", ["outage spike", "noisy spike", "attacker outage"]),
-    "under-siege": ("attacker spike", ["attacker outage", "attacker noisy", "outage duplicates"]),
+    "retry-storm": ("outage spike", "noisy duplicates", "spike noisy"),
+    "double-sends": ("spike duplicates", "outage duplicates", "noisy spike"),
+    "slow-when-busy": ("spike noisy", "outage spike", "duplicates outage"),
+    "shared-machine": ("spike duplicates", "outage spike", "noisy outage"),
+    "under-siege": ("attacker spike", "outage attacker", "noisy duplicates"),
 }
+MAX_COMPONENTS = 18  # too few to give every stage every remedy
+UTILISATION = 0.7  # of the stages at baseline, if the budget is spread evenly
+FOR_MODES = 130  # dollars of the budget
 
 
-def _stress(rng, kind, roles, fragile):
+def _stress(rng, kind, roles):
     """Every stress that has a window covers ticks 85 to 90, so that they overlap."""
     begins = rng.between(70, 85, 5)
     details = {
-        "spike": {"factor": rng.pick(2.5, 3, 4), "begins": begins, "ticks": rng.between(20, 30, 5)},
-        "outage": {"stage": fragile, "begins": begins, "ticks": rng.pick(20, 25, 30, 50)},
+        "spike": {"factor": rng.pick(2, 2.5, 3), "begins": begins, "ticks": rng.between(20, 30, 5)},
+        "outage": {"stage": rng.pick(*roles), "begins": begins, "ticks": rng.pick(15, 20, 30)},
         "noisy": {"stage": rng.pick(*roles), "share": rng.pick(0.15, 0.2, 0.3)},
         "duplicates": {"share": rng.pick(0.2, 0.3, 0.4)},
         "attacker": {
@@ -34,43 +37,64 @@ def _stress(rng, kind, roles, fragile):
     return {"kind": kind, **details[kind]}
 
 
-def _scenario(rng, kinds, roles, fragile):
-    first, *others = (_stress(rng, kind, roles, fragile) for kind in kinds.split())
+def _scenario(rng, kinds, roles):
+    first, *others = (_stress(rng, kind, roles) for kind in kinds.split())
     if others:
         first["alongside"] = tuple(Stress(**other) for other in others)
     return Scenario(**first)
 
 
 def _stages(rng, family, roles, rate):
-    slow, batching = rng.pick(*roles), rng.pick(*roles, *[None] * 2 * len(roles))
+    slow = rng.sample(roles, 3 if family == "slow-when-busy" else 2)
+    batching = rng.sample(roles, 2)
     stages = []
     for role in roles:
-        load, extras = rng.between(8, 26) / 10, {}
-        if role == batching:
-            extras["fixed_share"], load = rng.pick(0.2, 0.3), 1.6 * load
-        if role == slow and (family == "slow-when-busy" or rng.chance(0.4)):
+        load, extras = rng.between(8, 30) / 10, {}
+        if role in batching:
+            extras["fixed_share"] = rng.pick(0.1, 0.2, 0.3)
+            load *= 2
+        if role in slow:
             extras["slowdown"] = rng.pick(0.3, 0.5, 0.8)
         service, price = round(load / rate, 2), rng.between(20, 90, 5)
         stages.append(Stage(role=role, service=service, price=price, **extras))
     return tuple(stages)
 
 
+def _budget(stages, rate):
+    """Return enough for an ordinary day, and too little to ride out every stress."""
+    total = FOR_MODES
+    for stage in stages:
+        in_batches_of_four = stage.fixed_share + (1 - stage.fixed_share) / 4
+        load = rate * stage.service * in_batches_of_four * (1 + stage.slowdown / 2)
+        total += stage.price * (load / UTILISATION + 0.5)
+    return 10 * round(total / 10)
+
+
 def draw(family, name, roles, spec):
     rng = Rng(f"hard systems/{name}")
-    rate, fragile = rng.pick(2, 2.5, 3), rng.pick(*roles)
+    rate = rng.pick(1.5, 2)
     stages = _stages(rng, family, roles, rate)
-    brisk = round(3 * sum(stage.service for stage in stages))
-    traits = {"deadline": brisk + rng.between(10, 30, 5)}
-    if family == "retry-storm" or rng.chance(0.3):
-        traits |= {"patience": brisk + rng.between(0, 4), "resends": rng.between(2, 3)}
+    work = sum(stage.service for stage in stages)
+    traits = {"deadline": round(2 * work) + rng.between(4, 10)}
+    if family == "retry-storm" or rng.chance(0.4):
+        traits |= {"patience": round(1.5 * work) + rng.between(0, 3), "resends": rng.between(2, 3)}
     if family == "shared-machine":
-        load = rate * (stages[0].service + stages[-1].service)
-        traits |= {"shared_stages": (roles[0], roles[-1]), "shared_servers": round(1.8 * load)}
-    first, seconds = _SCENARIOS[family]
-    stressed = [_scenario(rng, kinds, roles, fragile) for kinds in (first, rng.pick(*seconds))]
-    scenarios = (Scenario(kind="baseline"), *stressed)
-    head = {"id": f"e2:{name}", "family": family, "spec": spec}
-    return SystemProblem(**head, stages=stages, rate=rate, **traits, scenarios=scenarios)
+        sharing = stages[1], stages[4]
+        load = rate * sum(stage.service * (1 + stage.fixed_share) / 2 for stage in sharing)
+        traits["shared_stages"] = tuple(stage.role for stage in sharing)
+        traits["shared_servers"] = round(1.3 * load)
+    stressed = [_scenario(rng, kinds, roles) for kinds in _SCENARIOS[family]]
+    return SystemProblem(
+        id=f"e2:{name}",
+        family=family,
+        spec=spec,
+        stages=stages,
+        rate=rate,
+        scenarios=(Scenario(kind="baseline"), *stressed),
+        monthly_cost_usd=_budget(stages, rate),
+        max_components=MAX_COMPONENTS,
+        **traits,
+    )
 
 
 def problems():

@@ -85,5 +85,6 @@ def test_no_template_passes_more_than_three(request, problems):
         passing = {text for text in set(designs.values()) if passes(problem, text)}
         for name in (name for name, text in designs.items() if text in passing):
             solved[name].append(problem.id)
+    # So that the check could fail: templates do solve standard problems, and a reference its own.
     assert len(solved) > 10
     assert not {name: ids for name, ids in solved.items() if len(ids) > 3}

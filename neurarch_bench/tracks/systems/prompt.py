@@ -101,6 +101,11 @@ following edges in order, and then those before, even with a weight of 0.
 next answers. A packet keeps its group's size through every other mode, until a stage has served it.
 - A packet that arrives in spite of a noisy link goes through that component's mode. A spike \
 multiplies only the legitimate requests.
+- A connection may be repeated, and is then one more edge. A replicate offers its copies in the \
+order of its edges. Each copy counts in a group's size, and a request that arrives again keeps its \
+client.
+- An outage strikes the component that the most delivered requests went through, over all baseline \
+runs. An attack's rate is a multiple of the usual rate, and its commits are errors however late.
 - ticks, backoff, cooldown and wait are from 0 to {MAX_TICKS:,}. size and failures are whole, \
 from 1 to {MAX_COUNT:,}. rate and weights are from 0, and burst from 1, to {MAX_RATE:,}."""
 
