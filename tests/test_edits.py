@@ -72,6 +72,13 @@ def test_scaling_rounds_halves_up(options, widths):
     assert [params(graph, name)["outFeatures"] for name in ("left", "right")] == widths
 
 
+@pytest.mark.parametrize("kernel", [[1, 3], (1, 3)])
+def test_scaling_reaches_each_entry_of_a_list_or_a_tuple(kernel):
+    graph = chain([1, 3, 8, 8], ("pool", "maxpool2d", {"kernelSize": kernel}))
+    graph = edit({"type": "scale_params", "paramKey": "kernelSize", "factor": 2}, graph=graph)
+    assert params(graph, "pool")["kernelSize"] == [2, 6]
+
+
 def test_connections_are_idempotent_and_ordered():
     assert edit(link("add", "left", "join"), link("delete", "x", "join")) == edit()
     graph = edit(link("delete", "left", "join"), link("add", "left", "join"))

@@ -237,3 +237,8 @@ def test_a_header_s_value_is_blanked_and_a_suspended_account_is_no_refusal(serve
     server.fault = lambda request: (403, {}, error("account flagged; saw gateway-secret"))
     outcome = cli("--providers=openai", *ONE, "--header=X-Key: Bearer gateway-secret")
     assert outcome.status == 3 and "gateway-secret" not in outcome.err + str(load("r.json"))
+
+
+def test_a_whole_seed_saved_with_a_point_asks_the_same_tasks():
+    saved = save("run.json", {"generate": 2.0, "seed": 7.0})
+    assert cli(f"--config={saved}").out == cli("--generate=2", "--seed=7").out

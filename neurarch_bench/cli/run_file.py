@@ -46,4 +46,6 @@ def _words(flag: str, value: Any) -> Iterator[str]:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)  # as text, 7.0 would be another seed than 7
     return value if isinstance(value, str) else json.dumps(value)

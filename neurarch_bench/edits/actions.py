@@ -168,7 +168,8 @@ class ScaleParams(Action):
             changed = {}
             for key in _keys_for(canvas, item, self.param_key):
                 old = item.params[key]
-                changed[key] = [scaled(n) for n in old] if isinstance(old, list) else scaled(old)
+                is_list = isinstance(old, (list, tuple))
+                changed[key] = [scaled(n) for n in old] if is_list else scaled(old)
             item.params = item.params | changed
 
 
