@@ -54,12 +54,8 @@ class LogAxis(NamedTuple):
 
 def legend(colours: Mapping[str, str]) -> list[str]:
     """Return the SVG text of each series' name, in its colour."""
-    entries = []
-    x = 8
-    for name, colour in colours.items():
-        entries.append(f'<text x="{x}" y="34" fill="{colour}" font-weight="600">{name}</text>')
-        x += max(68, 7 * len(name))
-    return entries
+    names = [f'<tspan dx="8" fill="{colour}">{name} </tspan>' for name, colour in colours.items()]
+    return ['<text y="34" font-weight="600">', *names, "</text>"]
 
 
 def frame(

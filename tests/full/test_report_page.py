@@ -189,7 +189,7 @@ def test_each_other_track_shows_the_evidence_of_a_failure(visit, every_track):
     open_failure(page := visit(every_track, "#/systems"))
     expect(page.locator("g.fault .label").first).to_contain_text("lost ")
     expect(table(page, "Where requests were lost")).to_contain_text("refused")
-    expect(page.locator(".plot polyline")).to_have_count(3)
+    expect(page.locator(".plot polyline")).to_have_count(4)
 
     page = visit(every_track, "#/trained")
     expect(table(page, "For scale").get_by_role("columnheader", name="Score")).to_have_count(1)

@@ -10,7 +10,7 @@ from ...common.table import Cell, Table, percent
 from ...common.text import clip, plural
 from ...interop.diagrams import FAULT, Box, diagram
 from ...interop.layout import Linked
-from .behaviours import Passthrough
+from .behaviours import Passthrough, Replicate
 from .grading import Outcome
 from .metrics import WINDOW, Metrics
 from .problem import HORIZON, KINDS, SystemProblem
@@ -98,7 +98,7 @@ def _boxes(problem: SystemProblem, outcome: Outcome) -> dict[Linked, Box]:
     nodes = {part.id: _Component() for part in outcome.canvas.parts}
     boxes: dict[Linked, Box] = {}
     for part in outcome.canvas.parts:
-        for target in part.targets:
+        for target in dict.fromkeys(part.targets):  # a repeated edge is drawn once
             nodes[target].inputs.append(nodes[part.id])
         traits = []
         if part.stage is not None:
@@ -106,7 +106,8 @@ def _boxes(problem: SystemProblem, outcome: Outcome) -> dict[Linked, Box]:
         if part.stage is None or not isinstance(part.mode, Passthrough):
             traits.append(part.mode.name)
         detail = " · ".join([*traits, plural(part.units, "unit")])
-        label = mark = ""
+        mark = ""
+        label = f"{len(part.targets)} copies" if isinstance(part.mode, Replicate) else ""
         if lost[part.id]:
             label = f"lost {lost[part.id]:,}"
             mark = FAULT
