@@ -65,13 +65,18 @@ def _fresh_id(design, stem):
     return next(f"{stem}-{n}" for n in range(1, 999) if f"{stem}-{n}" not in design)
 
 
+def _copies(part):
+    """Say whether the part sends a copy along each edge, so that a repeated edge matters."""
+    return part["behavior"]["mode"] == "replicate"
+
+
 def _redirect(design, old, new):
     """Make every edge into `old` lead to the components `new` instead."""
     for part in design.values():
         targets = []
         for target in part["to"]:
             targets += new if target == old else [target]
-        part["to"] = list(dict.fromkeys(targets))
+        part["to"] = targets if _copies(part) else list(dict.fromkeys(targets))
 
 
 def _resize(rng, problem, design):
@@ -160,7 +165,23 @@ def _shift(rng, problem, design):
         design[taker]["units"] += 1
 
 
-_RESHAPES = (_bypass, _insert, _change_mode, _regroup)
+def _fill_a_batch(rng, problem, design):
+    """Fill a batch at once with copies of one request, which the next components dedupe."""
+    batches = [name for name, part in design.items() if part["behavior"]["mode"] == "batch"]
+    if not batches:
+        return
+    name, count = rng.pick(*batches), rng.pick(4, 6, 8, 12, 16, 25)
+    for part in design.values():
+        if set(part["to"]) == {name}:
+            part["behavior"] = {"mode": "replicate"}
+            part["to"] = [name] * count
+    design[name]["behavior"] = {"mode": "batch", "size": count * rng.pick(1, 1, 2), "wait": 0.3}
+    for target in design[name]["to"]:
+        if design[target]["behavior"]["mode"] == "passthrough":
+            design[target]["behavior"] = _behavior(rng, problem, "transform")
+
+
+_RESHAPES = (_bypass, _insert, _change_mode, _regroup, _fill_a_batch)
 _MOVES = (*[_tune] * 6, *[_resize] * 3, *[_shift] * 3, *_RESHAPES)
 
 

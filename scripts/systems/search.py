@@ -2,13 +2,14 @@
 
     python scripts/systems/search.py [NAME ...]
 
-It starts from each reply in starts.jsonl. They are a strong reasoning model's, to earlier drafts.
+It starts from the best reply that a strong reasoning model gave to an earlier draft.
 The search sees other replications than the graded ones, so a reference is not fitted to their luck.
 """
 
 import json
 import sys
-from math import ceil, floor, inf
+from contextlib import suppress
+from math import ceil, floor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,10 +28,12 @@ from neurarch_bench.tracks.systems.metrics import simulate  # noqa: E402
 from neurarch_bench.tracks.systems.problem import Scenario  # noqa: E402
 from neurarch_bench.tracks.systems.world import TooManyOffers  # noqa: E402
 
-STARTS = Path(__file__).with_name("starts.jsonl")
-STEPS = 300  # designs that are simulated, from each start
-SCREEN, CONFIRM = (6,), (6, 7, 8)  # replications
-SCREEN_SLACK = 0.005  # how much worse a design may look in one run, and still get all three
+STARTS = ROOT / "results" / "edition-2" / "trial" / "systems-superseded.jsonl"
+STEPS = 1400  # designs that are simulated
+# Rounds of replications. Most designs drop out in the first; the last keeps luck from deciding.
+ROUNDS = (range(6, 7), range(7, 9), range(9, 12), range(12, 18))
+# How far behind a design may be, and still run on. One scenario may make up for another.
+SLACK_WITHIN_A_ROUND, SLACK_AFTER_A_ROUND = 0.04, 0.003
 ERRORS = 0.02  # errors up to this share cost nothing
 STABILITY_WEIGHT, ERROR_WEIGHT = 0.25, 4  # against a point of delivery
 # How far a limit lies from the reference's own figure, in points, before it is rounded outward.
@@ -48,25 +51,39 @@ def allowed_canvas(problem, design):
     return canvas if fits and len(design) <= problem.max_components else None
 
 
-def loss(problem, canvas, replications, give_up_at=inf):
-    """Return the weighted shortfalls, summed over the scenarios. Lower is better."""
-    total = 0
-    try:
+def losses(problem, canvas):
+    """Yield the weighted shortfall of each scenario, round after round. Lower is better."""
+    for replications in ROUNDS:
         for _, m in simulate(problem, canvas, replications):
-            total += 1 - m.delivery + STABILITY_WEIGHT * (1 - m.stability)
-            total += ERROR_WEIGHT * max(0, m.errors - ERRORS)
-            if total >= give_up_at:
-                break
+            shortfall = 1 - m.delivery + STABILITY_WEIGHT * (1 - m.stability)
+            shortfall += ERROR_WEIGHT * max(0, m.errors - ERRORS)
+            yield len(replications) * shortfall
+
+
+def race(problem, canvas, best, smaller):
+    """Return the canvas's losses if they beat the best ones, or None once it falls behind.
+
+    A tie counts for a smaller design, since what it saves can be spent later.
+    """
+    own = []
+    try:
+        for loss in losses(problem, canvas):
+            own.append(loss)
+            behind = sum(own) - sum(best[: len(own)])
+            ends_a_round = len(own) % len(problem.scenarios) == 0
+            if behind > (SLACK_AFTER_A_ROUND if ends_a_round else SLACK_WITHIN_A_ROUND):
+                return None
+            if ends_a_round and behind == 0 and not smaller:
+                return None
     except TooManyOffers:
-        return inf
-    return total
+        return None
+    return own if sum(own) <= sum(best) else None
 
 
 def climb(problem, start):
     """Return the best canvas that is found by keeping each change that helps."""
-    rng, canvas = Rng(f"search/{problem.id}"), read_canvas(start, problem)
-    design = design_of(canvas)
-    screened, best = loss(problem, canvas, SCREEN), loss(problem, canvas, CONFIRM)
+    rng = Rng(f"search/{problem.id}")
+    design, best = design_of(start), list(losses(problem, start))
     tried = {json.dumps(design, sort_keys=True)}
     while len(tried) <= STEPS:
         candidate = neighbour(rng, problem, design)
@@ -74,27 +91,20 @@ def climb(problem, start):
         if key in tried or canvas is None:
             continue
         tried.add(key)
-        bar = screened + SCREEN_SLACK
-        first_look = loss(problem, canvas, SCREEN, bar)
-        if first_look >= bar:
-            continue
-        if first_look == screened:  # it does nothing, but what it saves can be spent later
-            design = min(design, candidate, key=lambda own: size(problem, own))
-            continue
-        confirmed = loss(problem, canvas, CONFIRM, best)
-        if confirmed < best:
-            screened, best, design = first_look, confirmed, candidate
+        smaller = size(problem, candidate) < size(problem, design)
+        if better := race(problem, canvas, best, smaller):
+            design, best = candidate, better
     return canvas_of(problem, design)
 
 
-def search(problem, replies):
-    """Return the best canvas that a climb from any of the replies finds."""
-    found = []
+def best_start(problem, replies):
+    """Return the best canvas among the replies. One to an early draft may not fit the problem."""
+    canvases = []
     for reply in replies:
-        *_, start = objects_with("components", reply, "connections")
-        if allowed_canvas(problem, design_of(read_canvas(start, problem))):
-            found.append(climb(problem, start))
-    return min(found, key=lambda canvas: loss(problem, read_canvas(canvas, problem), CONFIRM))
+        *_, raw = objects_with("components", reply, "connections")
+        with suppress(BenchError):
+            canvases.append(allowed_canvas(problem, design_of(read_canvas(raw, problem))))
+    return min(filter(None, canvases), key=lambda canvas: sum(losses(problem, canvas)))
 
 
 def size(problem, design):
@@ -122,7 +132,7 @@ def main():
         if sys.argv[1:] and name not in sys.argv[1:]:
             continue
         replies = [start["reply"] for start in starts if start["taskId"] == problem.id]
-        problem = with_limits(problem, search(problem, replies))
+        problem = with_limits(problem, climb(problem, best_start(problem, replies)))
         path = ROOT / "tasks" / "systems" / "hard" / f"{name}.json"
         path.write_text("".join(json_lines(problem.to_json())), encoding="utf-8")
         print(name, [(s.min_delivery, s.min_stability) for s in problem.scenarios], flush=True)
