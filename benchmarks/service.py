@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -50,11 +51,11 @@ async def exchange(connection, request):
     return json.loads(await reader.readexactly(int(re.search(rb"Length: (\d+)", head)[1])))
 
 
-async def load(connect, server, batch):
+async def load(connect, server, edition, batch):
     """A right and a wrong reply to each task, every answer held against the in-process reward."""
     items = [
         {"taskId": task.id, "reply": reply}
-        for task in generated(TASKS, tiers=("core",))
+        for task in generated(TASKS, tiers=("core",), edition=edition)
         for reply in (TRACK.policies()["reference"](task, 0), TRACK.slip(task)[0])
     ]
     work = []
@@ -80,7 +81,8 @@ async def load(connect, server, batch):
         memory.append(f"{mebibytes(server.pid):.1f}")
     await running
     print(
-        f"{batch} a request: {counts.total() / (time.monotonic() - started):,.0f} grades a second, "
+        f"edition {edition}, {batch} a request: "
+        f"{counts.total() / (time.monotonic() - started):,.0f} grades a second, "
         f"{counts['error']} errors, {counts['wrong']} wrong; {', '.join(memory)} MiB"
     )
 
@@ -129,8 +131,8 @@ async def service():
             return asyncio.open_connection("127.0.0.1", port)
 
         try:
-            for batch in (1, 16):
-                await load(connect, server, batch)
+            for edition, batch in product((2, 1), (1, 16)):
+                await load(connect, server, edition, batch)
             await nuisance(connect)
         finally:
             server.terminate()
