@@ -92,8 +92,15 @@ def systems_hard():
     for family, own in group_by(rows, lambda row: row["family"]).items():
         lines.append([f"`{family}`", first_tries(own), f"{fmean(r['score'] for r in own):.0f}"])
     keyless = load("edition-2/systems-hard")["board"]
-    scale = ", ".join(f"`{entry['provider']}` passes {entry['passed']}" for entry in keyless)
-    return f"{table(['Family', 'Passed', 'Mean score'], lines)}\n\nFor scale, {scale}."
+    entries = sorted([*keyless, *trial("systems-hard")["board"]], key=lambda e: -e["passed"])
+    totals = [
+        [f"`{e['provider']}`", e["passed"], percent_range(e["interval"]), e["avgScore"]]
+        for e in entries
+    ]
+    return (
+        f"{table(['Contender', 'Passed', '95% interval', 'Mean score'], totals)}\n\n"
+        f"{table(['Family', 'The model passed', 'Its mean score'], lines)}"
+    )
 
 
 def intuition():
