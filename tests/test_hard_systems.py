@@ -1,5 +1,6 @@
 """Stresses that coincide and feed back, and the set of problems that has them."""
 
+import json
 from collections import Counter
 
 import pytest
@@ -126,3 +127,10 @@ def test_the_hard_set_is_chosen_as_a_tier_everywhere():
     design = save("c.json", HARD[0].reference)
     checked = cli("check", design, "--track=systems", "--only", ids[0], "--svg=p.svg")
     assert checked.status == 0 and HARD[0].scenarios[1].name in checked.out
+
+
+def test_every_stock_design_is_a_valid_canvas_whatever_the_stages_are_called():
+    """A stage may be called `screen`, as is the filter at the door."""
+    for own in HARD:
+        for name, policy in TRACK.policies().items():
+            assert read_canvas(json.loads(policy(own, 0)), own).parts, (own.id, name)

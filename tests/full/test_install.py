@@ -38,7 +38,7 @@ def sources(tmp_path_factory):
         run("git", *words, cwd=clone)
     run(*UV, "build", "--python", sys.executable, "--out-dir", built, cwd=clone)
     (wheel,), (sdist,) = built.glob("*.whl"), built.glob("*.tar.gz")
-    return {"wheel": wheel, "sdist": sdist, "git": f"git+{clone.as_uri()}"}
+    return {"wheel": wheel, "sdist": sdist, "git": f"git+file://localhost{clone}"}
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.13"])

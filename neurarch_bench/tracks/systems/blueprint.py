@@ -59,7 +59,10 @@ class Blueprint:
         self, name: str, type_name: str, units: int = 1, role: str = "", **behavior: Any
     ) -> None:
         """Add a component, fed by the open ends, and make it the only open end."""
-        if not role and name in self._problem.roles:
+        taken = {component["id"] for component in self._components}
+        if not role:
+            taken.update(self._problem.roles)
+        while name in taken:
             name += "-guard"
         component: Json = {"id": name, "type": type_name}
         if role:
