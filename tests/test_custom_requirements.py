@@ -65,6 +65,7 @@ def test_a_mistake_in_the_task_is_named():
     assert "NoBias cannot be built" in apart(own_task(rol="x"), "--plugin=plugin.py").stderr
 
 
+@pytest.mark.full
 def test_its_result_opens_anywhere_and_is_regraded_with_the_plugin():
     plugin = f"--plugin={EXAMPLE}"
     assert apart("tasks", "--validate", plugin, "--generate=10").returncode == 0

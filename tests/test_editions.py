@@ -105,6 +105,7 @@ def test_released_datasets_are_graded_against_their_own_tasks(released):
         assert reward(row["task_id"], row["messages"]).passed
 
 
+@pytest.mark.full
 def test_a_released_task_file_and_plugin_still_run(released):
     for split in (["--tasks=tasks.json"], ["--plugin=plugin.py", "--generate=5"]):
         for edition in ([], *([f"--edition={number}"] for number in EDITIONS)):

@@ -14,6 +14,7 @@ SECRET = "correct-horse-battery-staple"
 EXAMPLE = ROOT / "examples" / "forecaster_family.py"
 
 
+@pytest.mark.full
 def test_a_private_seed_is_recorded_only_as_a_fingerprint():
     Path("agent.py").write_text("import os; print(os.environ.get('NEURARCH_BENCH_SEED'))")
     run = apart(
@@ -36,6 +37,7 @@ def test_a_private_seed_is_recorded_only_as_a_fingerprint():
         assert "could be guessed" in apart("--generate=3", NEURARCH_BENCH_SEED=weak).stderr
 
 
+@pytest.mark.full
 def test_the_example_family_is_sound_and_its_results_reproduce():
     assert (
         "50 of 50 tasks sound"

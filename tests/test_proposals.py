@@ -30,6 +30,7 @@ def wrapped(*graphs):
     return json.dumps({"graphs": graphs})
 
 
+@pytest.mark.full
 def test_the_study_prints_with_no_key_and_reproduces():
     done = cli("--track=proposals", "--providers=reference,faulty", "--out=r.json")
     assert done.status == 0 and "nor money saved" in " ".join(done.out.split())

@@ -220,6 +220,7 @@ def test_ctrl_c_does_not_wait_for_calls_and_says_how_to_go_on(server):
     assert process.returncode == 130 and "--resume" in err and "Traceback" not in err
 
 
+@pytest.mark.full
 def test_models_of_one_vendor_share_its_concurrency(server):
     together, lock, active, peak = threading.Barrier(3, timeout=20), threading.Lock(), set(), []
 
