@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from support.helpers import ROOT, apart, chain, linear, load, rebuild, save, save_lines, update
 
 EXAMPLE = ROOT / "examples" / "custom_requirement.py"
