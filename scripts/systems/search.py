@@ -83,7 +83,8 @@ def race(problem, canvas, best, smaller):
 def climb(problem, start):
     """Return the best canvas that is found by keeping each change that helps."""
     rng = Rng(f"search/{problem.id}")
-    design, best = design_of(start), list(losses(problem, start))
+    design = design_of(start)
+    best_losses, best_size = list(losses(problem, start)), size(problem, start)
     tried = {json.dumps(design, sort_keys=True)}
     while len(tried) <= STEPS:
         candidate = neighbour(rng, problem, design)
@@ -91,9 +92,9 @@ def climb(problem, start):
         if key in tried or canvas is None:
             continue
         tried.add(key)
-        smaller = size(problem, candidate) < size(problem, design)
-        if better := race(problem, canvas, best, smaller):
-            design, best = candidate, better
+        own_size = size(problem, canvas)
+        if better := race(problem, canvas, best_losses, smaller=own_size < best_size):
+            design, best_losses, best_size = candidate, better, own_size
     return canvas_of(problem, design)
 
 
@@ -107,8 +108,8 @@ def best_start(problem, replies):
     return min(filter(None, canvases), key=lambda canvas: sum(losses(problem, canvas)))
 
 
-def size(problem, design):
-    return read_canvas(canvas_of(problem, design), problem).cost(problem), len(design)
+def size(problem, canvas):
+    return canvas.cost(problem), len(canvas.parts)
 
 
 def with_limits(problem, reference):

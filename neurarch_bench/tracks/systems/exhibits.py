@@ -98,7 +98,7 @@ def _boxes(problem: SystemProblem, outcome: Outcome) -> dict[Linked, Box]:
     nodes = {part.id: _Component() for part in outcome.canvas.parts}
     boxes: dict[Linked, Box] = {}
     for part in outcome.canvas.parts:
-        for target in dict.fromkeys(part.targets):  # a repeated edge is drawn once
+        for target in part.targets:
             nodes[target].inputs.append(nodes[part.id])
         traits = []
         if part.stage is not None:
